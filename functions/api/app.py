@@ -8,7 +8,7 @@ gc.disable()
 
 from websearch._contract.request import TimedRequest
 from websearch._function.lifecycle import Context
-from websearch._function.search import SearchFunction
+from websearch._function.searcher import SearchFunction
 from websearch._inbound import gateway
 
 function = SearchFunction(TimedRequest)

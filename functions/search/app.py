@@ -6,9 +6,9 @@ from typing import Any
 # What INIT builds stays for good, and searching it for garbage would add a tenth to a cold start.
 gc.disable()
 
-from websearch._contract.direct import DirectRequest
+from websearch._contract.request import DirectRequest
 from websearch._function.lifecycle import Context
-from websearch._function.search import SearchFunction
+from websearch._function.searcher import SearchFunction
 from websearch._inbound import invocation
 
 function = SearchFunction(DirectRequest)

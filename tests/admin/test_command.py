@@ -14,7 +14,7 @@ from websearch.admin import Restrictions
 
 @pytest.fixture
 def typed_key(monkeypatch):
-    monkeypatch.setattr("websearch.cli.tenant.keys.getpass", lambda prompt: " typed ")
+    monkeypatch.setattr("websearch.cli.tenant.credentials.getpass", lambda prompt: " typed ")
 
 
 def stored_key(secrets):

@@ -18,7 +18,7 @@ from tests.standins.aws import Aws, environment
 from tests.standins.runtime import Instance
 from tests.standins.server import Server, http
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import restrictions, table
+from websearch._tenants import profiles, table
 
 USUAL_RESTRICTIONS = Restrictions(
     safesearch="moderate", exclude_domains=tuple(f"denied{n}.example" for n in range(10))
@@ -83,7 +83,7 @@ class Rig(ExitStack):
         }
 
     def restrict(self, tenant="acme", to=USUAL_RESTRICTIONS):
-        self.dynamodb.put(restrictions.to_item(tenant, to))
+        self.dynamodb.put(profiles.to_item(tenant, to))
 
 
 class Started(Instance):

@@ -18,7 +18,7 @@ from tests.standins.events import http_api
 from tests.standins.server import Server, drip, hang_up, http, stall
 from tests.support import outcome
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import restrictions, tokens
+from websearch._tenants import profiles, tokens
 
 CALLS, TENANTS, MAX_SECONDS = 20_000, 1_000, 2400
 DEADLINE, GRACE = 0.5, 0.1
@@ -89,7 +89,7 @@ def sign_up(rig):
         stored = {f"token:{tokens.token_id(token)}": tokens.to_attribute(token, "", 0, None)}
         dynamodb.put_item(TableName=table, Item=tokens.item_key(tenant) | stored)
         if is_restricted(tenant):
-            dynamodb.put_item(TableName=table, Item=restrictions.to_item(tenant, RESTRICTED))
+            dynamodb.put_item(TableName=table, Item=profiles.to_item(tenant, RESTRICTED))
     return token_of
 
 

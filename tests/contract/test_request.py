@@ -4,9 +4,8 @@ import pytest
 
 from websearch import InvalidRequest, Request, parse
 from websearch._clients.base import Options
-from websearch._contract.direct import DirectRequest
 from websearch._contract.json_input import json_fields
-from websearch._contract.request import TimedRequest
+from websearch._contract.request import DirectRequest, TimedRequest
 
 
 def refusal(fields, model=Request):

@@ -16,9 +16,9 @@ from tests.standins.gateway import Gateway
 from tests.standins.server import Server, http
 from tests.support import KEY, ROOT, samples
 from websearch import Answer, Failure, Settings
-from websearch._contract.direct import DirectRequest
 from websearch._contract.errors import BY_CODE, CODE_PREFIX
-from websearch._contract.tool_output import OUTPUT_SCHEMA
+from websearch._contract.request import DirectRequest
+from websearch._contract.tool_spec import OUTPUT_SCHEMA
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -10,7 +10,7 @@ from tests.standins.events import with_jwt
 from tests.standins.server import Server, http
 from tests.support import EVENT, KEY, outcome, samples
 from websearch import ProviderAuth, Request, SearchError, registered
-from websearch._tenants import restrictions
+from websearch._tenants import profiles
 from websearch.admin import Restrictions
 
 FINDER = "finder:Finder"  # the one in the docs
@@ -193,7 +193,7 @@ def test_a_providers_own_error_is_answered_under_a_published_code(provider, star
 @pytest.mark.parametrize("provider", [FINDER], indirect=True)
 def test_a_floor_that_the_provider_cannot_apply_is_not_silently_dropped(provider, start, dynamodb):
     sys.modules["finder"].Finder.options = ("page",)
-    strict = restrictions.to_item("acme", Restrictions(safesearch="strict"))
+    strict = profiles.to_item("acme", Restrictions(safesearch="strict"))
     dynamodb.put_item(TableName="limits", Item=strict)
     assert "cannot apply" in start(limits_table="limits")(EVENT)["error"]["message"]
     assert not provider.server.seen

@@ -12,7 +12,7 @@ from tests.standins.events import with_cognito, with_jwt
 from tests.standins.server import http
 from tests.support import EVENT, ROOT, outcome
 from websearch import InvalidRequest, Request, clean, parse
-from websearch._contract.direct import DirectRequest
+from websearch._contract.request import DirectRequest
 
 OPENAPI = json.loads((ROOT / "docs/openapi.json").read_text())
 REPLY = jsonschema.Draft202012Validator(

@@ -10,7 +10,7 @@ from tests.standins.brave import Plan
 from tests.standins.server import drip, hang_up, http, stall
 from tests.support import EVENT, KEY, SECRET, Clock, outcome
 from websearch import InternalError, MissingSecret
-from websearch._aws import sdk
+from websearch._aws import calls
 from websearch._deadline import Deadline
 from websearch._tenants.cache import Cache
 from websearch._tenants.keys import KeyStore
@@ -22,7 +22,7 @@ STACK_SECRET = f"websearch/acme/prod/{NAME}"
 class Keys:
     def __init__(self, fallback=None, cache_size=100):
         self.clock = Clock()
-        client = sdk.client("secretsmanager", attempts=1, seconds=2)
+        client = calls.client("secretsmanager", attempts=1, seconds=2)
         self.store = KeyStore(client, "websearch", fallback or {}, self.clock, cache_size)
 
     def key(self, tenant="acme", stack=None, seconds=5):

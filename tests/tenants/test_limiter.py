@@ -12,9 +12,9 @@ from tests.standins.brave import Plan
 from tests.standins.server import drip, hang_up, http, stall
 from tests.support import EVENT, KEY, Clock, eventually, outcome
 from websearch import SearchError
-from websearch._aws import sdk
-from websearch._contract.limits import Limits
+from websearch._aws import calls
 from websearch._deadline import Deadline
+from websearch._settings import Limits
 from websearch._tenants import quota, table, writes
 from websearch._tenants.limiter import Limiter
 
@@ -27,7 +27,7 @@ class Fleet:
 
     def __init__(self, dynamodb):
         self.dynamodb, self.clock = dynamodb, Clock()
-        self.client = sdk.client("dynamodb", attempts=1, seconds=2)
+        self.client = calls.client("dynamodb", attempts=1, seconds=2)
         self.defaults = OFF._replace(max_in_flight=100)
 
     def instance(self):

@@ -1,7 +1,7 @@
 import pytest
 
 from websearch import Busy, Disabled, QuotaExceeded, RateLimited
-from websearch._contract.limits import Limits
+from websearch._settings import Limits
 from websearch._tenants.quota import Standing, may_be_billed, turn
 from websearch._tenants.table import month_counter
 

@@ -47,8 +47,12 @@ if TYPE_CHECKING:
     )
     from websearch._contract.text import clean
     from websearch._contract.values import MAX_QUERY_WORDS
-    from websearch._results.convert import MAX_TEXT_BYTES, MAX_TITLE_BYTES, MAX_URL_BYTES
-    from websearch._results.normalize import normalize
+    from websearch._results.normalize import (
+        MAX_TEXT_BYTES,
+        MAX_TITLE_BYTES,
+        MAX_URL_BYTES,
+        normalize,
+    )
     from websearch._settings import Settings, SettingsError
     from websearch.providers import Provider, open_provider, register, registered
 
@@ -110,7 +114,6 @@ _MODULES = (
     "_contract.answer",
     "_settings",
     "providers",
-    "_results.convert",
     "_results.normalize",
     "_clients.base",
     "_clients.tool",

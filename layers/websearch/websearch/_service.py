@@ -10,7 +10,6 @@ from websearch._aws import calls
 from websearch._background import finished
 from websearch._contract.answer import Answer
 from websearch._contract.call import Call
-from websearch._contract.direct import DirectRequest
 from websearch._contract.errors import (
     Disabled,
     InternalError,
@@ -19,22 +18,21 @@ from websearch._contract.errors import (
     SearchError,
     bounded_wait,
 )
-from websearch._contract.request import MAX_DOMAINS, Request, TimedRequest
+from websearch._contract.request import MAX_DOMAINS, DirectRequest, Request, TimedRequest
 from websearch._contract.response import Response
 from websearch._contract.restrictions import UNRESTRICTED, Restrictions
 from websearch._deadline import Deadline
 from websearch._net.fetch import Fetch, provider_endpoint
 from websearch._report import Report
-from websearch._results.convert import convert
 from websearch._results.fit import fit
-from websearch._results.screen import screen
+from websearch._results.normalize import convert, screen
 from websearch._settings import Settings
 from websearch._tenants import table
 from websearch._tenants.keys import Key, KeyStore
 from websearch._tenants.limiter import Limiter
-from websearch._tenants.restrictions import RestrictionStore
+from websearch._tenants.profiles import RestrictionStore
 from websearch.providers import Page, Provider
-from websearch.providers.protocol import check_supported, supports
+from websearch.providers.interface import check_supported, supports
 
 MIN_FETCH_SECONDS = 1.0  # Brave answers in 0.3 to 1 s.
 

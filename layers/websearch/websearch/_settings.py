@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping
 from ipaddress import ip_network
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from websearch._contract import hosts, values
 from websearch._contract.hints import printable
-from websearch._contract.limits import Limits
+
+
+class Limits(NamedTuple):
+    """What one tenant may use, across all instances. 0 means no limit."""
+
+    rate_per_minute: int
+    max_in_flight: int
+    rate_per_second: int
+    monthly_budget: int
+
 
 OnSuspicious = Literal["flag", "withhold", "off"]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer, Result
-from websearch._contract.direct import DirectRequest
 from websearch._contract.errors import SearchError
 from websearch._contract.hosts import host_of
+from websearch._contract.request import DirectRequest
 from websearch._results.fit import fit
 
 __all__ = ["FakeClient"]

@@ -1,8 +1,13 @@
-"""Waits for calls to AWS, and tells an outage from a mistake in the set-up."""
+"""Makes boto3 clients, waits for their calls, and tells an outage from a mistake in the set-up.
 
+boto3 is imported only when a client is made, so that code without AWS never loads it.
+"""
+
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 from websearch._contract.errors import InternalError
 
@@ -66,3 +71,30 @@ def wait(call: Future[T], seconds: float, store: str) -> T:
         else:
             message = f"The {store} is not set up correctly. Give the operator the request_id."
         raise InternalError(message, retryable=is_transient(error), cause=cause) from None
+
+
+_creating = Lock()  # Threads may share a client, but not the session that is creating one.
+
+
+def client(service: str, session: Any = None, *, attempts: int, seconds: float) -> Any:
+    """A client that gives up early. botocore's defaults wait a minute, several times over.
+
+    Without a session it uses boto3's default one.
+    """
+    import boto3
+    from botocore.config import Config
+
+    config = Config(
+        connect_timeout=min(seconds, 5),
+        read_timeout=seconds,
+        # AWS validates parameters anyway. Skipping the local check saves 10% of a call's CPU.
+        parameter_validation=False,
+        retries={"mode": "standard", "total_max_attempts": attempts},
+    )
+    with _creating:
+        return (session or boto3).client(service, region_name=region(session), config=config)
+
+
+def region(session: Any = None) -> str | None:
+    """The session's region, or else `AWS_REGION`, which boto3 does not read by itself."""
+    return (session and session.region_name) or os.environ.get("AWS_REGION") or None

@@ -21,7 +21,7 @@ from botocore.exceptions import BotoCoreError
 from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
 
-from websearch._aws import sdk
+from websearch._aws import calls
 from websearch._contract.errors import ConnectionFailed
 from websearch._contract.response import Response
 from websearch._deadline import Deadline
@@ -51,7 +51,7 @@ class FunctionClients:
         `rehearsals` gives sample arguments for each method that will be used. Each is called now,
         with nothing sent, so that botocore loads the operation's model and code in INIT.
         """
-        client = sdk.client(service, self._session, attempts=1, seconds=CALL_SECONDS)
+        client = calls.client(service, self._session, attempts=1, seconds=CALL_SECONDS)
         events = client.meta.events
         events.register("before-send", _empty_reply)
         for method, arguments in rehearsals.items():

@@ -9,9 +9,8 @@ from pydantic_core import from_json
 
 from websearch._background import in_background
 from websearch._contract.answer import Answer, Failure
-from websearch._contract.direct import DirectRequest
 from websearch._contract.names import tenant_name
-from websearch._contract.request import Kind, SafeSearch, parse
+from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 
 LONGEST_DEADLINE = 25  # the most that the template lets an operator allow
 COLD_START_SECONDS = 4

@@ -3,11 +3,10 @@
 import time
 from typing import Any, NamedTuple
 
-from websearch._aws import calls, sdk
+from websearch._aws import calls
 from websearch._background import in_background
 from websearch._clients import base
 from websearch._contract.answer import Answer
-from websearch._contract.direct import DirectRequest
 from websearch._contract.errors import (
     ConnectionFailed,
     InternalError,
@@ -16,6 +15,7 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._contract.names import tenant_name
+from websearch._contract.request import DirectRequest
 from websearch._pool import Pool
 
 
@@ -83,7 +83,7 @@ class Client(base.BaseClient):
 
     def _new_sdk_client(self) -> Any:
         longest_wait = base.LONGEST_DEADLINE + base.COLD_START_SECONDS
-        return sdk.client("lambda", self._session, attempts=1, seconds=longest_wait)
+        return calls.client("lambda", self._session, attempts=1, seconds=longest_wait)
 
 
 def _not_invoked(error: Exception) -> SearchError:

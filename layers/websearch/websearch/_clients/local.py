@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
-from websearch._contract.direct import DirectRequest
 from websearch._contract.errors import MissingSecret, ProviderAuth
+from websearch._contract.request import DirectRequest
 from websearch._service import Service
 from websearch._settings import Settings, SettingsError
-from websearch._tenants.keys import KeyStore
-from websearch._tenants.secrets import read_key
+from websearch._tenants.keys import KeyStore, read_key
 from websearch.providers import open_provider
 
 

@@ -1,7 +1,10 @@
-"""The names of tenants and of key stacks.
+"""The names of tenants and of key stacks, and the shape of the token that carries a tenant's name.
 
 A key stack is a label, such as `staging`, under which a tenant keeps a separate key. Requests call
 it `stack`. It has nothing to do with a CloudFormation stack.
+
+A token is `wst_<tenant>_<64 hex digits>`. The prefix is for secret scanners. The tenant's name only
+says where to look the token up, and proves nothing. The digits are 256 random bits.
 """
 
 import re
@@ -18,3 +21,19 @@ def tenant_name(value: object) -> str:
     if not isinstance(value, str) or not NAME.fullmatch(value):
         raise NoTenant
     return value
+
+
+RANDOM_BYTES = 32
+
+_TOKEN = re.compile(rf"wst_(?P<tenant>{NAME.pattern})_[0-9a-f]{{64}}")
+
+
+def make_token(tenant: str, random: bytes) -> str:
+    """A tenant's token with these random bytes."""
+    return f"wst_{tenant}_{random.hex()}"
+
+
+def named_tenant(token: str) -> str | None:
+    """The tenant that a token claims to be, or `None` if it is not shaped like one of ours."""
+    match = _TOKEN.fullmatch(token)
+    return match["tenant"] if match else None

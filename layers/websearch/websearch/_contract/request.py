@@ -1,5 +1,6 @@
 """What a caller may ask for. Each rule is worded once, for the schemas and for refusals."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar, overload
@@ -19,6 +20,7 @@ from pydantic_core import CoreSchema
 from websearch._contract import hosts, values
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.hints import unknown_field
+from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.values import MAX_QUERY_WORDS
 
 MAX_QUERY_CHARS = 500  # within Brave's 600
@@ -224,3 +226,34 @@ def _check_options_suit_the_kind(request: Request) -> None:
         raise InvalidRequest("extra_snippets must be left out with kind passages.")
     if request.kind != "web" and request.with_news:
         raise InvalidRequest("with_news must be left out unless kind is web.")
+
+
+DEFAULT_PATH = "_websearch"
+
+_PATH = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}(?:\.[A-Za-z_][A-Za-z0-9_-]{0,63}){0,15}")
+
+
+def reply_path(into: object) -> str:
+    """The dotted path that `into` names, or "" for a bare reply. Raises `ValueError` if bad."""
+    into = False if values.is_placeholder(into) else values.flag(into)
+    if isinstance(into, bool):
+        return DEFAULT_PATH if into else ""
+    if not isinstance(into, str) or not _PATH.fullmatch(into.strip()):
+        raise ValueError("not a path")
+    return into.strip()
+
+
+class DirectRequest(TimedRequest):
+    """A request with the fields that only the platform's own code may set."""
+
+    tenant: Annotated[str | None, Doc("Whose key to use", NAME_RULE)] = None
+    stack: Annotated[
+        Annotated[str, Field(pattern=f"^{NAME.pattern}$")] | None,
+        Doc("Which of the tenant's keys to prefer", NAME_RULE),
+    ] = None
+    raise_errors: Annotated[Flag, Doc("Whether a failure is raised", "true or false")] = False
+    into: Annotated[
+        str,
+        BeforeValidator(reply_path),
+        Doc("Where the reply holds the answer", "true, or up to 16 plain names joined by dots"),
+    ] = ""

@@ -8,7 +8,6 @@ from websearch._aws.function_clients import FunctionClients
 from websearch._contract.errors import InternalError
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log, count
-from websearch._inbound.bearer import bearer_token
 from websearch._tenants import tokens
 from websearch._tenants.tokens import TokenStore
 
@@ -47,3 +46,13 @@ class AuthorizerFunction:
     def _build_store(self, aws: FunctionClients, _: ExitStack) -> TokenStore:
         item = {"TableName": self._table_name, "Key": tokens.item_key("rehearsal")}
         return TokenStore(aws.client("dynamodb", {"get_item": item}), self._table_name)
+
+
+def bearer_token(event: object) -> str:
+    """The token in the `Authorization` header, or "" if there is none."""
+    match event:
+        case {"headers": {"authorization": str(header)}} | {"identitySource": [str(header)]}:
+            scheme, _, token = header.strip().partition(" ")
+            if scheme.lower() == "bearer":
+                return token.strip()
+    return ""

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from websearch._inbound.http_event import HttpEvent
-from websearch._inbound.replies import HttpReply, reply
+from websearch._inbound.http_event import HttpEvent, HttpReply, reply
 
 _PREFLIGHT_HEADERS = {
     "Access-Control-Allow-Methods": "GET, POST",

@@ -2,8 +2,7 @@
 
 from websearch._contract.call import Search
 from websearch._inbound import cors, resource_metadata, search_http
-from websearch._inbound.http_event import HttpEvent
-from websearch._inbound.replies import HttpReply
+from websearch._inbound.http_event import HttpEvent, HttpReply
 from websearch._inbound.routes import route_of
 from websearch._settings import Settings
 

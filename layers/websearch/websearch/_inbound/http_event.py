@@ -1,10 +1,14 @@
-"""Reads API Gateway's event. REST APIs and HTTP APIs put the same things in different fields."""
+"""API Gateway's event, and the reply that it takes from a function.
+
+REST APIs and HTTP APIs put the same things in different fields of the event.
+"""
 
 from base64 import b64decode
 from typing import Any
 from urllib.parse import parse_qs
 
-from websearch._contract.errors import InvalidRequest
+from websearch._contract.answer import Failure, to_json
+from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES
 
 
@@ -70,3 +74,24 @@ def _text(value: object) -> str:
 def _texts(value: object) -> list[str]:
     entries = value if isinstance(value, list) else [value]
     return [str(entry) for entry in entries if entry is not None]
+
+
+HttpReply = dict[str, Any]
+
+
+def reply(status: int, body: str = "", headers: dict[str, str] | None = None) -> HttpReply:
+    """A reply that nothing may cache. Its body is JSON text, or is empty."""
+    common = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+    if body:
+        common["Content-Type"] = "application/json; charset=utf-8"
+    return {"statusCode": status, "headers": common | (headers or {}), "body": body}
+
+
+def failure(error: SearchError) -> HttpReply:
+    """The reply for a failed search."""
+    headers = {}
+    if error.retry_after:
+        headers["Retry-After"] = str(error.retry_after)
+    if error.http_status == 405:
+        headers["Allow"] = "GET, POST"
+    return reply(error.http_status, to_json(Failure.of(error).model_dump()), headers)

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from websearch._contract import values
 from websearch._contract.answer import Answer, Failure
 from websearch._contract.call import Search
-from websearch._contract.direct import DirectRequest, reply_path
 from websearch._contract.errors import BY_CODE, InvalidRequest, NoTenant, SearchError
 from websearch._contract.names import tenant_name
-from websearch._contract.request import parse
+from websearch._contract.request import DirectRequest, parse, reply_path
 
 
 def handle(event: object, search: Search, lambda_tenant_id: str | None) -> dict[str, Any]:

@@ -18,8 +18,7 @@ from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_value
-from websearch._contract.tool import ToolSpec
-from websearch._contract.tool_output import OUTPUT_SCHEMA, as_text, compact
+from websearch._contract.tool_spec import OUTPUT_SCHEMA, ToolSpec, as_text, compact
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from websearch._contract.call import Search
 from websearch._contract.errors import InvalidRequest, NoTenant
 from websearch._contract.request import TimedRequest
-from websearch._contract.tool import ToolSpec
-from websearch._inbound import cors, identity, mcp, replies, search_http
-from websearch._inbound.http_event import BodyTooLarge, HttpEvent
-from websearch._inbound.replies import HttpReply
+from websearch._contract.tool_spec import ToolSpec
+from websearch._inbound import cors, http_event, identity, mcp, search_http
+from websearch._inbound.http_event import BodyTooLarge, HttpEvent, HttpReply
 from websearch._inbound.routes import Route
 from websearch._settings import Settings
 
@@ -30,7 +29,7 @@ def handle(event: HttpEvent, route: Route, search: Search, settings: Settings) -
         )
     except mcp.ProtocolError as error:
         status, text = error.reply()
-    return replies.reply(status, text, {"Allow": "POST"} if status == 405 else None)
+    return http_event.reply(status, text, {"Allow": "POST"} if status == 405 else None)
 
 
 def _check(event: HttpEvent, settings: Settings) -> None:

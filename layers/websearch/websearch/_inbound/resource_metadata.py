@@ -4,8 +4,7 @@ import json
 import re
 
 from websearch._contract.names import NAME
-from websearch._inbound.http_event import HttpEvent
-from websearch._inbound.replies import HttpReply, reply
+from websearch._inbound.http_event import HttpEvent, HttpReply, reply
 
 _PREFIX = "/.well-known/oauth-protected-resource"
 

@@ -8,9 +8,8 @@ from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.json_input import json_fields, repeated
 from websearch._contract.request import TimedRequest, parse
 from websearch._contract.values import is_blank
-from websearch._inbound import identity, replies
-from websearch._inbound.http_event import HttpEvent
-from websearch._inbound.replies import HttpReply
+from websearch._inbound import http_event, identity
+from websearch._inbound.http_event import HttpEvent, HttpReply
 from websearch._inbound.routes import NoSuchRoute, Route
 from websearch._settings import Settings
 
@@ -29,8 +28,8 @@ def handle(event: HttpEvent, route: Route | None, search: Search, settings: Sett
     try:
         answer = search(_HttpCall(event, route, settings.tenant_claim))
     except SearchError as error:
-        return replies.failure(error)
-    return replies.reply(200, to_json(answer.model_dump()))
+        return http_event.failure(error)
+    return http_event.reply(200, to_json(answer.model_dump()))
 
 
 class _HttpCall(NamedTuple):

@@ -11,6 +11,8 @@
 Keys and misses are kept apart, so that a flood of unknown tenants cannot push out keys in use.
 """
 
+import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from enum import Enum
@@ -23,7 +25,6 @@ from websearch._background import in_background
 from websearch._contract.errors import InternalError, MissingSecret
 from websearch._deadline import Deadline
 from websearch._tenants.cache import MAX_ENTRIES, Cache
-from websearch._tenants.secrets import read_key, secret_name
 
 KEY_SECONDS = 60
 RECHECK_SECONDS = 5
@@ -149,3 +150,41 @@ class KeyStore:
             return _Miss.DELETED
         value = read_key(text, key_name)
         return Key(secret_id, value) if value else _Miss.UNUSABLE
+
+
+_FIT_FOR_A_HEADER = re.compile(r"[!-~]{1,4096}")
+_INVISIBLE_PADDING = "\ufeff\u200b"  # Editors and web pages add these to text that is copied.
+
+
+def secret_name(prefix: str, tenant: str, stack: str | None, key_name: str) -> str:
+    """The name of the secret that holds a tenant's general key, or its key for one stack."""
+    owner = f"{tenant}/{stack}" if stack else tenant
+    return f"{prefix}/{owner}/{key_name}"
+
+
+def read_key(text: str, key_name: str) -> SecretStr | None:
+    """The key in a secret's text, or `None` if it holds no key that a header can carry.
+
+    The text may be the bare key, a line of a .env file, or the JSON that AWS's console saves.
+    """
+    text = text.strip().strip(_INVISIBLE_PADDING).strip()
+    text = text.removeprefix(f"{key_name}=")
+    is_json = text.startswith(("{", "[", '"'))
+    key = _key_in_json(text, key_name) if is_json else text.strip("'")
+    if isinstance(key, str) and _FIT_FOR_A_HEADER.fullmatch(key.strip()):
+        return SecretStr(key.strip())
+    return None
+
+
+def _key_in_json(text: str, key_name: str) -> object:
+    """A JSON string is the key. An object holds it under its name, or as its only string."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(value, dict):
+        return value
+    if key_name in value:
+        return value[key_name]
+    strings = [item for item in value.values() if isinstance(item, str)]
+    return strings[0] if len(strings) == 1 else None

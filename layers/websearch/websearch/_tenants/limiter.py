@@ -36,8 +36,8 @@ from typing import Any, NamedTuple
 from websearch._aws import calls
 from websearch._background import in_background
 from websearch._contract.errors import Busy, InternalError
-from websearch._contract.limits import Limits
 from websearch._deadline import Deadline
+from websearch._settings import Limits
 from websearch._tenants import quota, table, writes
 from websearch._tenants.cache import Cache
 from websearch._tenants.table import Item, Update

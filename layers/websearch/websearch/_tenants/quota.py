@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from websearch._contract.errors import Busy, Disabled, QuotaExceeded, RateLimited
-from websearch._contract.limits import Limits
+from websearch._settings import Limits
 
 # A second's worth of turns is spread over this long, because Brave counts requests as they arrive,
 # and one may be held up on its way while the next is not.

@@ -21,8 +21,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from websearch._aws import calls
 from websearch._contract.errors import InternalError
-from websearch._contract.limits import Limits
+from websearch._settings import Limits
 from websearch._tenants.quota import Standing
 
 FORMAT = 1
@@ -128,3 +129,14 @@ def usage(item: Item, now: float) -> Standing:
         in_flight=in_flight(item, now),
         next_turn=whole_number(item, "next_turn_ms") / 1000,
     )
+
+
+def read_item(client: Any, table_name: str, key: Item) -> Item:
+    """An item, which is empty if there is none.
+
+    The read is consistent, so that a revoked token or a new restriction is never missed.
+    """
+    reply = calls.with_one_retry(
+        lambda: client.get_item(TableName=table_name, Key=key, ConsistentRead=True)
+    )
+    return dict(reply.get("Item", {}))

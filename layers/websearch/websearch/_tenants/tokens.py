@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 
 from websearch._aws import calls
 from websearch._background import in_background
-from websearch._contract.token import RANDOM_BYTES, make_token, named_tenant
+from websearch._contract.names import RANDOM_BYTES, make_token, named_tenant
 from websearch._tenants import table
-from websearch._tenants.reads import read_item
-from websearch._tenants.table import Item
+from websearch._tenants.table import Item, read_item
 
 KEY_PREFIX = "tokens#"
 ATTRIBUTE_PREFIX = "token:"

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from websearch._contract.limits import Limits
+from websearch._settings import Limits
 from websearch._tenants import quota, table
 from websearch._tenants.table import Item, Update, number
 

@@ -6,8 +6,9 @@ what the method returns.
 
 from websearch._contract.restrictions import Restrictions
 from websearch.admin._admin import Admin
-from websearch.admin._errors import AdminError, BadRows, UnknownTenant
-from websearch.admin._values import (
+from websearch.admin._types import (
+    AdminError,
+    BadRows,
     ImportSummary,
     KeyChange,
     KeyLocation,
@@ -18,6 +19,7 @@ from websearch.admin._values import (
     Status,
     Tenant,
     Token,
+    UnknownTenant,
     Usage,
 )
 

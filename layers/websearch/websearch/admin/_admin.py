@@ -12,19 +12,17 @@ from pydantic import SecretStr
 
 from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
-from websearch._contract.limits import Limits
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import restrictions as stored_restrictions
-from websearch._tenants import table
+from websearch._settings import Limits
+from websearch._tenants import profiles, table
 from websearch._tenants.table import Item
 from websearch.admin import _inputs, _items, _policies, _tokens
-from websearch.admin._aws import DENIED, ignoring
-from websearch.admin._deployment import Deployment
-from websearch.admin._errors import AdminError, UnknownTenant
+from websearch.admin._deployment import DENIED, Deployment, ignoring
 from websearch.admin._import import Import, OnProgress
-from websearch.admin._keys import Keys
-from websearch.admin._table import Table
-from websearch.admin._values import (
+from websearch.admin._records import Table
+from websearch.admin._secrets import Keys
+from websearch.admin._types import (
+    AdminError,
     ImportSummary,
     KeyChange,
     KeyLocation,
@@ -34,6 +32,7 @@ from websearch.admin._values import (
     Status,
     Tenant,
     Token,
+    UnknownTenant,
     Usage,
 )
 
@@ -208,16 +207,14 @@ class Admin:
         item = self._prepare_change(tenant, new)
         if not item:
             self._table.ensure_tenant(tenant)
-        attributes = stored_restrictions.to_item(tenant, parsed)
+        attributes = profiles.to_item(tenant, parsed)
         changes = {name: attributes.get(name) for name in changing}
-        return _restrictions(
-            tenant, self._table.update(stored_restrictions.item_key(tenant), changes)
-        )
+        return _restrictions(tenant, self._table.update(profiles.item_key(tenant), changes))
 
     def restrictions(self, tenant: str) -> Restrictions:
         """The tenant's restrictions."""
         self._look_up(tenant)
-        return _restrictions(tenant, self._table.get(stored_restrictions.item_key(tenant)))
+        return _restrictions(tenant, self._table.get(profiles.item_key(tenant)))
 
     # Reports
 
@@ -256,7 +253,7 @@ class Admin:
             if name := _items.owner(item):
                 statuses[name] = self._status(name, item)
             elif any(restriction in item for restriction in _inputs.RESTRICTION_NAMES):
-                restricted.add(item["pk"]["S"].removeprefix(stored_restrictions.KEY_PREFIX))
+                restricted.add(item["pk"]["S"].removeprefix(profiles.KEY_PREFIX))
         return [
             Tenant(**vars(status), keys=tuple(keys[name]), restricted=name in restricted)
             for name, status in sorted(statuses.items())
@@ -334,7 +331,7 @@ class Admin:
         found = {*self._general_keys(tenant), *self._keys.listed(tenant, deleted=True)}
         keys = sum(map(self._keys.delete, found))
         if self._table.exists:
-            self._table.delete(stored_restrictions.item_key(tenant))
+            self._table.delete(profiles.item_key(tenant))
             self._table.update(table.item_key(tenant), dict.fromkeys(Limits._fields))
         return Removal(keys, tokens)
 
@@ -398,7 +395,7 @@ def _near_miss(tenant: str, names: Collection[str]) -> str:
 
 def _restrictions(tenant: str, item: Item) -> Restrictions:
     try:
-        return stored_restrictions.from_item(item)
+        return profiles.from_item(item)
     except table.UnreadableItem:
         raise AdminError(
             f"A stored restriction of {tenant} cannot be read, so its searches fail. "

@@ -1,15 +1,52 @@
-"""A deployed stack, found by its name."""
+"""A deployed stack, found by its name, and the calls to AWS that an operator makes to it.
 
+Errors are known by their codes, so that botocore is loaded only when a call is made.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 from websearch._aws import calls
-from websearch._contract.limits import Limits
+from websearch._aws.calls import error_code
 from websearch._contract.text import plain
-from websearch._settings import Settings, SettingsError
-from websearch.admin._aws import AwsService
-from websearch.admin._errors import AdminError
+from websearch._muting import loggers_of, muted
+from websearch._settings import Limits, Settings, SettingsError
+from websearch.admin._types import AdminError
 from websearch.providers import open_provider
+
+DENIED = "AccessDenied"
+NOT_FOUND = "ResourceNotFound"
+
+
+class AwsService:
+    """One AWS service, whose calls leave nothing in the application's log. Threads may share it."""
+
+    def __init__(self, name: str, session: Any) -> None:
+        self._name = name
+        self._session = session
+
+    @cached_property
+    def client(self) -> Any:
+        """The boto3 client. It is made on first use, since few actions need every service."""
+        return calls.client(self._name, self._session, attempts=3, seconds=10)
+
+    def call(self, method: str, **arguments: Any) -> dict[str, Any]:
+        """Call one of the client's methods."""
+        send = getattr(self.client, method)  # Making the client also makes botocore's loggers.
+        with muted(loggers_of("botocore", "urllib3")):
+            return dict(send(**arguments))
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Leave the block quietly if AWS answers with an error whose code starts with one of these."""
+    try:
+        yield
+    except Exception as error:
+        if not error_code(error).startswith(codes):
+            raise
 
 
 class Deployment:

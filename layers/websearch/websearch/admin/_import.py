@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 
 from pydantic import SecretStr
 
-from websearch._contract.limits import Limits
 from websearch._contract.text import plain
+from websearch._settings import Limits
 from websearch._tenants import table
 from websearch.admin import _inputs, _items, _sheet
 from websearch.admin._deployment import Deployment
-from websearch.admin._errors import AdminError, BadRows
-from websearch.admin._keys import Keys
-from websearch.admin._table import Table
-from websearch.admin._values import ImportSummary, KeyLocation, State
+from websearch.admin._records import Table
+from websearch.admin._secrets import Keys
+from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation, State
 
 THREADS = 8  # enough to reach the pace of `Keys`, and within botocore's pool of 10 connections
 

@@ -12,9 +12,9 @@ from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
 from websearch._tenants import table
-from websearch._tenants.secrets import read_key
-from websearch.admin._errors import AdminError
-from websearch.providers.brave.parameters import rules_fit
+from websearch._tenants.keys import read_key
+from websearch.admin._types import AdminError
+from websearch.providers.brave import rules_fit
 
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100

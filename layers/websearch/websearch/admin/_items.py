@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from websearch._contract.limits import Limits
 from websearch._contract.names import NAME
+from websearch._settings import Limits
 from websearch._tenants import table
 from websearch._tenants.table import Item
-from websearch.admin._errors import AdminError
-from websearch.admin._table import Changes, later_format
-from websearch.admin._values import State, Status, Usage
+from websearch.admin._records import Changes, later_format
+from websearch.admin._types import AdminError, State, Status, Usage
 
 STATE_ATTRIBUTES = ("format", "disabled", "removed")
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from websearch._contract.hints import printable
-from websearch._contract.limits import Limits
 from websearch._contract.names import NAME
 from websearch._contract.text import plain
-from websearch.admin._errors import AdminError, BadRows
+from websearch._settings import Limits
+from websearch.admin._types import AdminError, BadRows
 
 COLUMNS = ("tenant", "key", "stack", *Limits._fields)
 

@@ -8,9 +8,8 @@ from websearch._contract.text import plain
 from websearch._tenants import table, tokens
 from websearch._tenants.table import Item
 from websearch.admin import _items
-from websearch.admin._errors import AdminError
-from websearch.admin._table import Table
-from websearch.admin._values import NewToken, Token
+from websearch.admin._records import Table
+from websearch.admin._types import AdminError, NewToken, Token
 
 MAX_TOKENS = 100  # They share one item, which the authorizer reads whole.
 _DAY_SECONDS = 24 * 60 * 60

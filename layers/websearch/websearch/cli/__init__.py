@@ -16,7 +16,7 @@ from websearch._contract.errors import CODE_PREFIX, SearchError
 from websearch._contract.text import plain
 from websearch._settings import SettingsError
 from websearch.admin import AdminError
-from websearch.cli import mcp, search, tenant
+from websearch.cli import search, stdio, tenant
 from websearch.cli.common import CommandError
 
 # What a parsed command holds besides the values of its options.
@@ -63,7 +63,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=websearch.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     search.add_arguments(commands.add_parser("search", help="run one search"))
-    mcp.add_arguments(commands.add_parser("mcp", help="serve MCP on standard input and output"))
+    stdio.add_arguments(commands.add_parser("mcp", help="serve MCP on standard input and output"))
     tenant.add_commands(commands.add_parser("tenant", help="manage tenants"))
     return parser
 

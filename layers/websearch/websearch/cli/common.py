@@ -1,4 +1,4 @@
-"""What the commands share: the options that name a deployment, and the choice of a client."""
+"""What the commands share: naming a deployment, the choice of a client, and advice."""
 
 import os
 from argparse import ArgumentParser, Namespace
@@ -6,6 +6,13 @@ from typing import Any
 
 import websearch
 from websearch._clients.base import BaseClient
+from websearch._contract.errors import (
+    Disabled,
+    MissingSecret,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
 from websearch._contract.names import tenant_name
 from websearch.admin._deployment import Deployment
 
@@ -73,3 +80,24 @@ def choose_client(arguments: Namespace, tenant: Any) -> BaseClient:
         function = Deployment(stack_name(arguments), session).outputs["SearchFunction"]
         return websearch.Client(function, session)
     return websearch.LocalClient()
+
+
+def tenant_arguments(arguments: Namespace, tenant: str) -> str:
+    """The arguments that name this tenant of this deployment, for a command that we suggest."""
+    if stack_name(arguments) == DEFAULT_STACK_NAME:
+        return tenant
+    return f"{tenant} --stack-name {stack_name(arguments)}"
+
+
+def advise_operator(
+    error: SearchError, arguments: Namespace, tenant: str, stack: str | None
+) -> None:
+    """Add the command that mends a tenant's failure."""
+    whom = tenant_arguments(arguments, tenant)
+    if isinstance(error, MissingSecret | ProviderAuth):
+        key_stack = f" --key-stack {stack}" if stack else ""
+        error.add_note(f"To store a key, run: websearch tenant set-key {whom}{key_stack}")
+    elif isinstance(error, QuotaExceeded) and not error.status:
+        error.add_note(f"To raise it, run: websearch tenant limit {whom} --monthly-budget N")
+    elif isinstance(error, Disabled):
+        error.add_note(f"To see why, run: websearch tenant usage {whom}")

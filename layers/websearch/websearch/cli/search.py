@@ -7,14 +7,13 @@ from typing import Any
 
 import websearch
 from websearch._contract.answer import Answer, Failure, Result, to_json
-from websearch._contract.direct import DirectRequest
 from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
-from websearch._contract.request import TimedRequest, doc_of
+from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
-from websearch._contract.tool_output import age_or_date
+from websearch._contract.tool_spec import age_or_date
 from websearch._contract.values import entries, is_blank
-from websearch.cli import advice, common
+from websearch.cli import common
 from websearch.cli.common import CommandError
 
 _INDENT = "\n    "
@@ -77,7 +76,7 @@ def _search(arguments: Namespace) -> Answer:
             return client.search(query, tenant=tenant, **fields)
     except SearchError as error:
         if isinstance(client, websearch.Client):
-            advice.advise_operator(error, arguments, tenant, fields.get("stack"))
+            common.advise_operator(error, arguments, tenant, fields.get("stack"))
         raise
 
 

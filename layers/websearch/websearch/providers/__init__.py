@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from websearch._contract.response import Response
 from websearch._settings import Settings, SettingsError
 from websearch.providers.brave import Brave
-from websearch.providers.protocol import Hit, Outbound, Page, Provider
+from websearch.providers.interface import Hit, Outbound, Page, Provider
 from websearch.providers.reading import by_status, json_object, objects
 from websearch.providers.searxng import Searxng
 

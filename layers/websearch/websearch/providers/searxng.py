@@ -15,7 +15,7 @@ from websearch._contract.errors import (
 from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
 from websearch._settings import Settings, SettingsError
-from websearch.providers.protocol import Hit, Outbound, Page
+from websearch.providers.interface import Hit, Outbound, Page
 from websearch.providers.reading import by_status, json_object, objects, retry_after
 
 _CATEGORIES = {"web": "general", "news": "news"}

@@ -5,12 +5,12 @@ A new command is a function in one of these modules, which that module's `add_co
 
 from argparse import ArgumentParser
 
-from websearch.cli.tenant import access, keys, limits, membership, reports
-from websearch.cli.tenant.registry import Commands
+from websearch.cli.registry import Commands
+from websearch.cli.tenant import credentials, membership, permissions, reports
 
 
 def add_commands(parser: ArgumentParser) -> None:
     """Add every tenant command."""
     commands = Commands(parser)
-    for module in (keys, limits, reports, access, membership):
+    for module in (credentials, permissions, reports, membership):
         module.add_commands(commands)

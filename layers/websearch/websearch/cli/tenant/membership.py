@@ -6,9 +6,9 @@ from argparse import Namespace
 from websearch._contract.text import plain
 from websearch._tenants.keys import KEY_SECONDS
 from websearch.admin import Admin
+from websearch.cli import output
 from websearch.cli.common import CommandError
-from websearch.cli.tenant import output
-from websearch.cli.tenant.registry import Commands, add_key_name
+from websearch.cli.registry import Commands, add_key_name
 
 
 def add_commands(commands: Commands) -> None:

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from dataclasses import astuple, fields
 
 from websearch._contract.hosts import as_written
-from websearch._contract.limits import Limits
 from websearch._contract.restrictions import UNRESTRICTED
+from websearch._settings import Limits
 from websearch.admin import Admin, Restrictions, Status, Tenant, Usage
-from websearch.cli import advice
-from websearch.cli.tenant import output
-from websearch.cli.tenant.registry import Commands, name
+from websearch.cli import common, output
+from websearch.cli.registry import Commands, name
 
 _USAGE_COLUMNS = [field.name for field in fields(Usage)]
 
@@ -91,7 +90,7 @@ def _listed(tenant: Tenant) -> list[output.Cell]:
 
 
 def _note_unreadable_limits(status: Status, arguments: Namespace) -> None:
-    whom = advice.tenant_arguments(arguments, status.tenant)
+    whom = common.tenant_arguments(arguments, status.tenant)
     for limit, value in status.limits.items():
         if value == "unreadable":
             output.note(

@@ -13,7 +13,7 @@ import websearch
 from websearch._background import in_background
 from websearch._contract.answer import Answer
 from websearch._contract.json_input import MAX_INPUT_BYTES
-from websearch._contract.tool import ToolSpec
+from websearch._contract.tool_spec import ToolSpec
 from websearch._inbound.mcp import CallTool, Server
 from websearch.cli import common
 

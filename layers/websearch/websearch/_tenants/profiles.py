@@ -13,8 +13,7 @@ from websearch._background import finished, in_background
 from websearch._contract.restrictions import KINDS, LEVELS, UNRESTRICTED, Restrictions
 from websearch._tenants import table
 from websearch._tenants.cache import Cache
-from websearch._tenants.reads import read_item
-from websearch._tenants.table import Item
+from websearch._tenants.table import Item, read_item
 
 KEY_PREFIX = "restrictions#"
 CACHE_SECONDS = 60

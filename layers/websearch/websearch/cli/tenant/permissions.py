@@ -4,12 +4,13 @@ import re
 from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
-from websearch._contract.limits import Limits
 from websearch._contract.restrictions import KINDS, LEVELS
-from websearch._tenants.restrictions import CACHE_SECONDS
+from websearch._settings import Limits
+from websearch._tenants.profiles import CACHE_SECONDS
 from websearch.admin import Admin
-from websearch.cli.tenant import output, reports
-from websearch.cli.tenant.registry import Commands, add_new
+from websearch.cli import output
+from websearch.cli.registry import Commands, add_new
+from websearch.cli.tenant import reports
 
 _LIMIT_RULE = "a whole number, off (or 0) for no limit, or default"
 

@@ -8,11 +8,9 @@ from typing import Any, Literal
 from pydantic import SecretStr
 
 from websearch._contract.names import NAME
-from websearch._tenants.secrets import read_key, secret_name
-from websearch.admin._aws import DENIED, NOT_FOUND, AwsService, ignoring
-from websearch.admin._deployment import Deployment
-from websearch.admin._errors import AdminError
-from websearch.admin._values import KeyLocation
+from websearch._tenants.keys import read_key, secret_name
+from websearch.admin._deployment import DENIED, NOT_FOUND, AwsService, Deployment, ignoring
+from websearch.admin._types import AdminError, KeyLocation
 
 WRITES_PER_SECOND = 45  # An account may make 50 of each kind, and others may need some.
 PATIENCE_SECONDS = 150  # A deleted secret's name can take two minutes to come free.

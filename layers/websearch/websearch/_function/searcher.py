@@ -15,7 +15,7 @@ from websearch._settings import Settings
 from websearch._tenants import table, writes
 from websearch._tenants.keys import KeyStore
 from websearch._tenants.limiter import Limiter
-from websearch._tenants.restrictions import RestrictionStore
+from websearch._tenants.profiles import RestrictionStore
 from websearch.providers import open_provider
 
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply

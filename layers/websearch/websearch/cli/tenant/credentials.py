@@ -1,17 +1,18 @@
-"""The commands for a tenant's keys: `set-key`, `restore-key` and `check`."""
+"""The commands for a tenant's keys, tokens and IAM policy."""
 
+import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from contextlib import suppress
+from datetime import datetime
 from getpass import getpass
 
 from websearch._contract.errors import MissingSecret, SearchError
 from websearch._tenants.keys import KEY_SECONDS
 from websearch.admin import Admin, AdminError, UnknownTenant
-from websearch.admin._aws import DENIED, ignoring
-from websearch.cli import advice
-from websearch.cli.tenant import output
-from websearch.cli.tenant.registry import Commands, add_key_name, name
+from websearch.admin._deployment import DENIED, ignoring
+from websearch.cli import common, output
+from websearch.cli.registry import Commands, add_key_name, add_new, name
 
 _MAX_SECRET_BYTES = 65536
 
@@ -27,6 +28,17 @@ def add_commands(commands: Commands) -> None:
     add_key_name(restoring)
     setting.add_argument("--yes", action="store_true", help="replace a key without asking")
 
+    tokens = commands.group("token", "create, list and revoke a tenant's bearer tokens")
+    parser = tokens.add("create", create_token)
+    parser.add_argument("--label", help="a note of what the token is for")
+    parser.add_argument("--days", type=_days, metavar="N", help="default: it never expires")
+    add_new(parser)
+    output.add_format(tokens.add("list", list_tokens))
+    tokens.add("revoke", revoke_token).add_argument("id", help="as `token list` shows it")
+
+    commands.add("policy", policy)
+    commands.add("signup-policy", signup_policy, takes_tenant=False)
+
 
 def set_key(admin: Admin, arguments: Namespace) -> None:
     """store or replace a key, read from a prompt or standard input"""
@@ -39,7 +51,7 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
         key = sys.stdin.buffer.read(_MAX_SECRET_BYTES).decode(errors="replace")
     change = admin.set_key(tenant, key, stack, name=arguments.name)
 
-    whom = advice.tenant_arguments(arguments, tenant)
+    whom = common.tenant_arguments(arguments, tenant)
     which = f"{whom} --key-stack {stack}" if stack else whom
     if change.outcome == "replaced":
         named = f" --name {arguments.name}" if arguments.name else ""
@@ -73,7 +85,7 @@ def check(admin: Admin, arguments: Namespace) -> None:
     except SearchError as error:
         if isinstance(error, MissingSecret) and (doubt := _doubt_about(admin, tenant)):
             error.add_note(doubt)
-        advice.advise_operator(error, arguments, tenant, stack)
+        common.advise_operator(error, arguments, tenant, stack)
         raise
     print(f"ok: {answer.provider} answered for {tenant}")
     with suppress(AdminError), ignoring(DENIED):  # `check` itself needs no right to see secrets.
@@ -90,3 +102,49 @@ def _doubt_about(admin: Admin, tenant: str) -> str | None:
     except AdminError as error:
         return str(error) if isinstance(error, UnknownTenant) else None
     return None
+
+
+def create_token(admin: Admin, arguments: Namespace) -> None:
+    """make a token, and print it this once"""
+    made = admin.create_token(arguments.tenant, arguments.label, arguments.days, new=arguments.new)
+    print(made.token)
+    output.note(f"The token's id is {made.id}. The token itself cannot be shown again.")
+    if admin.token_url:
+        output.note(f"Send it as `Authorization: Bearer <token>` to {admin.token_url}/search")
+    if admin.needs_upgrade:
+        output.note("Warning: the stack runs 0.1.0. Deploy it again, with ApiTokens=true.")
+
+
+def list_tokens(admin: Admin, arguments: Namespace) -> None:
+    """list a tenant's tokens"""
+    rows = [
+        (token.id, _moment(token.created), _moment(token.expires), token.label)
+        for token in admin.tokens(arguments.tenant)
+    ]
+    output.print_rows(arguments.format, ("id", "created", "expires", "label"), rows)
+
+
+def revoke_token(admin: Admin, arguments: Namespace) -> None:
+    """revoke one token"""
+    admin.revoke_token(arguments.tenant, arguments.id)
+    print("Revoked the token. It stops working within 60 s.")
+
+
+def policy(admin: Admin, arguments: Namespace) -> None:
+    """print the IAM policy that lets a caller search as this tenant alone"""
+    print(json.dumps(admin.policy(arguments.tenant), indent=2))
+
+
+def signup_policy(admin: Admin, _: Namespace) -> None:
+    """print the least IAM policy for code that signs tenants up"""
+    print(json.dumps(admin.signup_policy(), indent=2))
+
+
+def _days(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise ArgumentTypeError("must be a whole number")
+    return int(text)
+
+
+def _moment(moment: datetime | None) -> str | None:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None

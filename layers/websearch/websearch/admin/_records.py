@@ -9,9 +9,8 @@ from typing import Any
 
 from websearch._tenants import table
 from websearch._tenants.table import Item
-from websearch.admin._aws import AwsService, ignoring
-from websearch.admin._deployment import Deployment
-from websearch.admin._errors import AdminError
+from websearch.admin._deployment import AwsService, Deployment, ignoring
+from websearch.admin._types import AdminError
 
 PAGE_SIZE = 1000  # This bounds the memory that a scan needs.
 

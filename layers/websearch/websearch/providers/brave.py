@@ -1,0 +1,351 @@
+"""Brave's web search, news search and LLM Context."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, assert_never
+
+from pydantic import SecretStr
+
+from websearch._contract.errors import (
+    Blame,
+    InvalidRequest,
+    InvalidResponse,
+    ProviderAuth,
+    QuotaExceeded,
+    RateLimited,
+    SearchError,
+)
+from websearch._contract.request import MAX_PAGE, Request
+from websearch._contract.response import Response
+from websearch._settings import Settings
+from websearch.providers.interface import DEFAULT_OPTIONS, Hit, Outbound, Page
+from websearch.providers.reading import by_status, dig, json_object, objects, retry_after
+
+KEY = "BRAVE_SEARCH_KEY"
+
+
+class Brave:
+    """The default provider. Each tenant has a key of its own."""
+
+    name = "brave"
+    secrets = (KEY,)
+    kinds = ("web", "news", "passages")
+    options = (*DEFAULT_OPTIONS, "with_news")
+
+    def __init__(self, settings: Settings) -> None:
+        self.endpoint = settings.brave_url
+
+    def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request, with the key in its one header."""
+        path, params = _for_request(request)
+        return Outbound(path, params, {"X-Subscription-Token": keys[KEY]})
+
+    def read(self, request: Request, body: bytes) -> Page:
+        """Read an answer's raw results."""
+        return _read(request, body)
+
+    def classify(self, request: Request, response: Response) -> SearchError:
+        """Return our error for one of Brave's."""
+        return _classify(request, response)
+
+
+# The request
+
+# Servers commonly refuse a URL over 8 KiB. This leaves a quarter of that for everything else.
+MAX_RULES_BYTES = 6000
+
+Params = dict[str, str | int]
+
+_FRESHNESS = {"day": "pd", "week": "pw", "month": "pm", "year": "py"}
+_LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-br"}
+_BYTES_PER_TOKEN = 4  # about right for English prose
+
+
+def _for_request(request: Request) -> tuple[str, Params]:
+    """The path of the endpoint that serves this request, and its parameters."""
+    match request.kind:
+        case "web":
+            # The other sections are most of the bytes. `query` holds the spelling and `more`.
+            sections = "web,query,news" if request.with_news else "web,query"
+            return "/web/search", _common(request) | _paging(request) | {"result_filter": sections}
+        case "news":
+            return "/news/search", _common(request) | _paging(request)
+        case "passages":
+            return "/llm/context", _common(request) | _budget(request)
+        case unknown:
+            assert_never(unknown)
+
+
+def rules_fit(include_domains: Iterable[str]) -> bool:
+    """Whether the rules that steer Brave toward these domains leave room in a URL for a query."""
+    return _size_in_url(_including(include_domains)) <= MAX_RULES_BYTES
+
+
+def _common(request: Request) -> Params:
+    # Each endpoint has its own default for safesearch, from strict to none, so it is always sent.
+    params: Params = {"q": request.query, "safesearch": request.safesearch}
+    if request.country:
+        params["country"] = request.country
+    if request.language:
+        params["search_lang"] = _language(request.language)
+    if request.freshness != "any":
+        params["freshness"] = _FRESHNESS.get(request.freshness, request.freshness)
+    if request.include_domains or request.exclude_domains:
+        params["goggles"] = _goggle(request)
+    return params
+
+
+def _paging(request: Request) -> Params:
+    params: Params = {"count": request.count}
+    if request.page > 1:
+        params["offset"] = request.page - 1  # Brave's offset counts pages, and not results.
+    if request.extra_snippets:
+        params["extra_snippets"] = "true"
+    return params
+
+
+def _budget(request: Request) -> Params:
+    """Ask for as much text as `max_bytes` holds, within the ranges that Brave takes.
+
+    A page may have twice its even share. Without that cap, one page can take a small budget whole.
+    """
+    tokens = min(max(request.max_bytes // _BYTES_PER_TOKEN, 1024), 32768)
+    return {
+        "maximum_number_of_urls": request.count,
+        "maximum_number_of_tokens": tokens,
+        "maximum_number_of_tokens_per_url": min(max(2 * tokens // request.count, 512), 8192),
+    }
+
+
+def _language(tag: str) -> str:
+    language, *subtags = tag.split("-")
+    if language == "zh":
+        is_traditional = subtags and subtags[0] in ("hant", "tw", "hk", "mo")
+        return "zh-hant" if is_traditional else "zh-hans"
+    return tag if tag in ("en-gb", "pt-pt") else _LANGUAGES.get(language, language)
+
+
+def _goggle(request: Request) -> str:
+    """Write a goggle, which is Brave's name for rules that steer its ranking.
+
+    With one, a small site can fill the page. `site:` in the query lets other sites through. An
+    exclusion that does not fit the URL is left out here, and still enforced on the results.
+    """
+    rules = _including(request.include_domains) if request.include_domains else []
+    room = MAX_RULES_BYTES - _size_in_url(rules)
+    for host in request.exclude_domains:
+        rule = f"$discard,site={host}"
+        room -= _size_in_url([rule])
+        if room >= 0:
+            rules.append(rule)
+    return "\n".join(rules)
+
+
+def _including(domains: Iterable[str]) -> list[str]:
+    return ["$discard", *(f"$boost,site={host}" for host in domains)]
+
+
+def _size_in_url(rules: list[str]) -> int:
+    """A host needs no escapes. A rule's escaped "$", "," and "=" and line break add 9 bytes."""
+    return sum(len(rule) + 9 for rule in rules)
+
+
+# The answer
+
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+_Object = dict[str, Any]
+
+
+def _read(request: Request, body: bytes) -> Page:
+    """Read the reply to this request, or raise `InvalidResponse`."""
+    reply = json_object(body)
+    match request.kind:
+        case "web":
+            hits = _hits(_section(reply, "web", dict).get("results"))
+            stories = dig(reply, "news", "results") if request.with_news else None
+            news = _hits(stories) if isinstance(stories, list) else []
+            return _page(request, reply, hits)._replace(html=("description",), news=news)
+        case "news":
+            return _page(request, reply, _hits(_section(reply, "results", list)))
+        case "passages":
+            documents = objects(_section(reply, "grounding", dict).get("generic"))
+            return Page([_passages_hit(each, reply.get("sources")) for each in documents])
+        case unknown:
+            assert_never(unknown)
+
+
+def _section(reply: _Object, name: str, expected: type) -> Any:
+    """The part of the reply that holds the hits.
+
+    Brave leaves it out when nothing was found, so something else must then show that the reply is
+    Brave's. Otherwise any JSON object would pass for "no results".
+    """
+    from_brave = reply.get("type") in ("search", "news") or isinstance(reply.get("query"), dict)
+    if name not in reply and not from_brave:
+        raise InvalidResponse
+    section = reply.get(name)
+    if section is None:
+        return expected()
+    if not isinstance(section, expected):
+        raise InvalidResponse
+    return section
+
+
+def _page(request: Request, reply: _Object, hits: list[Hit]) -> Page:
+    more = dig(reply, "query", "more_results_available") is True and request.page < MAX_PAGE
+    return Page(hits, corrected_query=dig(reply, "query", "altered"), more=more)
+
+
+def _hits(results: object) -> list[Hit]:
+    return [
+        Hit(
+            title=result.get("title"),
+            url=result.get("url"),
+            description=result.get("description"),
+            page_date=result.get("page_age"),
+            age=result.get("age"),
+            extra_snippets=result.get("extra_snippets"),
+        )
+        for result in objects(results)
+    ]
+
+
+def _passages_hit(document: _Object, sources: object) -> Hit:
+    """Join a page's passages with what `sources` says about its URL."""
+    url = document.get("url")
+    source = dig(sources, url) if isinstance(url, str) else None
+    # `age` lists one date in several forms, such as "2026-04-24" and "2 days ago".
+    forms = dig(source, "age")
+    texts = [form for form in forms if isinstance(form, str)] if isinstance(forms, list) else []
+    return Hit(
+        title=document.get("title") or dig(source, "title"),
+        url=url,
+        description=dig(source, "snippet"),
+        page_date=max(filter(_ISO_DATE.match, texts), key=len, default=None),
+        age=next((text for text in texts if text.endswith(" ago")), None),
+        passages=document.get("snippets"),
+    )
+
+
+# Failures. Brave's own words echo the request, so none is passed on.
+
+# Our fields for the parameters that Brave names otherwise.
+_OUR_FIELDS = {
+    "q": "query",
+    "offset": "page",
+    "search_lang": "language",
+    "goggles": "include_domains or exclude_domains",
+    "maximum_number_of_urls": "count",
+    "maximum_number_of_tokens": "max_bytes",
+    "maximum_number_of_tokens_per_url": "max_bytes",
+}
+# Brave's lists grow, so these only advise a caller whom Brave has refused.
+_KNOWN_VALUES = {
+    "country": "AR, AT, AU, BE, BR, CA, CH, CL, CN, DE, DK, ES, FI, FR, GB, GR, HK, ID, IN, IT, "
+    "JP, KR, MX, MY, NL, NO, NZ, PH, PL, PT, RU, SA, SE, TR, TW, US, ZA, ALL",
+    "language": "ar, bg, bn, ca, cs, da, de, el, en, en-GB, es, et, eu, fi, fr, gl, gu, he, hi, "
+    "hr, hu, is, it, ja, kn, ko, lt, lv, ml, mr, ms, nb, nl, pa, pl, pt-BR, pt-PT, ro, ru, sk, "
+    "sl, sr, sv, ta, te, th, tr, uk, vi, zh-Hans, zh-Hant",
+}
+
+
+class _RefusedHeader(InvalidRequest):
+    blame: Blame = "service"
+    message = (
+        "Brave refused a header that this service sends. The key and the request are not at fault. "
+        "Tell the operator."
+    )
+
+
+def _classify(request: Request, response: Response) -> SearchError:
+    """Decide by Brave's error code before the status: a wrong key is 422, a spent quota 429."""
+    try:
+        error = json_object(response.body).get("error")
+    except InvalidResponse:
+        error = None
+    match dig(error, "code"):
+        case "SUBSCRIPTION_TOKEN_INVALID":
+            return ProviderAuth()
+        case "SUBSCRIPTION_NOT_FOUND":
+            return ProviderAuth("Brave has no subscription for the tenant's key. Renew the plan.")
+        case "VALIDATION":
+            return _refused_input(request, dig(error, "meta", "errors"))
+        case "OPTION_NOT_IN_PLAN":
+            return _not_in_plan(request)
+        case "QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED":
+            return QuotaExceeded()
+        case "RATE_LIMITED":
+            return _rate_limited(response)
+    match response.status:
+        case 401 | 403:
+            return ProviderAuth()
+        case 402:
+            return QuotaExceeded()
+        case 414:
+            return InvalidRequest("The query and the domains are too long together. Shorten them.")
+        case 429:
+            return _rate_limited(response)
+    return by_status(response)
+
+
+def _not_in_plan(request: Request) -> InvalidRequest:
+    if request.kind == "passages":
+        return InvalidRequest(
+            "The tenant's Brave plan does not include passages (Brave's LLM Context). "
+            "Use kind web, or change the plan."
+        )
+    return InvalidRequest(
+        "The tenant's Brave plan lacks an option of this request, such as news, "
+        "extra_snippets or a domain filter. Leave it out, or change the plan."
+    )
+
+
+def _refused_input(request: Request, faults: object) -> SearchError:
+    """Name the field that Brave refused, if it is a parameter that we sent."""
+    _, sent = _for_request(request)
+    for fault in faults if isinstance(faults, list) else ():
+        match dig(fault, "loc"):
+            case ["header", str(name), *_] if name.lower() == "x-subscription-token":
+                return ProviderAuth()
+            case ["header", *_]:
+                return _RefusedHeader(cause="RefusedHeader")
+            case ["query", "q"] if request.kind != "web":
+                return InvalidRequest(
+                    f"Brave refused the query. For {request.kind} it allows 400 characters "
+                    "and 50 words."
+                )
+            case ["query", str(name), *_] if name in sent:
+                return _refused_field(_OUR_FIELDS.get(name, name))
+    return InvalidRequest()
+
+
+def _refused_field(field: str) -> InvalidRequest:
+    message = f"Brave refused the {field}. Change it, or leave it out."
+    if field in _KNOWN_VALUES:
+        message += f" These are known to work: {_KNOWN_VALUES[field]}."
+    return InvalidRequest(message)
+
+
+def _rate_limited(response: Response) -> RateLimited:
+    return RateLimited.wait(retry_after(response) or _seconds_until_reset(response.headers))
+
+
+def _seconds_until_reset(headers: Mapping[str, str]) -> int:
+    """How long until every spent window reopens.
+
+    Each of the three headers lists one number for each window: the second, then the month.
+    """
+
+    def numbers(name: str) -> list[int]:
+        return [int(digits) for digits in re.findall(r"[0-9]{1,9}", headers.get(name, ""))]
+
+    windows = zip(
+        numbers("x-ratelimit-limit"),
+        numbers("x-ratelimit-remaining"),
+        numbers("x-ratelimit-reset"),
+        strict=False,
+    )
+    # A window whose limit is 0 is uncapped, although it always shows nothing remaining.
+    waits = [reset for limit, remaining, reset in windows if limit > 0 and remaining == 0]
+    return max([1, *waits])
