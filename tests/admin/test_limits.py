@@ -126,3 +126,14 @@ def test_a_mark_of_removal_that_a_rollback_left_does_not_undo_a_disable(acme, dy
     acme.disable("acme")
     acme.set_key("acme", KEY)
     assert search() == "disabled"
+
+
+def test_an_item_made_by_hand_with_no_format_means_the_same_to_everyone(acme, dynamodb, search):
+    for pk, settings in {
+        "acme": {"monthly_budget": {"N": "1"}},
+        "restrictions#acme": {"kinds": {"SS": ["web"]}},
+    }.items():
+        dynamodb.put_item(TableName="limits", Item={"pk": {"S": pk}} | settings)
+    assert acme.status("acme").limits["monthly_budget"] == 1
+    assert acme.restrictions("acme").kinds == ("web",)
+    assert [search(kind="news"), search(), search()] == ["invalid_request", "ok", "quota_exceeded"]

@@ -18,7 +18,7 @@ from tests.standins.aws import Aws, environment
 from tests.standins.runtime import Instance
 from tests.standins.server import Server, http
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import profiles, table
+from websearch._tenants import counters, profiles, table
 
 USUAL_RESTRICTIONS = Restrictions(
     safesearch="moderate", exclude_domains=tuple(f"denied{n}.example" for n in range(10))
@@ -53,8 +53,8 @@ class Table(Server):
             return http(200, {"Item": item} if item else {})
         if "ReturnValues" not in call:
             return http(200, {})
-        counters = table.minute_counter(time.time()), table.month_counter(time.time())
-        item = call["Key"] | dict.fromkeys(["format", *counters], table.number(1))
+        names = counters.minute_counter(time.time()), counters.month_counter(time.time())
+        item = call["Key"] | dict.fromkeys(["format", *names], table.number(1))
         if leases := call["ExpressionAttributeValues"].get(":leases"):
             item["leases"] = leases
         return http(200, {"Attributes": item})

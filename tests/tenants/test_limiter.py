@@ -15,7 +15,7 @@ from websearch import SearchError
 from websearch._aws import calls
 from websearch._deadline import Deadline
 from websearch._settings import Limits
-from websearch._tenants import quota, table, writes
+from websearch._tenants import counters, quota, table, writes
 from websearch._tenants.limiter import Limiter
 
 OFF = Limits(0, 0, 0, 0)
@@ -60,7 +60,7 @@ class Fleet:
         return self.dynamodb.get_item(**ADDRESS).get("Item", {})
 
     def used(self, now=None):
-        usage = table.usage(self.item(), now or self.clock.now)
+        usage = counters.standing(self.item(), now or self.clock.now)
         return {"minute": usage.this_minute, "month": usage.this_month, "leases": usage.in_flight}
 
 
@@ -153,7 +153,7 @@ def test_a_release_sweeps_dead_leases_and_keeps_live_ones(fleet):
     fleet.take(seconds=20)
     fleet.clock.now += 10
     fleet.tries(1)
-    assert len(table.leases(fleet.item())) == 1
+    assert len(counters.leases(fleet.item())) == 1
     assert fleet.used() == counts(minute=3, month=3, leases=1)
 
 
@@ -316,7 +316,7 @@ def test_a_limit_that_is_no_whole_number_is_named(start, brave, fleet, log, limi
     item = {**ADDRESS["Key"], "format": {"N": "1"}, limit: stored}
     fleet.dynamodb.put_item(TableName="limits", Item=item)
     failure = start(limits_table="limits")(EVENT)["error"]
-    assert f"{limit} of the tenant acme" in failure["message"]
+    assert f"{limit} of acme" in failure["message"]
     assert not failure["retryable"]
     assert log()[0]["cause"] == f"limits table: {limit} is not a whole number"
     assert not brave.seen
@@ -327,10 +327,10 @@ small = st.integers(0, 3)
 
 def test_the_condition_in_dynamodb_and_the_rules_in_python_agree(fleet):
     now = fleet.clock.now
-    counters = [table.minute_counter(now), table.month_counter(now)]
+    names = [counters.minute_counter(now), counters.month_counter(now)]
     stored_numbers = st.fixed_dictionaries(
         {},
-        optional=dict.fromkeys([*Limits._fields, *counters], small)
+        optional=dict.fromkeys([*Limits._fields, *names], small)
         | {"disabled": st.just(1), "next_turn_ms": small.map(lambda n: int(now + n - 1) * 1000)},
     )
 
@@ -340,15 +340,15 @@ def test_the_condition_in_dynamodb_and_the_rules_in_python_agree(fleet):
         item = {**ADDRESS["Key"], "format": {"N": "1"}}
         item |= {name: table.number(value) for name, value in numbers.items()}
         if in_flight:
-            item["leases"] = {"SS": [table.new_lease(now + 9) for _ in range(in_flight)]}
+            item["leases"] = {"SS": [counters.new_lease(now + 9) for _ in range(in_flight)]}
         fleet.dynamodb.put_item(TableName="limits", Item=item)
-        limits = table.limits(item, defaults)
+        limits = counters.limits(item, defaults)
         try:
-            may_go_now = quota.turn(limits, table.usage(item, now), now, now + 9) == now
+            may_go_now = quota.turn(limits, counters.standing(item, now), now, now + 9) == now
         except SearchError:
             may_go_now = False
 
-        lease = table.new_lease(now + 9) if quota.needs_lease(limits) else None
+        lease = counters.new_lease(now + 9) if quota.needs_lease(limits) else None
         update = writes.reserve(writes.Claim(now, lease, limits.rate_per_second, now), defaults)
         try:
             applied = bool(fleet.dynamodb.update_item(**ADDRESS, **update))

@@ -38,7 +38,7 @@ from websearch._background import in_background
 from websearch._contract.errors import Busy, InternalError
 from websearch._deadline import Deadline
 from websearch._settings import Limits
-from websearch._tenants import quota, table, writes
+from websearch._tenants import counters, quota, table, writes
 from websearch._tenants.cache import Cache
 from websearch._tenants.table import Item, Update
 from websearch._tenants.writes import Claim
@@ -91,7 +91,7 @@ class Limiter:
         """Reserve a search and wait for its turn, or raise the limit that was reached."""
         now = self._wall_clock()
         ends = now + deadline.remaining()
-        lease = table.new_lease(ends + LEASE_GRACE_SECONDS)
+        lease = counters.new_lease(ends + LEASE_GRACE_SECONDS)
         limits = self._last_seen_limits.get(tenant) or self._defaults
         claim = Claim(
             now, lease if quota.needs_lease(limits) else None, rate_per_second=0, turn=now
@@ -108,10 +108,10 @@ class Limiter:
 
             now = self._wall_clock()
             write_seconds = now - claim.now
-            usage = table.usage(item, now)
+            usage = counters.standing(item, now)
             limits = self._remember_limits(tenant, item)
             turn = quota.turn(limits, usage, now, ends)
-            if expired := table.expired_leases(item, now):
+            if expired := counters.expired_leases(item, now):
                 dropping = self._write(tenant, writes.drop_leases(expired), repeatable=True)
                 calls.wait(dropping, send_by.remaining(), table.STORE)
             if limits.rate_per_second:
@@ -131,7 +131,7 @@ class Limiter:
         """End a reservation. A failure must not cost the answer, so its cause is only returned."""
         _, claim, item = reservation
         refunds = _refunds(claim, sent=sent, status=status)
-        is_untidy = len(table.old_minutes(item, claim.now)) >= MAX_OLD_MINUTES
+        is_untidy = len(counters.old_minutes(item, claim.now)) >= MAX_OLD_MINUTES
         if not (claim.lease or refunds or is_untidy):
             return None
         releasing = self._start_release(reservation, refunds)
@@ -143,7 +143,7 @@ class Limiter:
         return None
 
     def _remember_limits(self, tenant: str, item: Item) -> Limits:
-        limits = table.limits(item, self._defaults)
+        limits = counters.limits(item, self._defaults)
         self._last_seen_limits.put(tenant, limits)
         return limits
 
@@ -157,7 +157,7 @@ class Limiter:
             claiming.add_done_callback(lambda _: self._undo(tenant, claim, claiming))
             raise
         # A repeated write is refused because the first one worked, and then the lease is there.
-        return _Written(applied or claim.lease in table.leases(item), item)
+        return _Written(applied or claim.lease in counters.leases(item), item)
 
     def _undo(self, tenant: str, claim: Claim, claiming: Future[_Written]) -> None:
         """Refund a claim that failed or came back too late, and so is followed by no search.
@@ -193,7 +193,7 @@ def _refunds(claim: Claim, *, sent: bool, status: int | None) -> list[str]:
     """The counters that hold a search which they should not."""
     refunds = []
     if not quota.may_be_billed(sent, status):
-        refunds.append(table.month_counter(claim.now))
+        refunds.append(counters.month_counter(claim.now))
     if not sent:
-        refunds.append(table.minute_counter(claim.now))
+        refunds.append(counters.minute_counter(claim.now))
     return refunds

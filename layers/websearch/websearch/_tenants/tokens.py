@@ -23,6 +23,15 @@ ATTRIBUTE_PREFIX = "token:"
 READ_SECONDS = 5
 
 
+class StoredToken(NamedTuple):
+    """What the table holds about one token. The times are Unix seconds."""
+
+    hash: str
+    label: str
+    created: int
+    expires: int | None
+
+
 class Verdict(NamedTuple):
     """Whose a token is, or why it is nobody's. No field holds anything secret."""
 
@@ -54,6 +63,23 @@ def to_attribute(token: str, label: str, created: int, expires: int | None) -> d
     return {"M": stored}
 
 
+def from_item(item: Item) -> dict[str, StoredToken]:
+    """Each token in a tenant's item of tokens, by its id."""
+    table.check_format(item)
+    return {
+        name.removeprefix(ATTRIBUTE_PREFIX): _from_attribute(value["M"])
+        for name, value in item.items()
+        if name.startswith(ATTRIBUTE_PREFIX)
+    }
+
+
+def _from_attribute(stored: Item) -> StoredToken:
+    expires = int(stored["expires"]["N"]) if "expires" in stored else None
+    return StoredToken(
+        stored["hash"]["S"], stored["label"]["S"], int(stored["created"]["N"]), expires
+    )
+
+
 class TokenStore:
     """Checks tokens against the table. It caches nothing, because the gateway does."""
 
@@ -72,10 +98,10 @@ class TokenStore:
         name = token_id(token)
         reading = in_background(lambda: read_item(self._client, self._table_name, item_key(tenant)))
         item = calls.wait(reading, READ_SECONDS, table.STORE)
-        stored = item.get(ATTRIBUTE_PREFIX + name, {}).get("M")
-        if not stored or not hmac.compare_digest(stored["hash"]["S"], _hash(token)):
+        stored = from_item(item).get(name)
+        if not stored or not hmac.compare_digest(stored.hash, _hash(token)):
             return Verdict("unknown", token_id=name)
-        if "expires" in stored and int(stored["expires"]["N"]) <= self._wall_clock():
+        if stored.expires is not None and stored.expires <= self._wall_clock():
             return Verdict("expired", tenant, name)
         return Verdict("ok", tenant, name)
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from websearch._settings import Limits
-from websearch._tenants import quota, table
+from websearch._tenants import counters, quota, table
 from websearch._tenants.table import Item, Update, number
 
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
@@ -36,7 +36,7 @@ def reserve(claim: Claim, defaults: Limits) -> Update:
     additions = ["#minute :one", "#month :one"]
     assignments = ["#format = :format"]
     conditions = [
-        "(attribute_not_exists(pk) OR #format = :format)",
+        "(attribute_not_exists(#format) OR #format = :format)",
         "attribute_not_exists(disabled)",
     ]
 
@@ -84,8 +84,8 @@ def reserve(claim: Claim, defaults: Limits) -> Update:
         "ConditionExpression": " AND ".join(conditions),
         "ExpressionAttributeNames": {
             "#format": "format",
-            "#minute": table.minute_counter(claim.now),
-            "#month": table.month_counter(claim.now),
+            "#minute": counters.minute_counter(claim.now),
+            "#month": counters.month_counter(claim.now),
         },
         "ExpressionAttributeValues": values,
         "ReturnValues": "ALL_NEW",
@@ -102,7 +102,7 @@ def release(claim: Claim, item: Item, refunds: list[str]) -> Update:
     names: dict[str, str] = {}
     values: dict[str, Any] = {}
 
-    leases = set(table.expired_leases(item, claim.now))
+    leases = set(counters.expired_leases(item, claim.now))
     if claim.lease:
         leases.add(claim.lease)
         values[":lease"] = {"S": claim.lease}
@@ -114,7 +114,7 @@ def release(claim: Claim, item: Item, refunds: list[str]) -> Update:
         clauses.append("ADD " + ", ".join(f"{alias} :minus_one" for alias in aliases))
         names |= aliases
         values[":minus_one"] = number(-1)
-    if old := table.old_minutes(item, claim.now)[:_MAX_REMOVED]:
+    if old := counters.old_minutes(item, claim.now)[:_MAX_REMOVED]:
         aliases = {f"#old{index}": name for index, name in enumerate(old)}
         clauses.append("REMOVE " + ", ".join(aliases))
         names |= aliases

@@ -14,7 +14,7 @@ from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
 from websearch._settings import Limits
-from websearch._tenants import profiles, table
+from websearch._tenants import counters, profiles, table
 from websearch._tenants.table import Item
 from websearch.admin import _inputs, _items, _policies, _tokens
 from websearch.admin._deployment import DENIED, Deployment, ignoring
@@ -94,10 +94,10 @@ class Admin:
         # The item makes a new tenant known at once, while the listing of secrets lags.
         item = self._table.ensure_tenant(tenant) if self._table.exists else {}
         outcome = self._keys.put(where, secret)
-        if _items.state(item) != "removed":
-            return KeyChange(outcome, _items.state(item), brought_back=False)
-        self._table.update_if(_items.IS_REMOVED, table.item_key(tenant), _items.ENABLE)
-        state = _items.state(self._table.get(table.item_key(tenant)))
+        if counters.state(item) != "removed":
+            return KeyChange(outcome, counters.state(item), brought_back=False)
+        self._table.update_if(counters.IS_REMOVED, table.item_key(tenant), counters.ENABLE)
+        state = counters.state(self._table.get(table.item_key(tenant)))
         return KeyChange(outcome, state, brought_back=True)
 
     def find_key(
@@ -151,20 +151,20 @@ class Admin:
             name: _inputs.limit(name, value) for name, value in given.items() if value is not None
         }
         self._prepare_change(tenant, new)
-        item = self._table.update(table.item_key(tenant), _items.limit_changes(limits))
+        item = self._table.update(table.item_key(tenant), counters.limit_changes(limits))
         return self._status(tenant, item)
 
     def disable(self, tenant: str, *, new: bool = False) -> Status:
         """Refuse the tenant's searches, from the next one on. A removed tenant stays removed."""
         self._prepare_change(tenant, new)
         key = table.item_key(tenant)
-        item = self._table.update_if(_items.IS_NOT_REMOVED, key, _items.DISABLE)
+        item = self._table.update_if(counters.IS_NOT_REMOVED, key, counters.DISABLE)
         return self._status(tenant, item or self._table.get(key))
 
     def enable(self, tenant: str, *, new: bool = False) -> Status:
         """Serve the tenant's searches again, even if it was removed."""
         self._prepare_change(tenant, new)
-        return self._status(tenant, self._table.update(table.item_key(tenant), _items.ENABLE))
+        return self._status(tenant, self._table.update(table.item_key(tenant), counters.ENABLE))
 
     def restrict(
         self,
@@ -239,8 +239,8 @@ class Admin:
         self._table.require()
         if tenant is not None:
             return _items.usage(tenant, self._look_up(tenant), month)
-        items = self._table.scan(table.MONTH_PREFIX + month, *_items.STATE_ATTRIBUTES)
-        return (_items.usage(name, item, month) for item in items if (name := _items.owner(item)))
+        items = self._table.scan(counters.MONTH_PREFIX + month, *counters.STATE_ATTRIBUTES)
+        return (_items.usage(name, item, month) for item in items if (name := counters.owner(item)))
 
     def tenants(self, *, removed: bool = False) -> list[Tenant]:
         """Every tenant, sorted by name. Removed ones are left out unless `removed` is true."""
@@ -250,7 +250,7 @@ class Admin:
         statuses = {name: self._status(name, {}) for name in keys}
         restricted = set()
         for item in self._table.scan():
-            if name := _items.owner(item):
+            if name := counters.owner(item):
                 statuses[name] = self._status(name, item)
             elif any(restriction in item for restriction in _inputs.RESTRICTION_NAMES):
                 restricted.add(item["pk"]["S"].removeprefix(profiles.KEY_PREFIX))
@@ -326,7 +326,7 @@ class Admin:
         tokens = 0
         # The switch goes first, so that the tenant never searches with fewer limits than it had.
         if self._table.exists:
-            self._table.update(table.item_key(tenant), _items.REMOVE)
+            self._table.update(table.item_key(tenant), counters.REMOVE)
             tokens = _tokens.revoke_all(self._table, tenant)
         found = {*self._general_keys(tenant), *self._keys.listed(tenant, deleted=True)}
         keys = sum(map(self._keys.delete, found))
@@ -383,7 +383,7 @@ class Admin:
             names.update(key.tenant for key in self._keys.listed(deleted=True))
             if tenant in names:
                 return item
-            names.update(filter(None, map(_items.owner, self._table.scan("pk"))))
+            names.update(filter(None, map(counters.owner, self._table.scan("pk"))))
         raise UnknownTenant(f"No tenant is named {tenant}. {_near_miss(tenant, names)}{advice}")
 
 

@@ -10,8 +10,8 @@ from pydantic import SecretStr
 
 from websearch._contract.text import plain
 from websearch._settings import Limits
-from websearch._tenants import table
-from websearch.admin import _inputs, _items, _sheet
+from websearch._tenants import counters, table
+from websearch.admin import _inputs, _sheet
 from websearch.admin._deployment import Deployment
 from websearch.admin._records import Table
 from websearch.admin._secrets import Keys
@@ -58,9 +58,9 @@ class Import:
 
         stored_keys = set(keys.listed())
         known: dict[str, State] = {key.tenant: "enabled" for key in stored_keys}
-        for item in store.scan(*_items.STATE_ATTRIBUTES):
-            if tenant := _items.owner(item):
-                known[tenant] = _items.state(item)
+        for item in store.scan(*counters.STATE_ATTRIBUTES):
+            if tenant := counters.owner(item):
+                known[tenant] = counters.state(item)
         problems += self._conflicts(known)
         if problems:
             raise BadRows(problems)
@@ -94,8 +94,8 @@ class Import:
         """The limits go first, so that an interruption never leaves a key without its budget."""
         entry = self._entries[tenant]
         if self._table.exists:
-            changes = _items.limit_changes(entry.limits)
-            if not self._table.update_if(_items.IS_NOT_REMOVED, table.item_key(tenant), changes):
+            changes = counters.limit_changes(entry.limits)
+            if not self._table.update_if(counters.IS_NOT_REMOVED, table.item_key(tenant), changes):
                 raise AdminError(f"{tenant} was just removed, or is stored in a later format.")
         for where, key in entry.keys.items():
             self._keys.put(where, key)

@@ -11,7 +11,7 @@ from websearch._contract.errors import InvalidRequest
 from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
-from websearch._tenants import table
+from websearch._tenants import counters
 from websearch._tenants.keys import read_key
 from websearch.admin._types import AdminError
 from websearch.providers.brave import rules_fit
@@ -59,7 +59,7 @@ def limit(what: str, value: object) -> int | None:
 def month(value: object) -> str:
     """A calendar month such as `2026-12`. `None` is the current one."""
     if value is None:
-        return table.month_of(time.time())
+        return counters.month_of(time.time())
     if not isinstance(value, str) or not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", value):
         raise AdminError("month must be a year and a month, such as 2026-12.")
     return value

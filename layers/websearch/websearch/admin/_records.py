@@ -4,18 +4,15 @@ Every change is one write to just the attributes that it names. So it cannot und
 or what another operator changed at the same moment.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from websearch._tenants import table
-from websearch._tenants.table import Item
+from websearch._tenants.table import Changes, Item
 from websearch.admin._deployment import AwsService, Deployment, ignoring
 from websearch.admin._types import AdminError
 
 PAGE_SIZE = 1000  # This bounds the memory that a scan needs.
-
-# The new value of each attribute, as DynamoDB's API spells it. `None` removes the attribute.
-Changes = Mapping[str, Mapping[str, Any] | None]
 
 
 class Table:

@@ -2,12 +2,10 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Any
 
 from websearch._contract.text import plain
-from websearch._tenants import table, tokens
+from websearch._tenants import counters, table, tokens
 from websearch._tenants.table import Item
-from websearch.admin import _items
 from websearch.admin._records import Table
 from websearch.admin._types import AdminError, NewToken, Token
 
@@ -26,10 +24,11 @@ def create(store: Table, tenant: str, label: str, days: int | None) -> NewToken:
 
     # `remove` marks the tenant before it deletes tokens. So by checking only after the write, we
     # make sure that one of us deletes a token that was made during a removal.
-    if _items.state(store.get(table.item_key(tenant))) == "removed":
+    if counters.state(store.get(table.item_key(tenant))) == "removed":
         store.update(tokens.item_key(tenant), {name: None})
         raise AdminError(f"{tenant} was removed. Bring it back first, with set-key or enable.")
-    return NewToken(**vars(_token(name, stored["M"])), token=token)
+    (made,) = _in_item({name: stored})
+    return NewToken(**vars(made), token=token)
 
 
 def listed(store: Table, tenant: str) -> list[Token]:
@@ -52,20 +51,12 @@ def revoke_all(store: Table, tenant: str) -> int:
 
 def _in_item(item: Item) -> list[Token]:
     found = [
-        _token(name, value["M"])
-        for name, value in item.items()
-        if name.startswith(tokens.ATTRIBUTE_PREFIX)
+        Token(
+            id=token_id,
+            label=plain(stored.label),
+            created=datetime.fromtimestamp(stored.created, UTC),
+            expires=None if stored.expires is None else datetime.fromtimestamp(stored.expires, UTC),
+        )
+        for token_id, stored in tokens.from_item(item).items()
     ]
     return sorted(found, key=lambda token: (token.created, token.id))
-
-
-def _token(name: str, stored: dict[str, Any]) -> Token:
-    def moment(field: str) -> datetime:
-        return datetime.fromtimestamp(int(stored[field]["N"]), UTC)
-
-    return Token(
-        id=name.removeprefix(tokens.ATTRIBUTE_PREFIX),
-        label=plain(stored["label"]["S"]),
-        created=moment("created"),
-        expires=moment("expires") if "expires" in stored else None,
-    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-State = Literal["enabled", "disabled", "removed"]
+from websearch._tenants.counters import State as State
 
 # A number above 0, "off" for no limit, or "default" for the stack's.
 Limit = int | Literal["off", "default"]

@@ -1,0 +1,124 @@
+"""A tenant's own item: its switch, its limits and its counts. Nothing here calls AWS.
+
+| Attribute                  | Holds                                                       |
+|----------------------------|-------------------------------------------------------------|
+| `pk`                       | the tenant                                                  |
+| `format`                   | 1                                                           |
+| `disabled`                 | anything, while the tenant is switched off                  |
+| `removed`                  | anything, beside `disabled`, once the tenant is removed     |
+| each field of `Limits`     | the tenant's own limit, in place of the default             |
+| `minute:2027-01-15T08:00`  | that minute's count of searches                             |
+| `month:2027-01`            | that month's count, which is the bill and is never deleted  |
+| `leases`                   | `<expiry>/<random>` for each search in flight               |
+| `next_turn_ms`             | when the next paced search may be sent                      |
+
+Counters are named for their window, so none is ever reset, and instances whose clocks differ cannot
+undo each other's counts. The table's other items have a "#" in their key, which no tenant has.
+"""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Literal
+
+from websearch._contract.names import NAME
+from websearch._settings import Limits
+from websearch._tenants.quota import Standing
+from websearch._tenants.table import Changes, Item, check_format, number, whole_number
+
+MINUTE_PREFIX = "minute:"
+MONTH_PREFIX = "month:"
+
+State = Literal["enabled", "disabled", "removed"]
+STATE_ATTRIBUTES = ("format", "disabled", "removed")
+
+# The functions of every release refuse a tenant that is `disabled`, and none reads `removed`.
+# Release 0.1.0 enabled a tenant without clearing `removed`, so that counts only beside `disabled`.
+IS_REMOVED = "attribute_exists(disabled) AND attribute_exists(removed)"
+IS_NOT_REMOVED = "attribute_not_exists(disabled) OR attribute_not_exists(removed)"
+ENABLE: Changes = {"disabled": None, "removed": None}
+DISABLE: Changes = {"disabled": number(1), "removed": None}
+REMOVE: Changes = {"disabled": number(1), "removed": number(1)}
+
+
+def owner(item: Item) -> str | None:
+    """The tenant whose own item this is, or `None` for any other item of the table."""
+    name: str = item["pk"]["S"]
+    return name if NAME.fullmatch(name) else None
+
+
+def state(item: Item) -> State:
+    """Whether the tenant is enabled, disabled or removed."""
+    if "disabled" not in item:
+        return "enabled"
+    return "removed" if "removed" in item else "disabled"
+
+
+def limits(item: Item, defaults: Limits) -> Limits:
+    """The limits in force: the item's own where it has them, and otherwise the defaults."""
+    own = {name: whole_number(item, name) for name in Limits._fields if name in item}
+    return defaults._replace(**own)
+
+
+def limit_changes(limits: Mapping[str, int | None]) -> Changes:
+    """The changes that store these limits. `None` goes back to the default."""
+    return {name: None if value is None else number(value) for name, value in limits.items()}
+
+
+def standing(item: Item, now: float) -> Standing:
+    """Where the tenant stands now."""
+    check_format(item)
+    return Standing(
+        disabled=state(item) != "enabled",
+        this_minute=whole_number(item, minute_counter(now)),
+        this_month=searches(item, month_of(now)),
+        in_flight=in_flight(item, now),
+        next_turn=whole_number(item, "next_turn_ms") / 1000,
+    )
+
+
+def searches(item: Item, month: str) -> int:
+    """A month's count. It does not depend on the limits being readable."""
+    check_format(item)
+    return whole_number(item, MONTH_PREFIX + month)
+
+
+def minute_counter(now: float) -> str:
+    """The name of the attribute that counts this minute."""
+    return MINUTE_PREFIX + time.strftime("%Y-%m-%dT%H:%M", time.gmtime(now))
+
+
+def month_of(now: float) -> str:
+    """The calendar month in UTC, such as `2027-01`."""
+    return time.strftime("%Y-%m", time.gmtime(now))
+
+
+def month_counter(now: float) -> str:
+    """The name of the attribute that counts this month."""
+    return MONTH_PREFIX + month_of(now)
+
+
+def new_lease(expiry: float) -> str:
+    """A lease that no other search has, and that lapses at this time."""
+    return f"{expiry:.1f}/{os.urandom(6).hex()}"
+
+
+def leases(item: Item) -> list[str]:
+    """Every lease in the item, expired or not."""
+    return list(item.get("leases", {}).get("SS", ()))
+
+
+def expired_leases(item: Item, now: float) -> list[str]:
+    """The leases of searches that can no longer be running."""
+    return [lease for lease in leases(item) if float(lease.partition("/")[0]) <= now]
+
+
+def in_flight(item: Item, now: float) -> int:
+    """How many searches hold a lease that has not expired."""
+    return len(leases(item)) - len(expired_leases(item, now))
+
+
+def old_minutes(item: Item, now: float) -> list[str]:
+    """The minute counters that are of no more use. The last one stays, for clocks that are slow."""
+    last_minute = minute_counter(now - 60)
+    return [name for name in item if name.startswith(MINUTE_PREFIX) and name < last_minute]
