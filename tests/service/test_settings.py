@@ -1,6 +1,7 @@
 import pytest
 
 from websearch import Settings, SettingsError, open_provider, register, registered
+from websearch.providers import BUILT_IN
 from websearch.providers.brave import Brave
 
 
@@ -75,9 +76,9 @@ def test_a_provider_that_cannot_open_says_why(name, message):
 
 
 def test_a_provider_can_be_added_but_not_replaced(monkeypatch):
-    monkeypatch.setattr("websearch.providers._factories", {"brave": Brave})
+    monkeypatch.setattr("websearch.providers._registered", {})
     register("another", Brave)
-    assert registered() == ["another", "brave"]
+    assert registered() == sorted(["another", *BUILT_IN])
     assert isinstance(open_provider("another", Settings()), Brave)
     with pytest.raises(ValueError, match="already registered"):
         register("brave", object)

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         RateLimited,
         ResponseTooLarge,
         SearchError,
+        SettingsError,
         Timeout,
     )
     from websearch._contract.request import (
@@ -53,7 +54,7 @@ if TYPE_CHECKING:
         MAX_URL_BYTES,
         normalize,
     )
-    from websearch._settings import Settings, SettingsError
+    from websearch._settings import Settings
     from websearch.providers import Provider, open_provider, register, registered
 
 __all__ = [

@@ -22,7 +22,8 @@ from websearch._contract.request import MAX_DOMAINS, DirectRequest, Request, Tim
 from websearch._contract.response import Response
 from websearch._contract.restrictions import UNRESTRICTED, Restrictions
 from websearch._deadline import Deadline
-from websearch._net.fetch import Fetch, provider_endpoint
+from websearch._net.endpoint import Endpoint
+from websearch._net.fetch import Fetch
 from websearch._report import Report
 from websearch._results.fit import fit
 from websearch._results.normalize import convert, screen
@@ -32,7 +33,7 @@ from websearch._tenants.keys import Key, KeyStore
 from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import RestrictionStore
 from websearch.providers import Page, Provider
-from websearch.providers.interface import check_supported, supports
+from websearch.providers.interface import check_supported, traits_of
 
 MIN_FETCH_SECONDS = 1.0  # Brave answers in 0.3 to 1 s.
 
@@ -50,6 +51,7 @@ class Service:
         settings: Settings,
         provider: Provider,
         keys: KeyStore,
+        open_endpoint: Callable[[str], Endpoint],
         *,
         limiter: Limiter | None = None,
         restrictions: RestrictionStore | None = None,
@@ -57,11 +59,12 @@ class Service:
     ) -> None:
         self._settings = settings
         self._provider = provider
+        self._traits = traits_of(provider)
         self._keys = keys
         self._limiter = limiter
         self._restrictions = restrictions
         self._record = record
-        self._endpoint = provider_endpoint(provider.endpoint, settings)
+        self._endpoint = open_endpoint(provider.endpoint)
 
     def search(
         self, call: Call, request_id: str | None = None, seconds: float = math.inf
@@ -91,7 +94,7 @@ class Service:
         if not settings.enabled:
             raise Disabled
         request = report.request = call.request()
-        check_supported(provider, request)
+        check_supported(provider.name, self._traits, request)
 
         seconds = min(seconds, settings.timeout, request.timeout or math.inf)
         deadline = Deadline.after(seconds)
@@ -136,7 +139,7 @@ class Service:
     def _narrowed(self, request: TimedRequest, restrictions: Restrictions) -> TimedRequest:
         """A provider that knows no safesearch would silently drop the tenant's floor."""
         narrowed = restrictions.narrow(request)
-        if narrowed.safesearch != request.safesearch and not supports(self._provider, "safesearch"):
+        if narrowed.safesearch != request.safesearch and not self._traits.safesearch_levels:
             raise InvalidRequest(
                 "safesearch is restricted for this tenant, but the provider cannot apply it. "
                 "Tell the operator.",

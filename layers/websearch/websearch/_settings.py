@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from ipaddress import ip_network
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+)
 
 from websearch._contract import hosts, values
+from websearch._contract.errors import SettingsError
 from websearch._contract.hints import printable
+from websearch.providers import BUILT_IN
 
 
 class Limits(NamedTuple):
@@ -20,10 +30,6 @@ class Limits(NamedTuple):
 
 
 OnSuspicious = Literal["flag", "withhold", "off"]
-
-
-class SettingsError(ValueError):
-    """A setting is wrong. The message names it."""
 
 
 def root_url(url: str) -> str:
@@ -54,7 +60,17 @@ def _origins(value: object) -> frozenset[str]:
         ) from None
 
 
-class Settings(BaseModel):
+# Each built-in provider has a setting such as `brave_url`. Empty means the provider's usual root.
+_url_fields: dict[str, Any] = {
+    f"{name}_url": (Annotated[str, AfterValidator(root_url)], "") for name in BUILT_IN
+}
+if TYPE_CHECKING:
+    _ProviderUrls = BaseModel
+else:
+    _ProviderUrls = create_model("_ProviderUrls", __config__={"defer_build": True}, **_url_fields)
+
+
+class Settings(_ProviderUrls):
     """The service's settings. A bad or unknown one raises `SettingsError`.
 
     Each field is read from the variable of the same name, in capitals, after `WEBSEARCH_`.
@@ -63,9 +79,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     enabled: bool = True
-    provider: str = "brave"
-    brave_url: Annotated[str, AfterValidator(root_url)] = "https://api.search.brave.com/res/v1"
-    searxng_url: Annotated[str, AfterValidator(root_url)] = ""
+    provider: str = next(iter(BUILT_IN))
     secret_prefix: str = Field(default="websearch", pattern=r"^[A-Za-z0-9_+=.@-]{1,128}$")
     env_fallback: bool = False
     timeout: float = Field(default=5, gt=0, le=900)

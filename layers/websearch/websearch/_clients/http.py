@@ -18,6 +18,7 @@ from websearch._contract.errors import (
     NoTenant,
     RateLimited,
     SearchError,
+    SettingsError,
     Timeout,
 )
 from websearch._contract.hosts import host_of, within
@@ -29,7 +30,7 @@ from websearch._muting import muted
 from websearch._net.dialer import Dialer
 from websearch._net.egress import Policy
 from websearch._net.endpoint import Endpoint
-from websearch._settings import SettingsError, root_url
+from websearch._settings import root_url
 from websearch.providers.reading import retry_after
 
 MAX_REPLY_BYTES = 2 * MAX_ANSWER_BYTES

@@ -1,14 +1,16 @@
 """The client that runs the search in this process, with no AWS."""
 
 import os
+from functools import partial
 from typing import NamedTuple
 
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
-from websearch._contract.errors import MissingSecret, ProviderAuth
+from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsError
 from websearch._contract.request import DirectRequest
+from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
-from websearch._settings import Settings, SettingsError
+from websearch._settings import Settings
 from websearch._tenants.keys import KeyStore, read_key
 from websearch.providers import open_provider
 
@@ -34,7 +36,8 @@ class LocalClient(BaseClient):
             name: os.environ.get(name, "") if key is None else key for name in provider.secrets
         }
         self._has_keys = all(read_key(text, name) for name, text in texts.items())
-        self._service = Service(loaded, provider, KeyStore(None, loaded.secret_prefix, texts))
+        keys = KeyStore(None, loaded.secret_prefix, texts)
+        self._service = Service(loaded, provider, keys, partial(provider_endpoint, settings=loaded))
 
     def check_key(self) -> None:
         """Raise `MissingSecret` if there is no usable key. This sends nothing."""

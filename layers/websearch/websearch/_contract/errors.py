@@ -15,6 +15,10 @@ Stage = Literal["request", "transport", "backend", "internal"]
 Blame = Literal["tenant", "provider", "service"]
 
 
+class SettingsError(ValueError):
+    """A setting is wrong. The message names it."""
+
+
 class SearchError(Exception):
     """A failed search. Step Functions matches on the names of the subclasses.
 

@@ -10,6 +10,7 @@ from websearch._contract.request import TimedRequest, parse
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
+from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
 from websearch._tenants import table, writes
@@ -65,6 +66,7 @@ class SearchFunction:
             settings,
             self._provider,
             keys,
+            partial(provider_endpoint, settings=settings),
             limiter=limiter,
             restrictions=restrictions,
             record=partial(telemetry.record, self._log),

@@ -198,6 +198,7 @@ class Admin:
         }
         named = {name: value for name, value in given.items() if value is not None}
         parsed, lifted = _inputs.restrictions(named), _inputs.lifted(lift)
+        _inputs.check_servable(parsed, self._deployment.provider)
         if both := lifted & named.keys():
             raise AdminError(f"{min(both)} cannot be both set and lifted.")
         changing = given.keys() if clear else named.keys() | lifted

@@ -10,11 +10,12 @@ from typing import Any
 
 from websearch._aws import calls
 from websearch._aws.calls import error_code
+from websearch._contract.errors import SettingsError
 from websearch._contract.text import plain
 from websearch._muting import loggers_of, muted
-from websearch._settings import Limits, Settings, SettingsError
+from websearch._settings import Limits, Settings
 from websearch.admin._types import AdminError
-from websearch.providers import open_provider
+from websearch.providers import Provider, load_provider
 
 DENIED = "AccessDenied"
 NOT_FOUND = "ResourceNotFound"
@@ -88,14 +89,17 @@ class Deployment:
         )
 
     @cached_property
-    def key_names(self) -> tuple[str, ...] | None:
-        """The names of the keys that the provider needs, or `None` if it cannot be loaded here."""
-        # SearXNG does not open without an address. A provider never dials, so any will do.
-        settings = Settings(searxng_url="https://unused.invalid")
+    def provider(self) -> Provider | None:
+        """The stack's provider, or `None` if it is the operator's own and cannot be loaded here."""
         try:
-            return tuple(open_provider(self._provider, settings).secrets)
+            return load_provider(self._provider, Settings())
         except SettingsError:
             return None
+
+    @property
+    def key_names(self) -> tuple[str, ...] | None:
+        """The names of the keys that the provider needs, or `None` if it cannot be loaded here."""
+        return tuple(self.provider.secrets) if self.provider else None
 
     def key_name(self) -> str:
         """The name of the provider's key, if it needs exactly one."""

@@ -9,12 +9,14 @@ from pydantic import SecretStr
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.names import NAME, NAME_RULE
+from websearch._contract.request import parse
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
 from websearch._tenants import counters
 from websearch._tenants.keys import read_key
 from websearch.admin._types import AdminError
-from websearch.providers.brave import rules_fit
+from websearch.providers import BUILT_IN, Provider
+from websearch.providers.interface import rehearse
 
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
@@ -93,12 +95,17 @@ def restrictions(named: Mapping[str, object]) -> Restrictions:
         raise AdminError(error.message) from None
     if "exclude_domains" in named and not parsed.exclude_domains:
         raise _empty("exclude_domains")
-    if not rules_fit(parsed.include_domains):
-        raise AdminError(
-            "include_domains is too long: its rules would not fit in the provider's URL. "
-            "Name fewer hosts, or their parent domains."
-        )
     return parsed
+
+
+def check_servable(parsed: Restrictions, provider: Provider | None) -> None:
+    """Refuse included domains that the provider could not be told of."""
+    if provider and provider.name in BUILT_IN:
+        allowed = Restrictions(include_domains=parsed.include_domains)
+        try:
+            rehearse(provider, allowed.narrow(parse({"query": "rehearsal"})))
+        except InvalidRequest as error:
+            raise AdminError(error.message) from None
 
 
 def lifted(names: str | Collection[str]) -> set[str]:

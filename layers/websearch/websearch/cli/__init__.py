@@ -12,9 +12,8 @@ from typing import Any
 
 import websearch
 from websearch._aws.calls import error_code
-from websearch._contract.errors import CODE_PREFIX, SearchError
+from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
 from websearch._contract.text import plain
-from websearch._settings import SettingsError
 from websearch.admin import AdminError
 from websearch.cli import search, stdio, tenant
 from websearch.cli.common import CommandError

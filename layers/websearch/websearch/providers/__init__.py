@@ -1,17 +1,19 @@
 """The search engines that can answer, and what is needed to write another.
 
-A new provider is a module beside `brave` and `searxng`, and an entry in `_factories` below.
+A new provider is a module beside `brave`, and a line in `BUILT_IN` below.
 """
 
 from collections.abc import Callable
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
+from websearch._contract.errors import SettingsError
 from websearch._contract.response import Response
-from websearch._settings import Settings, SettingsError
-from websearch.providers.brave import Brave
-from websearch.providers.interface import Hit, Outbound, Page, Provider
+from websearch.providers.interface import Hit, Outbound, Page, Provider, Traits
 from websearch.providers.reading import by_status, json_object, objects
-from websearch.providers.searxng import Searxng
+
+if TYPE_CHECKING:
+    from websearch._settings import Settings
 
 __all__ = [
     "Hit",
@@ -19,6 +21,7 @@ __all__ = [
     "Page",
     "Provider",
     "Response",
+    "Traits",
     "by_status",
     "json_object",
     "objects",
@@ -27,31 +30,50 @@ __all__ = [
     "registered",
 ]
 
-Factory = Callable[[Settings], Provider]
+# Each module is imported only when its provider is used. Each name has a setting, `<name>_url`.
+BUILT_IN = {
+    "brave": "websearch.providers.brave:Brave",
+    "searxng": "websearch.providers.searxng:Searxng",
+}
 
-_factories: dict[str, Factory] = {"brave": Brave, "searxng": Searxng}
+Factory = Callable[["Settings"], Provider]
+
+_registered: dict[str, Factory] = {}
 
 
 def register(name: str, factory: Factory) -> None:
     """Make a provider available by name. The factory, usually its class, takes the settings."""
-    if name in _factories and _factories[name] is not factory:
+    if _factory(name) not in (None, factory):
         raise ValueError(f"A provider named {name} is already registered.")
-    _factories[name] = factory
+    _registered[name] = factory
 
 
 def registered() -> list[str]:
     """The names of the registered providers, sorted."""
-    return sorted(_factories)
+    return sorted({*BUILT_IN, *_registered})
 
 
-def open_provider(name: str, settings: Settings) -> Provider:
+def open_provider(name: str, settings: "Settings") -> Provider:
     """Open a registered provider, or the factory at `module:name`."""
+    provider = load_provider(name, settings)
+    if not provider.endpoint:
+        variable = f"WEBSEARCH_{provider.name.upper()}_URL"
+        raise SettingsError(f"{variable}: the provider {provider.name} needs it")
+    return provider
+
+
+def load_provider(name: str, settings: "Settings") -> Provider:
+    """A provider, to learn what it needs and what it can do. It may have no endpoint."""
     if ":" in name:
         try:
             factory: Factory = resolve_name(name)
             return factory(settings)
         except Exception as error:
             raise SettingsError(f"WEBSEARCH_PROVIDER: cannot load {name}: {error!r}") from error
-    if found := _factories.get(name) or _factories.get(name.lower()):
+    if found := _factory(name) or _factory(name.lower()):
         return found(settings)
     raise SettingsError(f"WEBSEARCH_PROVIDER: must be {', '.join(registered())} or module:name")
+
+
+def _factory(name: str) -> Factory | None:
+    return resolve_name(BUILT_IN[name]) if name in BUILT_IN else _registered.get(name)

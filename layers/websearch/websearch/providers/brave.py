@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any, assert_never
 
 from pydantic import SecretStr
@@ -17,23 +18,21 @@ from websearch._contract.errors import (
 )
 from websearch._contract.request import MAX_PAGE, Request
 from websearch._contract.response import Response
-from websearch._settings import Settings
-from websearch.providers.interface import DEFAULT_OPTIONS, Hit, Outbound, Page
+from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
 from websearch.providers.reading import by_status, dig, json_object, objects, retry_after
 
 KEY = "BRAVE_SEARCH_KEY"
 
 
-class Brave:
+class Brave(BuiltIn):
     """The default provider. Each tenant has a key of its own."""
 
     name = "brave"
+    default_url = "https://api.search.brave.com/res/v1"
     secrets = (KEY,)
     kinds = ("web", "news", "passages")
     options = (*DEFAULT_OPTIONS, "with_news")
-
-    def __init__(self, settings: Settings) -> None:
-        self.endpoint = settings.brave_url
+    price = Decimal(5)
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
@@ -74,11 +73,6 @@ def _for_request(request: Request) -> tuple[str, Params]:
             return "/llm/context", _common(request) | _budget(request)
         case unknown:
             assert_never(unknown)
-
-
-def rules_fit(include_domains: Iterable[str]) -> bool:
-    """Whether the rules that steer Brave toward these domains leave room in a URL for a query."""
-    return _size_in_url(_including(include_domains)) <= MAX_RULES_BYTES
 
 
 def _common(request: Request) -> Params:
@@ -133,6 +127,11 @@ def _goggle(request: Request) -> str:
     """
     rules = _including(request.include_domains) if request.include_domains else []
     room = MAX_RULES_BYTES - _size_in_url(rules)
+    if room < 0:  # Only a tenant's restrictions can name so many.
+        raise InvalidRequest(
+            "include_domains is too long: its rules would not fit in Brave's URL. "
+            "Name fewer hosts, or their parent domains."
+        )
     for host in request.exclude_domains:
         rule = f"$discard,site={host}"
         room -= _size_in_url([rule])

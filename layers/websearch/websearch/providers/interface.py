@@ -1,13 +1,18 @@
-"""What a provider is: three pure steps around a fetch that it does not make."""
+"""What a provider is: a description of itself, and three pure steps around one fetch."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pydantic import SecretStr
 
 from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._contract.request import Request
+from websearch._contract.request import Request, SafeSearch
 from websearch._contract.response import Response
+from websearch._contract.restrictions import LEVELS
+
+if TYPE_CHECKING:
+    from websearch._settings import Settings
 
 # What a provider supports if it does not say. These never grow, so that a kind or an option that
 # is added later is refused by name, and not silently dropped by a provider that never heard of it.
@@ -60,9 +65,10 @@ class Page(NamedTuple):
 class Provider(Protocol):
     """A search engine's API. It never opens a connection: the service makes the request.
 
-    A provider may also declare `kinds` and `options`, the kinds of search and the names of the
-    request's options that it supports. The service refuses any other by name. Without them it
-    supports web and news, and every option but `with_news`.
+    A provider may also describe itself with any of the attributes of `Traits`, and may have two
+    more methods. `price_of(request)` is the price of 1,000 such searches, where that varies.
+    `bills(status, error)` says whether a failure that came with a reply is billed. Without it, only
+    one with a 2xx status is.
     """
 
     @property
@@ -87,18 +93,58 @@ class Provider(Protocol):
         """Return the error for any other status, in fixed words."""
 
 
-def supports(provider: Provider, option: str) -> bool:
-    """Whether a request's option works with this provider."""
-    return option in _ALWAYS_SUPPORTED or option in getattr(provider, "options", DEFAULT_OPTIONS)
+class Traits(NamedTuple):
+    """What a provider says about itself, in attributes of these names. It may leave any out.
+
+    Attributes:
+        kinds: The kinds of search that it supports. The service refuses any other by name.
+        options: The names of the request's options that it supports, in the same way.
+        safesearch_levels: The levels that it is known to apply, if `safesearch` is an option.
+        price: The list price of 1,000 searches in dollars, or `None` if it is not known.
+    """
+
+    kinds: Collection[str] = DEFAULT_KINDS
+    options: Collection[str] = DEFAULT_OPTIONS
+    safesearch_levels: Collection[SafeSearch] = LEVELS
+    price: Decimal | None = None
 
 
-def check_supported(provider: Provider, request: Request) -> None:
-    """Raise `InvalidRequest` for a kind or an option that the provider has not declared."""
-    kinds = getattr(provider, "kinds", DEFAULT_KINDS)
-    if request.kind not in kinds:
-        raise InvalidRequest(
-            f"kind must be {' or '.join(kinds)} with {provider.name}, which has no {request.kind}."
-        )
-    for name, field in Request.model_fields.items():
-        if not supports(provider, name) and getattr(request, name) != field.default:
-            raise InvalidRequest(f"{name} must be left out with {provider.name}, which lacks it.")
+class BuiltIn:
+    """What the providers that come with websearch share. The operator may set another root URL."""
+
+    name: str
+    default_url: str
+    secrets: tuple[str, ...]
+
+    def __init__(self, settings: "Settings") -> None:
+        self.endpoint: str = getattr(settings, f"{self.name}_url") or self.default_url
+
+
+def traits_of(provider: Provider) -> Traits:
+    """A provider's description of itself, with the default for whatever it leaves out."""
+    declared = {name: getattr(provider, name) for name in Traits._fields if hasattr(provider, name)}
+    traits = Traits(**declared)
+    return traits if "safesearch" in traits.options else traits._replace(safesearch_levels=())
+
+
+def bills(provider: Provider, status: int, error: SearchError) -> bool:
+    """Whether the provider bills a failure that came with a reply."""
+    if hasattr(provider, "bills"):
+        return bool(provider.bills(status, error))
+    return status < 300
+
+
+def check_supported(name: str, traits: Traits, request: Request) -> None:
+    """Raise `InvalidRequest` for a kind or an option that a provider has not declared."""
+    if request.kind not in traits.kinds:
+        kinds = " or ".join(traits.kinds)
+        raise InvalidRequest(f"kind must be {kinds} with {name}, which has no {request.kind}.")
+    for option, field in Request.model_fields.items():
+        is_supported = option in _ALWAYS_SUPPORTED or option in traits.options
+        if not is_supported and getattr(request, option) != field.default:
+            raise InvalidRequest(f"{option} must be left out with {name}, which lacks it.")
+
+
+def rehearse(provider: Provider, request: Request) -> None:
+    """Raise the `InvalidRequest` that building this request would, with no need of a key."""
+    provider.build(request, dict.fromkeys(provider.secrets, SecretStr("rehearsal")))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 
 from pydantic import SecretStr
 
@@ -14,8 +15,7 @@ from websearch._contract.errors import (
 )
 from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
-from websearch._settings import Settings, SettingsError
-from websearch.providers.interface import Hit, Outbound, Page
+from websearch.providers.interface import BuiltIn, Hit, Outbound, Page
 from websearch.providers.reading import by_status, json_object, objects, retry_after
 
 _CATEGORIES = {"web": "general", "news": "news"}
@@ -30,21 +30,16 @@ _ANSWERED_ITSELF = re.compile(
 )
 
 
-class Searxng:
+class Searxng(BuiltIn):
     """A self-hosted engine that serves any well-formed tenant."""
 
     name = "searxng"
+    default_url = ""  # Everyone runs their own.
     secrets = ()
     kinds = tuple(_CATEGORIES)
     # It has no `page`, because its pages are not of `count` results.
     options = ("country", "language", "freshness", "safesearch")
-
-    def __init__(self, settings: Settings) -> None:
-        if not settings.searxng_url:
-            raise SettingsError("WEBSEARCH_SEARXNG_URL: the provider searxng needs it")
-        self.endpoint = settings.searxng_url
-        # People often give the address of the search page in place of the root.
-        self._path = "" if re.search(r"[^/]/search\Z", self.endpoint) else "/search"
+    price = Decimal(0)
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request."""
@@ -60,7 +55,9 @@ class Searxng:
             params["time_range"] = request.freshness
         elif request.freshness != "any":
             raise InvalidRequest("freshness must be any, day, week, month or year with SearXNG.")
-        return Outbound(self._path, params, {})
+        # People often give the address of the search page in place of the root.
+        path = "" if re.search(r"[^/]/search\Z", self.endpoint) else "/search"
+        return Outbound(path, params, {})
 
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's raw results, all of whose fields are plain text."""
