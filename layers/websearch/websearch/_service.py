@@ -25,8 +25,7 @@ from websearch._deadline import Deadline
 from websearch._net.endpoint import Endpoint
 from websearch._net.fetch import Fetch
 from websearch._report import Report
-from websearch._results.fit import fit
-from websearch._results.normalize import convert, screen
+from websearch._results.normalize import normalize
 from websearch._settings import Settings
 from websearch._tenants import table
 from websearch._tenants.keys import Key, KeyStore
@@ -129,12 +128,14 @@ class Service:
                 page = self._read(steered, response, keys)
                 hits = list(page.hits)
                 report.hits = len(hits)
-                answer = convert(
-                    request, page._replace(hits=hits), provider.name, settings.denied_domains
+                return normalize(
+                    request,
+                    page._replace(hits=hits),
+                    provider.name,
+                    settings.denied_domains,
+                    suspicious=settings.suspicious,
+                    on_broken_rule=report.broken_rules.append,
                 )
-                report.broken_rules = screen(answer, settings.suspicious)
-                fit(answer, request.max_bytes)
-                return answer
 
     def _narrowed(self, request: TimedRequest, restrictions: Restrictions) -> TimedRequest:
         """A provider that knows no safesearch would silently drop the tenant's floor."""
@@ -180,7 +181,7 @@ class Service:
 
 
 def _with_few_exclusions(request: Request) -> Request:
-    """A tenant may deny 1,000 domains. A provider hears of a few, and `convert` enforces all."""
+    """A tenant may deny 1,000 domains. A provider hears of a few, and `normalize` enforces all."""
     if len(request.exclude_domains) <= MAX_DOMAINS:
         return request
     return request.model_copy(update={"exclude_domains": request.exclude_domains[:MAX_DOMAINS]})

@@ -1,6 +1,6 @@
 """Turns a provider's raw hits into an answer that is wanted, plain, screened and bounded."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 
 from websearch._contract.answer import Answer, Result
@@ -13,18 +13,6 @@ from websearch._settings import OnSuspicious
 from websearch.providers import Hit, Page
 
 
-def normalize(request: Request, page: Page, provider: str, denied: Collection[str] = ()) -> Answer:
-    """Turn a provider's page into the answer that the service would give.
-
-    The first `count` usable hits are kept in order, cleaned, marked if suspicious, and fitted to
-    `max_bytes`. Hits from the `denied` domains are dropped.
-    """
-    answer = convert(request, page, provider, denied)
-    screen(answer, "flag")
-    fit(answer, request.max_bytes)
-    return answer
-
-
 MAX_TITLE_BYTES = 1024
 MAX_TEXT_BYTES = 4096
 MAX_URL_BYTES = 2048
@@ -34,8 +22,33 @@ MAX_RAW_CHARS = 32768
 MAX_SNIPPETS = 10
 MAX_PASSAGES = 256
 
+WITHHELD_TITLE = "Withheld: this page's text tries to give orders to a language model"
 
-def convert(request: Request, page: Page, provider: str, denied: Collection[str] = ()) -> Answer:
+
+def normalize(
+    request: Request,
+    page: Page,
+    provider: str,
+    denied: Collection[str] = (),
+    *,
+    suspicious: OnSuspicious = "flag",
+    on_broken_rule: Callable[[str], None] | None = None,
+) -> Answer:
+    """Turn a provider's page into an answer. Every search ends with this.
+
+    The first `count` usable hits are kept in order, cleaned, screened, and fitted to `max_bytes`.
+    Hits from the `denied` domains are dropped. `suspicious` says what happens to a result that
+    gives orders, and `on_broken_rule` is called with the name of the rule that each one broke.
+    """
+    answer = _convert(request, page, provider, denied)
+    for rule in _screen(answer, suspicious):
+        if on_broken_rule:
+            on_broken_rule(rule)
+    fit(answer, request.max_bytes)
+    return answer
+
+
+def _convert(request: Request, page: Page, provider: str, denied: Collection[str]) -> Answer:
     """Keep the first `count` usable hits, in order. `denied` domains are never results."""
     converter = _Converter(request, denied)
     results = converter.results(page.hits, request.count, page.html)
@@ -154,10 +167,7 @@ def _rfc3339(value: object) -> str | None:
     return moment.isoformat(timespec="seconds") + "Z"
 
 
-WITHHELD_TITLE = "Withheld: this page's text tries to give orders to a language model"
-
-
-def screen(answer: Answer, action: OnSuspicious) -> list[str]:
+def _screen(answer: Answer, action: OnSuspicious) -> list[str]:
     """Mark the answer's suspicious results in place, and return the rule that each one broke."""
     if action == "off":
         return []
