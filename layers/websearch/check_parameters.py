@@ -9,7 +9,6 @@ import json
 import os
 import re
 import sys
-from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from websearch import Settings, SettingsError
 from websearch._contract import hosts
+from websearch._contract.hints import near_miss
 from websearch.providers import open_provider
 
 TEMPLATE = Path(__file__).parents[2] / "template.yaml"
@@ -79,12 +79,11 @@ def parse(text: str) -> dict[str, str]:
 
 def check_names(given: dict[str, str], known: list[str]) -> None:
     """Refuse a parameter that the template does not have, and offer the one that was meant."""
-    by_lower_case = {name.lower(): name for name in known}
     for name in given:
         if name in known:
             continue
-        if near := get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.75):
-            raise Refusal(f"There is no parameter {name}. Did you mean {by_lower_case[near[0]]}?")
+        if near := near_miss(name, known, cutoff=0.75):
+            raise Refusal(f"There is no parameter {name}. Did you mean {near}?")
         raise Refusal(f"There is no parameter {name}. The parameters are {', '.join(known)}.")
 
 

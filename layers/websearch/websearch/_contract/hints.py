@@ -1,7 +1,7 @@
-"""Refuses an unknown field, and names the field that the caller most likely meant."""
+"""Says what a caller most likely meant by a name that we do not know."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from websearch._contract.errors import InvalidRequest
 
@@ -32,6 +32,18 @@ def printable(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.\[\] -]", "?", name[:40])
 
 
+def near_miss(typed: str, names: Iterable[str], cutoff: float = 0.8) -> str | None:
+    """The name that is most like the typed one, whatever their case.
+
+    `cutoff` is how alike they must be, from 0 to 1.
+    """
+    from difflib import get_close_matches  # Only a mistake pays for this import.
+
+    by_lower_case = {name.lower(): name for name in sorted(names)}
+    nearest = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[nearest[0]] if nearest else None
+
+
 def unknown_field(name: str, known: Collection[str]) -> InvalidRequest:
     """The refusal of a field that is not among the known ones."""
     name = printable(name)
@@ -45,8 +57,6 @@ def _meant(name: str, known: Collection[str]) -> str | None:
 
     No hint is better than a wrong one, so a slip must be very close to a known spelling.
     """
-    from difflib import get_close_matches  # Only a mistake pays for this import.
-
     typed = _letters(name)
     for field in known:
         if typed in map(_letters, _OTHER_NAMES.get(field, "").split()):
@@ -54,8 +64,8 @@ def _meant(name: str, known: Collection[str]) -> str | None:
     as_long = {
         _letters(field): field for field in known if abs(len(_letters(field)) - len(typed)) <= 1
     }
-    nearest = get_close_matches(typed, as_long, n=1, cutoff=0.8)
-    return as_long[nearest[0]] if nearest else None
+    nearest = near_miss(typed, as_long)
+    return as_long[nearest] if nearest else None
 
 
 def _letters(name: str) -> str:

@@ -12,7 +12,6 @@ from websearch._results.rules import broken_rule
 from websearch._settings import OnSuspicious
 from websearch.providers import Hit, Page
 
-
 MAX_TITLE_BYTES = 1024
 MAX_TEXT_BYTES = 4096
 MAX_URL_BYTES = 2048

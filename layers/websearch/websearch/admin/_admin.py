@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO, overload
@@ -12,6 +11,7 @@ from pydantic import SecretStr
 
 from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
+from websearch._contract.hints import near_miss
 from websearch._contract.restrictions import Restrictions
 from websearch._settings import Limits
 from websearch._tenants import counters, profiles, table
@@ -389,9 +389,8 @@ class Admin:
 
 
 def _near_miss(tenant: str, names: Collection[str]) -> str:
-    by_lower_case = {name.lower(): name for name in sorted(names)}
-    nearest = get_close_matches(tenant.lower(), by_lower_case, n=1, cutoff=0.7)
-    return f"Did you mean {by_lower_case[nearest[0]]}?" if nearest else "Names are case-sensitive."
+    nearest = near_miss(tenant, names, cutoff=0.7)
+    return f"Did you mean {nearest}?" if nearest else "Names are case-sensitive."
 
 
 def _restrictions(tenant: str, item: Item) -> Restrictions:

@@ -7,12 +7,12 @@ import io
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import Any
 
 import websearch
 from websearch._aws.calls import error_code
 from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
+from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
 from websearch.cli import search, stdio, tenant
@@ -73,8 +73,8 @@ def _about_unexpected(words: list[str], arguments: Namespace) -> str:
         f"--{name.replace('_', '-')}" for name in vars(arguments) if name not in _NOT_OPTIONS
     ]
     for word in words:
-        if nearest := get_close_matches(word.partition("=")[0], options, n=1, cutoff=0.8):
-            return f"unknown option. Did you mean {nearest[0]}?"
+        if nearest := near_miss(word.partition("=")[0], options):
+            return f"unknown option. Did you mean {nearest}?"
     message = "unexpected arguments; see --help. A key or a token is never an argument."
     if "words" in arguments:
         message += " If a word of the query starts with a minus, put -- before the query."
