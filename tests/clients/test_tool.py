@@ -117,7 +117,7 @@ def test_the_model_can_only_narrow_what_is_pinned(pins, asked, name, sent):
     ids=str,
 )
 def test_a_bad_pin_is_an_error_when_the_tool_is_made(pin):
-    with pytest.raises(InvalidRequest, match=f"^{next(iter(pin))} "):
+    with pytest.raises(InvalidRequest, match=f"^(The tool's )?{next(iter(pin))} "):
         Tool(FakeClient(), **pin)
 
 

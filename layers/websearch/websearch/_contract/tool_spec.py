@@ -40,7 +40,9 @@ class ToolSpec:
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
-            raise InvalidRequest("name must be 1 to 64 of A-Z a-z 0-9 _ -, starting with a letter.")
+            raise InvalidRequest(
+                "The tool's name must be 1 to 64 of A-Z a-z 0-9 _ -, starting with a letter."
+            )
 
     @property
     def description(self) -> str:

@@ -10,7 +10,7 @@ This is written by hand, because importing the official SDK would double the fun
 import json
 from base64 import b64decode
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import websearch
@@ -71,7 +71,7 @@ class _Request(NamedTuple):
 
 
 class Server:
-    """Offers one tool. Threads may share it."""
+    """Offers one tool. Threads may share it, and it costs nothing to make."""
 
     def __init__(self, spec: ToolSpec) -> None:
         self._spec = spec
@@ -105,7 +105,7 @@ class Server:
             case "ping":
                 return {}
             case "tools/list":
-                return {"tools": [self._tool]}
+                return {"tools": [_tool(self._spec)]}
             case "tools/call":
                 return self._call(request.params, call_tool, error_status=200)
         raise _unknown_method(request, status=200)
@@ -117,22 +117,12 @@ class Server:
                 result = {"supportedVersions": _VERSIONS, "capabilities": _CAPABILITIES}
                 result |= _CACHE_HINTS
             case "tools/list":
-                result = {"tools": [self._tool], **_CACHE_HINTS}
+                result = {"tools": [_tool(self._spec)], **_CACHE_HINTS}
             case "tools/call":
                 result = self._call(request.params, call_tool, error_status=400)
             case _:
                 raise _unknown_method(request, status=404)
         return result | {"resultType": "complete", "_meta": {_META_SERVER: _SERVER}}
-
-    @cached_property
-    def _tool(self) -> _Object:
-        return {
-            "name": self._spec.name,
-            "description": self._spec.description,
-            "inputSchema": self._spec.input_schema(),
-            "outputSchema": OUTPUT_SCHEMA,
-            "annotations": {"readOnlyHint": True, "openWorldHint": True},
-        }
 
     def _call(self, params: _Object, call_tool: CallTool, error_status: int) -> _Object:
         if params.get("name") != self._spec.name:
@@ -147,6 +137,18 @@ class Server:
             # This is a result and not a protocol error, so that the model reads it and can act.
             return {"content": _text(self._spec.error_text(error)), "isError": True}
         return {"content": _text(as_text(output)), "structuredContent": output, "isError": False}
+
+
+@lru_cache(maxsize=64)
+def _tool(spec: ToolSpec) -> _Object:
+    """The tool's entry in `tools/list`. It is cached because a JSON Schema is slow to build."""
+    return {
+        "name": spec.name,
+        "description": spec.description,
+        "inputSchema": spec.input_schema(),
+        "outputSchema": OUTPUT_SCHEMA,
+        "annotations": {"readOnlyHint": True, "openWorldHint": True},
+    }
 
 
 def too_large() -> ProtocolError:

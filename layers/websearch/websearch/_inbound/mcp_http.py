@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 from websearch._contract.call import Search
 from websearch._contract.errors import InvalidRequest, NoTenant
+from websearch._contract.json_input import repeated
 from websearch._contract.request import TimedRequest
-from websearch._contract.tool_spec import ToolSpec
+from websearch._contract.tool_spec import DEFAULT_NAME, ToolSpec
 from websearch._inbound import cors, http_event, identity, mcp, search_http
 from websearch._inbound.http_event import BodyTooLarge, HttpEvent, HttpReply
 from websearch._inbound.routes import Route
 from websearch._settings import Settings
-
-_SPEC = ToolSpec()
-_SERVER = mcp.Server(_SPEC)
 
 
 def handle(event: HttpEvent, route: Route, search: Search, settings: Settings) -> HttpReply:
@@ -24,8 +22,9 @@ def handle(event: HttpEvent, route: Route, search: Search, settings: Settings) -
         return search_http.handle(event, route, search, settings)
     try:
         _check(event, settings)
-        status, text = _SERVER.handle(
-            _body(event), event.headers, lambda arguments: search(_ToolCall(tenant, arguments))
+        spec = _spec(event)
+        status, text = mcp.Server(spec).handle(
+            _body(event), event.headers, lambda given: search(_ToolCall(tenant, spec, given))
         )
     except mcp.ProtocolError as error:
         status, text = error.reply()
@@ -37,6 +36,17 @@ def _check(event: HttpEvent, settings: Settings) -> None:
         raise mcp.ProtocolError(mcp.INVALID_REQUEST, "This origin is not allowed.", status=403)
     if event.method != "POST":
         raise mcp.ProtocolError(mcp.INVALID_REQUEST, "The method must be POST.", status=405)
+
+
+def _spec(event: HttpEvent) -> ToolSpec:
+    """The tool, under the name that the URL's `tool_name` gives it."""
+    try:
+        name, *others = set(event.query_parameters().get("tool_name") or [DEFAULT_NAME])
+        if others:
+            raise repeated("tool_name")
+        return ToolSpec(name)
+    except InvalidRequest as error:
+        raise mcp.ProtocolError(mcp.INVALID_REQUEST, error.message) from None
 
 
 def _body(event: HttpEvent) -> bytes:
@@ -51,10 +61,11 @@ def _body(event: HttpEvent) -> bytes:
 @dataclass(frozen=True)
 class _ToolCall:
     verified_tenant: str
+    spec: ToolSpec
     arguments: object
 
     def tenant(self) -> str:
         return self.verified_tenant
 
     def request(self) -> TimedRequest:
-        return _SPEC.request(self.arguments)
+        return self.spec.request(self.arguments)
