@@ -316,7 +316,7 @@ def test_a_limit_that_is_no_whole_number_is_named(start, brave, fleet, log, limi
     item = {**ADDRESS["Key"], "format": {"N": "1"}, limit: stored}
     fleet.dynamodb.put_item(TableName="limits", Item=item)
     failure = start(limits_table="limits")(EVENT)["error"]
-    assert f"{limit} of acme" in failure["message"]
+    assert f"{limit} of the tenant acme" in failure["message"]
     assert not failure["retryable"]
     assert log()[0]["cause"] == f"limits table: {limit} is not a whole number"
     assert not brave.seen

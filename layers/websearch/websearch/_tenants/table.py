@@ -58,8 +58,10 @@ def whole_number(item: Item, name: str) -> int:
     """A count or a limit, which is 0 if absent. Anything else raises `UnreadableItem`."""
     text = item[name].get("N", "") if name in item else "0"
     if not text.isdigit():
+        owner = item["pk"]["S"]
+        whose = owner.replace("#", " ") if "#" in owner else f"the tenant {owner}"
         raise UnreadableItem(
-            f"The stored {name} of {item['pk']['S']} is not a whole number. "
+            f"The stored {name} of {whose} is not a whole number. "
             "Ask the operator to set it again.",
             cause=f"{STORE}: {name} is not a whole number",
         )

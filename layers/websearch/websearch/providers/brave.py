@@ -129,7 +129,7 @@ def _goggle(request: Request) -> str:
     room = MAX_RULES_BYTES - _size_in_url(rules)
     if room < 0:  # Only a tenant's restrictions can name so many.
         raise InvalidRequest(
-            "include_domains is too long: its rules would not fit in Brave's URL. "
+            "include_domains is too long: its rules would not fit in the provider's URL. "
             "Name fewer hosts, or their parent domains."
         )
     for host in request.exclude_domains:
