@@ -12,6 +12,7 @@ from tests.support import EVENT, KEY, SECRET, Clock, outcome
 from websearch import InternalError, MissingSecret
 from websearch._aws import calls
 from websearch._deadline import Deadline
+from websearch._tenants import profiles
 from websearch._tenants.cache import Cache
 from websearch._tenants.keys import KeyStore
 
@@ -256,3 +257,42 @@ def test_an_outage_does_not_bring_back_a_key_to_which_access_was_denied(keys, aw
         aws.always = fault
         with pytest.raises(InternalError):
             keys.key()
+
+
+def after_a_freeze(aws, clock, seconds):
+    """AWS answers at once, but Lambda is frozen before the reply is read."""
+
+    def behave(connection):
+        reply = aws.sound_answer(aws.seen[-1])
+        clock.now += seconds
+        connection.sendall(reply)
+
+    return behave
+
+
+@pytest.mark.parametrize(("frozen", "later"), [(600, 0), (59, 1)])
+def test_a_key_is_dated_from_the_start_of_its_read(keys, aws, frozen, later):
+    aws.script.append(after_a_freeze(aws, keys.clock, frozen))
+    assert keys.text() == KEY
+    aws.secrets[SECRET] = "rotated"
+    keys.clock.now += later
+    assert keys.text() == "rotated"
+
+
+def test_restrictions_are_dated_from_the_start_of_their_read(aws, dynamodb):
+    clock = Clock()
+    store = profiles.RestrictionStore(dynamodb, "limits", clock)
+    aws.script.append(after_a_freeze(aws, clock, 600))
+    assert "news" in store.start_reading("acme").result().kinds
+    dynamodb.put_item(
+        TableName="limits", Item=profiles.item_key("acme") | {"kinds": {"SS": ["web"]}}
+    )
+    assert store.start_reading("acme").result().kinds == ("web",)
+
+
+def test_a_read_that_ends_late_does_not_replace_a_later_one():
+    clock = Clock()
+    cache = Cache(60, clock)
+    cache.put("acme", "new", read_at=clock.now - 1)
+    cache.put("acme", "old", read_at=clock.now - 30)
+    assert cache.get("acme") == "new"

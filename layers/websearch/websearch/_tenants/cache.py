@@ -33,11 +33,23 @@ class Cache(Generic[T]):
         entry = self._entries.get(name)
         return entry.value if entry and self._wall_clock() < entry.expires else None
 
-    def put(self, name: str, value: T) -> None:
-        """Keep a value, and let go of those that have expired or no longer fit."""
+    def now(self) -> float:
+        """The time by the cache's clock, to note before a read begins."""
+        return self._wall_clock()
+
+    def put(self, name: str, value: T, read_at: float | None = None) -> None:
+        """Keep a value, and let go of those that have expired or no longer fit.
+
+        Its age counts from `read_at`, when its read began. Lambda may freeze a read for hours, so
+        a value that has only just arrived can be old, and older than the one that is kept.
+        """
         now = self._wall_clock()
+        expires = (now if read_at is None else read_at) + self._seconds
         with self._lock:
-            self._entries[name] = _Entry(value, now + self._seconds)
+            kept = self._entries.get(name)
+            if expires <= now or (kept and read_at is not None and kept.expires > expires):
+                return
+            self._entries[name] = _Entry(value, expires)
             self._entries.move_to_end(name)
             while len(self._entries) > self._size or self._oldest().expires <= now:
                 self._entries.popitem(last=False)

@@ -119,6 +119,7 @@ class KeyStore:
         return last_read
 
     def _read_and_cache(self, secret_id: str, key_name: str) -> Key | _Miss:
+        read_at = self._keys.now()
         try:
             found = calls.with_one_retry(lambda: self._read(secret_id, key_name))
         except Exception as error:
@@ -128,14 +129,14 @@ class KeyStore:
                 self._to_recheck.drop(secret_id)
             raise
         if isinstance(found, _Miss):
-            self._to_recheck.put(secret_id, found)
-            self._last_misses.put(secret_id, found)
+            self._to_recheck.put(secret_id, found, read_at)
+            self._last_misses.put(secret_id, found, read_at)
             self._last_keys.drop(secret_id)
         elif found.value == self._refused.get(secret_id):
-            self._to_recheck.put(secret_id, found)
+            self._to_recheck.put(secret_id, found, read_at)
         else:
-            self._keys.put(secret_id, found)
-            self._last_keys.put(secret_id, found)
+            self._keys.put(secret_id, found, read_at)
+            self._last_keys.put(secret_id, found, read_at)
         if isinstance(found, Key):
             self._last_misses.drop(secret_id)
         return found

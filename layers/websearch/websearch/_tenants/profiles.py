@@ -75,6 +75,7 @@ class RestrictionStore:
         return in_background(lambda: self._read_and_cache(tenant))
 
     def _read_and_cache(self, tenant: str) -> Restrictions:
+        read_at = self._cache.now()
         restrictions = from_item(read_item(self._client, self._table_name, item_key(tenant)))
-        self._cache.put(tenant, restrictions)
+        self._cache.put(tenant, restrictions, read_at)
         return restrictions
