@@ -161,6 +161,26 @@ def test_a_tokens_function_sees_the_callers_context_in_an_async_search(api):
     assert api.seen[0].headers["authorization"] == "Bearer the-callers"
 
 
+@pytest.mark.parametrize(
+    ("raised", "seen"),
+    [
+        (SystemExit, SystemExit),
+        (KeyboardInterrupt, KeyboardInterrupt),
+        (StopIteration, RuntimeError),
+    ],
+)
+def test_whatever_a_tokens_function_raises_ends_an_async_search(api, raised, seen):
+    def token():
+        raise raised
+
+    async def search():
+        with pytest.raises(seen):
+            async with asyncio.timeout(5):
+                await HttpClient(api.url, token=token).asearch(QUERY)
+
+    asyncio.run(search())
+
+
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_process_never_uses_its_parents_connection(api):
     client = HttpClient(api.url, token=TOKEN)

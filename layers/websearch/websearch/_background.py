@@ -53,5 +53,5 @@ def _serve(inbox: _Inbox) -> None:
 def _run(work: Callable[[], T], future: Future[T]) -> None:
     try:
         future.set_result(work())
-    except Exception as error:  # noqa: BLE001 - future.result() raises it again
+    except BaseException as error:  # noqa: BLE001 - future.result() raises it again
         future.set_exception(error)

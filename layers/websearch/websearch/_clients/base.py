@@ -58,9 +58,15 @@ class BaseClient(ABC):
         """Run one search without blocking the event loop. Any number can run at once."""
         import asyncio  # Only a caller that has loaded this already gets here.
 
+        def search() -> Answer:
+            try:
+                return self.search(query, tenant=tenant, **options)
+            except StopIteration as error:  # asyncio cannot pass this on, and would wait for ever.
+                raise RuntimeError("The search raised StopIteration.") from error
+
         # asyncio.to_thread would queue searches behind its few threads.
         context = copy_context()  # A token's function may read the caller's context variables.
-        searching = in_background(lambda: context.run(self.search, query, tenant=tenant, **options))
+        searching = in_background(lambda: context.run(search))
         return await asyncio.wrap_future(searching)
 
     def close(self) -> None:  # noqa: B027 - a client need not have anything to close
