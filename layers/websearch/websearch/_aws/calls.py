@@ -3,13 +3,15 @@
 boto3 is imported only when a client is made, so that code without AWS never loads it.
 """
 
+import json
 import os
 from collections.abc import Callable
 from concurrent.futures import Future
+from io import BytesIO
 from threading import Lock
 from typing import Any, TypeVar
 
-from websearch._contract.errors import InternalError
+from websearch._contract.errors import ConnectionFailed, InternalError
 
 T = TypeVar("T")
 
@@ -41,9 +43,16 @@ def error_code(error: BaseException) -> str:
     return type(error).__name__
 
 
+def is_untrusted(error: BaseException) -> bool:
+    """Whether AWS's certificate failed its check, on our own connection or on one of botocore's."""
+    if isinstance(error, ConnectionFailed):
+        return error.cause == "SSLCertVerificationError"
+    return error_code(error) == "SSLError" and "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
 def is_transient(error: BaseException) -> bool:
     """Whether the same call could succeed later, with nothing changed."""
-    return not error_code(error).startswith(_SET_UP_ERRORS)
+    return not error_code(error).startswith(_SET_UP_ERRORS) and not is_untrusted(error)
 
 
 def with_one_retry(call: Callable[[], T]) -> T:
@@ -79,7 +88,7 @@ _creating = Lock()  # Threads may share a client, but not the session that is cr
 def client(service: str, session: Any = None, *, attempts: int, seconds: float) -> Any:
     """A client that gives up early. botocore's defaults wait a minute, several times over.
 
-    Without a session it uses boto3's default one.
+    It takes no broken reply for an answer. Without a session it uses boto3's default one.
     """
     import boto3
     from botocore.config import Config
@@ -92,7 +101,44 @@ def client(service: str, session: Any = None, *, attempts: int, seconds: float) 
         retries={"mode": "standard", "total_max_attempts": attempts},
     )
     with _creating:
-        return (session or boto3).client(service, region_name=region(session), config=config)
+        made = (session or boto3).client(service, region_name=region(session), config=config)
+    made.meta.events.register("before-parse", _require_whole_reply)
+    return made
+
+
+def _require_whole_reply(operation_model: Any, response_dict: dict[str, Any], **_: object) -> None:
+    """Refuse a successful reply that is empty, cut off, or not from AWS at all.
+
+    botocore reads a body that is not JSON as an answer with no fields. That would pass for "this
+    tenant has no restrictions", for a month without searches, or for a reservation that succeeded.
+    """
+    from botocore.exceptions import ResponseStreamingError
+
+    # botocore raises for a failure anyway, and an operation without output may send no body.
+    if response_dict["status_code"] >= 300 or operation_model.output_shape is None:
+        return
+    if not _is_whole(operation_model, response_dict):
+        service, call = operation_model.service_model.service_id, operation_model.name
+        raise ResponseStreamingError(
+            error=f"{service}'s reply to {call} was empty, cut off or garbled. Try again."
+        )
+
+
+def _is_whole(operation: Any, response: dict[str, Any]) -> bool:
+    body = response["body"]
+    if operation.service_model.resolved_protocol == "query":  # CloudFormation answers in XML.
+        return bool(body.rstrip().endswith(f"</{operation.name}Response>".encode()))
+    try:
+        if not operation.has_streaming_output:
+            return isinstance(json.loads(body), dict)
+        # botocore checks a function's payload against its length, if the reply gives one.
+        if not int(response["headers"].get("content-length", 0)):
+            payload = body.read()
+            json.loads(payload)
+            response["body"] = BytesIO(payload)
+    except ValueError:
+        return False
+    return True
 
 
 def region(session: Any = None) -> str | None:

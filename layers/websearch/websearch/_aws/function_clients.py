@@ -5,7 +5,6 @@ connections. Those know how long they have been idle, keep to a deadline, and sh
 of the trusted authorities. botocore's own would parse them again for every connection.
 """
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,7 +21,6 @@ from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
 
 from websearch._aws import calls
-from websearch._contract.errors import ConnectionFailed
 from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._net.dialer import Dialer
@@ -58,7 +56,6 @@ class FunctionClients:
             with suppress(BotoCoreError):  # A real call will report whatever is wrong.
                 getattr(client, method)(**arguments)
         events.unregister("before-send", _empty_reply)
-        events.register("after-call", _check_whole)
         if not get_environ_proxies(client.meta.endpoint_url):  # Our connections use no proxy.
             self._endpoint(client.meta.endpoint_url)
             events.register("before-send", self._send)
@@ -101,19 +98,6 @@ def _trusted_bundle() -> str | None:
     if os.environ.get("SSL_CERT_FILE"):  # It may hold only the authority of a private provider.
         return str(get_cert_path(True))
     return None
-
-
-def _check_whole(http_response: AWSResponse, **_: object) -> None:
-    """Refuse a reply that was cut off before it gave its length.
-
-    botocore reads such a reply as an empty one. That would pass for "this tenant has no
-    restrictions", or for a reservation that succeeded.
-    """
-    if "content-length" not in http_response.headers:
-        try:
-            json.loads(http_response.content)
-        except ValueError:
-            raise ConnectionFailed from None
 
 
 def _empty_reply(request: Any, **_: object) -> AWSResponse:
