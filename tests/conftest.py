@@ -34,9 +34,11 @@ def trust(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def only_loopback(monkeypatch, trust):
-    """No test inherits a key, a credential or a default endpoint."""
+    """No test inherits a key, a credential, a proxy or a default endpoint."""
     for name in list(os.environ):
-        if name.startswith(("AWS_", "WEBSEARCH_", "POWERTOOLS_", "BRAVE_")):
+        if name.startswith(
+            ("AWS_", "WEBSEARCH_", "POWERTOOLS_", "BRAVE_")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     nowhere = "http://127.0.0.1:9"
     for name, value in environment(nowhere).items():

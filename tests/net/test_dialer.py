@@ -1,7 +1,6 @@
 """Names and addresses. The resolver and dialer are fakes, so only loopback is ever dialled."""
 
 import socket
-import ssl
 import threading
 import time
 from ipaddress import ip_network
@@ -10,8 +9,9 @@ import pytest
 
 from tests.standins import tls
 from tests.standins.server import Server
-from websearch import DestinationDenied, DnsFailed
+from websearch import ConnectionFailed, DestinationDenied, DnsFailed
 from websearch._deadline import Deadline
+from websearch._net.client_dialer import ClientDialer
 from websearch._net.dialer import Dialer
 from websearch._net.egress import Policy
 
@@ -35,8 +35,8 @@ class Network:
             raise TimeoutError
         return socket.create_connection(("127.0.0.1", self.port), seconds)
 
-    def dial(self, url="https://provider.test", allowed=(), denied=(), seconds=6):
-        dialer = Dialer(url, Policy(allowed, denied), resolve=self.resolve, connect=self.connect)
+    def dial(self, url="https://provider.test", allowed=(), denied=(), seconds=6, kind=Dialer):
+        dialer = kind(url, Policy(allowed, denied), resolve=self.resolve, connect=self.connect)
         dialer.dial(Deadline(time.monotonic() + seconds)).close()
 
 
@@ -54,14 +54,14 @@ def test_the_checked_address_is_dialled_and_the_name_verified(port):
 
 
 def test_a_certificate_for_another_name_is_refused(port):
-    with pytest.raises(ssl.SSLCertVerificationError, match="mismatch"):
+    with pytest.raises(ConnectionFailed, match="certificate"):
         Network([PUBLIC], port=port).dial("https://other.test")
 
 
 def test_a_certificate_from_an_unknown_authority_is_refused(tmp_path):
     with (
         Server(tls.authority(tmp_path / "stranger.pem", "provider.test")) as server,
-        pytest.raises(ssl.SSLCertVerificationError),
+        pytest.raises(ConnectionFailed, match="certificate"),
     ):
         Network([PUBLIC], port=server.port).dial()
 
@@ -82,6 +82,30 @@ def test_a_denied_destination_is_never_dialled(addresses, options):
     with pytest.raises(DestinationDenied):
         network.dial(**options)
     assert network.dialled == []
+
+
+def test_a_vpns_address_is_explained_and_the_named_setting_cures_it(port):
+    network = Network(["198.19.0.7"], ["198.19.0.7"], port=port)
+    with pytest.raises(DestinationDenied, match=r"VPN.*WEBSEARCH_ALLOWED_NETWORKS=") as caught:
+        network.dial(kind=ClientDialer)
+    assert not caught.value.retryable
+    assert network.dialled == []
+    cure = caught.value.message.partition("=")[2].removesuffix(".")
+    network.dial(kind=ClientDialer, allowed=[ip_network(cure)])
+    assert len(network.dialled) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"url": "http://provider.test"}, {"denied": {"test"}}])
+def test_a_user_is_told_the_setting_and_not_to_ask_an_operator(options):
+    with pytest.raises(DestinationDenied, match="WEBSEARCH_ALLOWED_NETWORKS") as caught:
+        Network(["10.0.0.1"]).dial(kind=ClientDialer, **options)
+    assert "operator" not in caught.value.message
+
+
+def test_a_tenant_is_sent_to_the_operator_and_learns_no_address():
+    with pytest.raises(DestinationDenied, match=r"operator.*AllowedNetworks") as caught:
+        Network(["198.18.0.7"]).dial()
+    assert "198" not in caught.value.message
 
 
 def test_silent_addresses_share_the_time(port):

@@ -143,4 +143,4 @@ class _Handler(BaseHTTPRequestHandler):
             return reply(self.connection)
         return self.connection.sendall(reply)
 
-    do_POST = do_PUT = do_DELETE = do_OPTIONS = do_GET
+    do_POST = do_PUT = do_DELETE = do_OPTIONS = do_CONNECT = do_GET

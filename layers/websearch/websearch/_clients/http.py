@@ -27,7 +27,7 @@ from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
 from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._muting import muted
-from websearch._net.dialer import Dialer
+from websearch._net.client_dialer import ClientDialer
 from websearch._net.egress import Policy
 from websearch._net.endpoint import Endpoint
 from websearch._settings import root_url
@@ -39,7 +39,6 @@ MAX_REPLY_BYTES = 2 * MAX_ANSWER_BYTES
 _POLICY = Policy(
     allowed_networks=(ip_network("127.0.0.0/8"), ip_network("::1")), allow_private_with_tls=True
 )
-# The endpoint's own messages speak of the provider.
 _NETWORK_MESSAGES: dict[type[SearchError], str] = {
     Timeout: Timeout.message,
     DnsFailed: "The API's name could not be resolved. Check its URL, or try again.",
@@ -76,7 +75,7 @@ class HttpClient(base.BaseClient):
             self._credential = Iam(self._root, session)
         else:
             raise SettingsError("HttpClient needs a token, or a tenant to sign for with IAM.")
-        self._endpoint = Endpoint(self._root, Dialer(self._root, _POLICY), MAX_REPLY_BYTES)
+        self._endpoint = Endpoint(self._root, ClientDialer(self._root, _POLICY), MAX_REPLY_BYTES)
         self._headers = {
             "Host": urlsplit(self._root).netloc,
             "Content-Type": "application/json",
@@ -102,8 +101,7 @@ class HttpClient(base.BaseClient):
                 "POST", self._endpoint.root + route, headers, body, deadline
             )
         except SearchError as error:
-            message = _NETWORK_MESSAGES.get(type(error), _NOT_THE_API)
-            raise type(error)(message, cause=error.cause) from None
+            raise _about_the_api(error) from None
         if response.status in (401, 403) and self._has_token_for_another_url(headers):
             raise NoTenant("A token that starts with wst_ needs the URL that ends in /token.")
         answer = base.decode(response.body)
@@ -130,6 +128,13 @@ class HttpClient(base.BaseClient):
                     retry_after=retry_after(response),
                 )
         return InternalError(f"{_NOT_THE_API} The status was {response.status}.", retryable=False)
+
+
+def _about_the_api(error: SearchError) -> SearchError:
+    """Reword an error that speaks of the provider. One about a proxy or a certificate does not."""
+    if isinstance(error, ConnectionFailed) and error.message != ConnectionFailed.message:
+        return error
+    return type(error)(_NETWORK_MESSAGES.get(type(error), _NOT_THE_API), cause=error.cause)
 
 
 def _checked_root(url: str) -> str:

@@ -8,6 +8,7 @@ from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
 from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsError
 from websearch._contract.request import DirectRequest
+from websearch._net.client_dialer import ClientDialer
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
@@ -37,7 +38,9 @@ class LocalClient(BaseClient):
         }
         self._has_keys = all(read_key(text, name) for name, text in texts.items())
         keys = KeyStore(None, loaded.secret_prefix, texts)
-        self._service = Service(loaded, provider, keys, partial(provider_endpoint, settings=loaded))
+        self._service = Service(
+            loaded, provider, keys, partial(provider_endpoint, settings=loaded, dialer=ClientDialer)
+        )
 
     def check_key(self) -> None:
         """Raise `MissingSecret` if there is no usable key. This sends nothing."""

@@ -1,12 +1,13 @@
 """Opens connections to one endpoint, and only to addresses that were checked."""
 
 import socket
+import ssl
 from collections.abc import Callable
 from typing import cast
 from urllib.parse import urlsplit
 
 from websearch._background import in_background
-from websearch._contract.errors import DestinationDenied, DnsFailed
+from websearch._contract.errors import ConnectionFailed, DestinationDenied, DnsFailed
 from websearch._contract.hosts import host_of
 from websearch._deadline import Deadline
 from websearch._net.egress import Policy
@@ -44,18 +45,25 @@ class Dialer:
 
     def dial(self, deadline: Deadline) -> GuardedSocket:
         """Open a connection, with the certificate verified for the endpoint's name."""
-        addresses = self._checked_addresses(deadline)
-        with self._first_to_answer(addresses, deadline) as raw:
+        if not self.host or not self._policy.allows_host(self.host, tls=bool(self._tls)):
+            raise DestinationDenied(self._about_denied_host())
+        with self._reach(deadline) as raw:
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if not self._tls:
                 return GuardedSocket(fileno=raw.detach())
             raw.settimeout(deadline.socket_timeout())  # This bounds the handshake as a whole.
-            return cast(GuardedSocket, self._tls.wrap_socket(raw, server_hostname=self.host))
+            try:
+                return cast(GuardedSocket, self._tls.wrap_socket(raw, server_hostname=self.host))
+            except ssl.SSLCertVerificationError as error:
+                raise ConnectionFailed(
+                    self._about_certificate(error), retryable=False, cause=type(error).__name__
+                ) from None
+
+    def _reach(self, deadline: Deadline) -> socket.socket:
+        """A socket that leads to the endpoint, with no TLS yet."""
+        return self._first_to_answer(self._checked_addresses(deadline), deadline)
 
     def _checked_addresses(self, deadline: Deadline) -> list[str]:
-        tls = self._tls is not None
-        if not self.host or not self._policy.allows_host(self.host, tls=tls):
-            raise DestinationDenied
         # The resolver has no timeout of its own.
         lookup = in_background(lambda: self._resolve(self.host, self._port))
         if failure := lookup.exception(deadline.remaining()):
@@ -63,9 +71,13 @@ class Dialer:
         addresses = lookup.result()
         if not addresses:
             raise DnsFailed
-        if not all(self._policy.allows_address(address, tls=tls) for address in addresses):
-            raise DestinationDenied
+        for address in addresses:
+            self._check_address(address)
         return addresses
+
+    def _check_address(self, address: str) -> None:
+        if not self._policy.allows_address(address, tls=bool(self._tls)):
+            raise DestinationDenied(self._about_denied_address(address))
 
     def _first_to_answer(self, addresses: list[str], deadline: Deadline) -> socket.socket:
         """Share the time left among the addresses, so that a silent one cannot take it all."""
@@ -77,3 +89,20 @@ class Dialer:
             except OSError:
                 continue
         return self._connect((last, self._port), deadline.socket_timeout())
+
+    # Tenants and models read these three messages, so they give away no host and no address.
+
+    def _about_denied_host(self) -> str:
+        return DestinationDenied.message
+
+    def _about_denied_address(self, address: str) -> str:
+        return (
+            "The provider's address is outside the allowed networks. "
+            "Ask the operator to check its URL and AllowedNetworks."
+        )
+
+    def _about_certificate(self, error: ssl.SSLCertVerificationError) -> str:
+        return (
+            "The provider's certificate is not trusted. "
+            "Ask the operator to check its URL, its certificate and SSL_CERT_FILE."
+        )

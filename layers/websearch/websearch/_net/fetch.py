@@ -18,10 +18,10 @@ from websearch.providers import Outbound, Response
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "websearch"}
 
 
-def provider_endpoint(url: str, settings: Settings) -> Endpoint:
+def provider_endpoint(url: str, settings: Settings, dialer: type[Dialer] = Dialer) -> Endpoint:
     """The provider's endpoint, under the operator's rules for addresses and sizes."""
     policy = Policy(settings.allowed_networks, settings.denied_domains)
-    return Endpoint(url, Dialer(url, policy), settings.max_response_bytes)
+    return Endpoint(url, dialer(url, policy), settings.max_response_bytes)
 
 
 class Fetch:
