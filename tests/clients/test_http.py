@@ -4,6 +4,8 @@ import asyncio
 import json
 import logging
 import multiprocessing
+import threading
+import time
 import traceback
 from contextvars import ContextVar
 
@@ -15,7 +17,7 @@ from botocore.awsrequest import AWSRequest
 import websearch
 from tests.standins.server import Server, drip, hang_up, http
 from tests.support import QUERY
-from websearch import HttpClient, InvalidRequest, NoTenant, SearchError, SettingsError
+from websearch import HttpClient, InvalidRequest, NoTenant, SearchError, SettingsError, Timeout
 from websearch.testing import FakeClient
 
 TOKEN = f"wst_acme_{'5e' * 32}"
@@ -167,6 +169,7 @@ def test_a_tokens_function_sees_the_callers_context_in_an_async_search(api):
         (SystemExit, SystemExit),
         (KeyboardInterrupt, KeyboardInterrupt),
         (StopIteration, RuntimeError),
+        (TimeoutError, TimeoutError),
     ],
 )
 def test_whatever_a_tokens_function_raises_ends_an_async_search(api, raised, seen):
@@ -179,6 +182,22 @@ def test_whatever_a_tokens_function_raises_ends_an_async_search(api, raised, see
                 await HttpClient(api.url, token=token).asearch(QUERY)
 
     asyncio.run(search())
+
+
+def test_an_async_search_does_not_wait_for_a_token_past_its_deadline(api, monkeypatch):
+    monkeypatch.setattr("websearch._clients.base.COLD_START_SECONDS", 0)
+    released = threading.Event()
+    client = HttpClient(api.url, token=lambda: released.wait(5) and TOKEN)
+    with pytest.raises(Timeout):
+        asyncio.run(asyncio.wait_for(client.asearch(QUERY, timeout=0.1), 4))
+    released.set()
+
+
+def test_a_token_that_comes_after_the_deadline_buys_no_search(api, monkeypatch):
+    monkeypatch.setattr("websearch._clients.base.COLD_START_SECONDS", 0)
+    with pytest.raises(Timeout):
+        HttpClient(api.url, token=lambda: time.sleep(0.2) or TOKEN).search(QUERY, timeout=0.1)
+    assert not api.seen
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

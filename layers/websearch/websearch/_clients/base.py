@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from websearch._background import in_background
 from websearch._contract.answer import Answer, Failure
+from websearch._contract.errors import Timeout
 from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 
@@ -48,15 +49,15 @@ class BaseClient(ABC):
 
         Leave `tenant` out where the client's credential or key decides it.
         """
-        if tenant is not None:
-            tenant_name(tenant)
-        return self._send(parse({"query": query, "tenant": tenant, **options}, DirectRequest))
+        return self._send(_checked(query, tenant, options))
 
     async def asearch(
         self, /, query: str, *, tenant: str | None = None, **options: Unpack[Options]
     ) -> Answer:
         """Run one search without blocking the event loop. Any number can run at once."""
         import asyncio  # Only a caller that has loaded this already gets here.
+
+        seconds = self._longest_wait(_checked(query, tenant, options))
 
         def search() -> Answer:
             try:
@@ -66,8 +67,14 @@ class BaseClient(ABC):
 
         # asyncio.to_thread would queue searches behind its few threads.
         context = copy_context()  # A token's function may read the caller's context variables.
-        searching = in_background(lambda: context.run(search))
-        return await asyncio.wrap_future(searching)
+        searching = asyncio.wrap_future(in_background(lambda: context.run(search)))
+        try:
+            async with asyncio.timeout(seconds) as limit:
+                return await searching
+        except TimeoutError:
+            if limit.expired():
+                raise Timeout from None
+            raise
 
     def close(self) -> None:  # noqa: B027 - a client need not have anything to close
         """Close the client's idle connections."""
@@ -87,6 +94,16 @@ class BaseClient(ABC):
     @abstractmethod
     def _send(self, request: DirectRequest) -> Answer:
         """Get the answer to a request that has been checked, or raise a `SearchError`."""
+
+    def _longest_wait(self, request: DirectRequest) -> float | None:
+        """When `asearch` gives up. It is `None` where `_send` always keeps to its own deadline."""
+        return None
+
+
+def _checked(query: str, tenant: str | None, options: Options) -> DirectRequest:
+    if tenant is not None:
+        tenant_name(tenant)
+    return parse({"query": query, "tenant": tenant, **options}, DirectRequest)
 
 
 def seconds_to_wait(request: DirectRequest) -> float:

@@ -94,8 +94,9 @@ class HttpClient(base.BaseClient):
             raise InvalidRequest("stack must be left out over HTTP, which uses the general key.")
         body = base.encode(request, without=["tenant"])
         tenant = request.tenant or self._tenant
-        route, headers = self._credential.authorize(self._root, tenant, self._headers, body)
+        # The time spent on a credential counts, so nothing is sent once `asearch` has given up.
         deadline = Deadline.after(base.seconds_to_wait(request))
+        route, headers = self._credential.authorize(self._root, tenant, self._headers, body)
         try:
             response = self._endpoint.request(
                 "POST", self._endpoint.root + route, headers, body, deadline
@@ -108,6 +109,9 @@ class HttpClient(base.BaseClient):
         if answer and response.status == 200:
             return answer
         raise self._gateway_error(response)
+
+    def _longest_wait(self, request: DirectRequest) -> float:
+        return base.seconds_to_wait(request)  # A token's function can stall, and cannot be stopped.
 
     def _has_token_for_another_url(self, headers: dict[str, str]) -> bool:
         token = headers["Authorization"].removeprefix("Bearer ")
