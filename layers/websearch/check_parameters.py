@@ -6,9 +6,9 @@ from AWS. Allowed values and ranges are left to CloudFormation, which checks the
 """
 
 import json
-import os
 import re
 import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ import yaml
 from botocore.exceptions import BotoCoreError, ClientError
 
 from websearch import Settings, SettingsError
+from websearch._aws import calls
 from websearch._contract import hosts
 from websearch._contract.hints import near_miss
 from websearch.providers import open_provider
@@ -42,8 +43,8 @@ def check(stack: str, text: str) -> None:
     given = parse(text)
     check_names(given, list(defaults))
 
-    session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
-    deployed = deployed_parameters(session.client("cloudformation"), stack)
+    client = partial(calls.client, session=boto3.Session(), attempts=3, seconds=10)
+    deployed = deployed_parameters(client("cloudformation"), stack)
     parameters = defaults | deployed | given
     sources = template["Globals"]["Function"]["Environment"]["Variables"]
     variables = environment(stack, parameters, sources)
@@ -55,9 +56,9 @@ def check(stack: str, text: str) -> None:
         raise Refusal(in_parameters(str(error), sources)) from None
 
     if parameters["ExistingTable"]:
-        check_table(session.client("dynamodb"), parameters["ExistingTable"])
+        check_table(client("dynamodb"), parameters["ExistingTable"])
     elif not deployed and "ExistingTable" not in given:
-        check_no_table_was_left(session.client("dynamodb"), stack)
+        check_no_table_was_left(client("dynamodb"), stack)
 
 
 def parse(text: str) -> dict[str, str]:

@@ -7,9 +7,11 @@ import sys
 
 import boto3
 import pytest
+from botocore.exceptions import ResponseStreamingError
 
 from check_parameters import Refusal, check, parse
 from tests.standins.aws import create_table
+from tests.standins.server import http
 from tests.support import ROOT
 
 pytestmark = pytest.mark.usefixtures("aws")
@@ -139,3 +141,9 @@ def test_a_refusal_is_one_line_and_a_failure():
     assert done.stderr == (
         "Nothing was deployed. There is no parameter Timout. Did you mean Timeout?\n"
     )
+
+
+def test_an_empty_reply_does_not_pass_for_an_account_without_tables(aws):
+    aws.next_replies("ListTables", http(200))
+    with pytest.raises(ResponseStreamingError):
+        check("websearch", "")
