@@ -1,8 +1,11 @@
 """The clients behind a proxy on loopback, which alone knows where `provider.test` is."""
 
+import json
 import logging
 import select
 import socket
+import subprocess
+import sys
 import traceback
 from base64 import b64encode
 from contextlib import suppress
@@ -11,7 +14,7 @@ import pytest
 
 from tests.standins import tls
 from tests.standins.server import Server, drip, hang_up, http, stall
-from tests.support import EVENT, KEY, QUERY
+from tests.support import EVENT, KEY, QUERY, ROOT
 from websearch import (
     Client,
     ConnectionFailed,
@@ -25,6 +28,7 @@ from websearch import (
     Timeout,
 )
 from websearch._net.client_dialer import proxy_for
+from websearch.cli import main
 from websearch.testing import FakeClient
 
 PASSWORD = "s3same"
@@ -132,6 +136,40 @@ def test_no_proxy_exempts_the_hosts_that_it_lists(monkeypatch, no_proxy, host, d
     assert (proxy_for(host, 443) is None) is direct
 
 
+def test_a_function_keeps_its_address_rules_and_takes_no_proxy(start, proxy, monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def resolve_as_a_vpn(host, *args, **kwargs):
+        return resolve("198.18.0.7" if host == "provider.test" else host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve_as_a_vpn)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")  # The stand-in for AWS is there.
+    error = start(brave_url=URL)(EVENT)["error"]
+    assert "AllowedNetworks" in error["message"]
+    assert error["retryable"] is False
+    assert proxy.connections == 0
+
+
+def test_the_search_command_takes_the_proxy(proxy, monkeypatch):
+    monkeypatch.setenv("BRAVE_SEARCH_KEY", KEY)
+    assert main(["search", QUERY]) == 0
+    assert [seen.method for seen in proxy.seen] == ["CONNECT"]
+
+
+def test_the_mcp_command_takes_the_proxy(proxy, brave, monkeypatch):
+    monkeypatch.setenv("BRAVE_SEARCH_KEY", KEY)
+    call = {"name": "web_search", "arguments": {"query": QUERY}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", "from websearch.cli import main; main(['mcp'])"],
+        input=json.dumps(message) + "\n",
+        cwd=ROOT / "layers/websearch",
+        text=True,
+    )
+    assert not json.loads(printed)["result"].get("isError")
+    assert (len(proxy.seen), len(brave.seen)) == (1, 1)
+
+
 def test_plain_http_and_denied_hosts_never_reach_the_proxy(proxy):
     for settings in ({"brave_url": "http://provider.test"}, {"denied_domains": ["provider.test"]}):
         with pytest.raises(DestinationDenied):
@@ -209,3 +247,16 @@ def test_an_untrusted_certificate_is_final_for_lambda_and_for_a_tenant(
         with pytest.raises(ConnectionFailed, match="AWS_CA_BUNDLE") as caught:
             Client("search").search(QUERY, tenant="acme")
         assert not caught.value.retryable
+
+
+def test_an_untrusted_certificate_from_aws_names_its_own_setting(
+    start, tmp_path, monkeypatch, capsys
+):
+    with Server(tls.authority(tmp_path / "stranger.pem", "127.0.0.1")) as stranger:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", stranger.url)
+        error = start()(EVENT)["error"]
+        assert "Ask the operator to check AWS_CA_BUNDLE" in error["message"]
+        assert error["retryable"] is False
+        monkeypatch.setattr("botocore.endpoint.time.sleep", lambda _: None)
+        assert main(["tenant", "list"]) == 1
+        assert "set AWS_CA_BUNDLE" in capsys.readouterr().err

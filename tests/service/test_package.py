@@ -43,4 +43,5 @@ def test_a_cold_start_loads_no_client_and_no_mcp(monkeypatch, function, unwanted
     monkeypatch.setenv("WEBSEARCH_LIMITS_TABLE", "limits")
     loaded = modules_after(f"import runpy; runpy.run_path('../../functions/{function}/app.py')")
     unwanted += ("websearch._clients", "websearch._inbound.mcp", "websearch._contract.tool_spec")
+    unwanted += ("websearch._net.client_dialer",)
     assert [name for name in loaded if name.startswith(unwanted)] == []

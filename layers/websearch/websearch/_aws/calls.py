@@ -34,6 +34,11 @@ _SET_UP_ERRORS = (
     "ValidationException",
 )
 
+UNTRUSTED = (
+    "AWS's certificate is not trusted. If your proxy signed it, set AWS_CA_BUNDLE to a file of "
+    "authorities that includes the proxy's."
+)
+
 
 def error_code(error: BaseException) -> str:
     """AWS's name for the error, or else its type. The error's own text can hold request values."""
@@ -77,6 +82,8 @@ def wait(call: Future[T], seconds: float, store: str) -> T:
             message = (
                 f"The {store} failed or stalled. Try again, or give the operator the request_id."
             )
+        elif is_untrusted(error):
+            message = "AWS's certificate is not trusted. Ask the operator to check AWS_CA_BUNDLE."
         else:
             message = f"The {store} is not set up correctly. Give the operator the request_id."
         raise InternalError(message, retryable=is_transient(error), cause=cause) from None

@@ -88,11 +88,7 @@ class Client(base.BaseClient):
 
 def _not_invoked(error: Exception) -> SearchError:
     if calls.is_untrusted(error):
-        return ConnectionFailed(
-            "Lambda's certificate is not trusted. If your proxy signed it, set AWS_CA_BUNDLE to a "
-            "file of authorities that includes the proxy's.",
-            retryable=False,
-        )
+        return ConnectionFailed(calls.UNTRUSTED, retryable=False)
     match code := calls.error_code(error):
         case "TooManyRequestsException" | "EC2ThrottledException":
             return RateLimited.wait(1, "Lambda is at its concurrency limit.")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import websearch
-from websearch._aws.calls import error_code
+from websearch._aws.calls import UNTRUSTED, error_code, is_untrusted
 from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
@@ -92,6 +92,8 @@ def _one_line(error: Exception) -> str | None:
         return str(error)
     if not type(error).__module__.startswith("botocore"):
         return None
+    if is_untrusted(error):
+        return UNTRUSTED
     match error_code(error):
         case "NoCredentialsError":
             return "No AWS credentials were found. Sign in, or give --profile."
