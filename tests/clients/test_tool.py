@@ -4,11 +4,13 @@ import asyncio
 import inspect
 import json
 from typing import Literal, get_type_hints
+from unittest.mock import ANY
 
 import boto3
 import jsonschema
 import pytest
 from botocore.validate import validate_parameters
+from pydantic import TypeAdapter
 
 from tests.standins.brave import hit, web
 from tests.standins.server import http
@@ -36,7 +38,7 @@ def test_the_plain_schema_suits_nova_and_gemini():
     assert not keywords(schema) & {"additionalProperties", "anyOf", "title", "$ref"}
 
 
-def test_the_strict_schema_suits_openai_and_anthropic():
+def test_the_strict_schema_suits_openai():
     tool = Tool(FakeClient())
     schema = tool.schema(strict=True)
     assert schema["additionalProperties"] is False
@@ -47,12 +49,22 @@ def test_the_strict_schema_suits_openai_and_anthropic():
     assert not tool.call(all_left_out).is_error
 
 
+def test_two_strict_tools_stay_within_anthropics_limits():
+    schema = Tool(FakeClient()).anthropic(strict=True)["input_schema"]
+    assert schema["additionalProperties"] is False
+    assert schema["required"] == ["query"]
+    assert 2 * (len(schema["properties"]) - 1) <= 24
+    assert "null" not in json.dumps(schema)
+    assert not keywords(schema) & {"minimum", "maximum", "minLength", "maxLength", "maxItems"}
+
+
 @pytest.mark.parametrize("strict", [False, True])
-def test_each_api_gets_its_own_shape_around_the_same_schema(strict):
+def test_each_api_gets_its_own_shape(strict):
     tool = Tool(FakeClient(), name="look_up")
     named = {"name": "look_up", "description": tool.description}
     schema, flag = tool.schema(strict=strict), {"strict": True} if strict else {}
-    assert tool.anthropic(strict=strict) == named | {"input_schema": schema} | flag
+    anthropic = named | {"input_schema": ANY if strict else schema} | flag
+    assert tool.anthropic(strict=strict) == anthropic
     assert tool.openai(strict=strict)["function"] == named | {"parameters": schema} | flag
     flat = {"type": "function", "parameters": schema, "strict": strict}
     assert tool.openai_responses(strict=strict) == named | flat
@@ -126,7 +138,12 @@ def test_a_bad_pin_is_an_error_when_the_tool_is_made(pin):
     [
         (EVENT, "Unknown field 'tenant'"),
         ({"query": "q", "stack": "other"}, "Unknown field 'stack'"),
-        ({"query": "q", "timeout": 1}, "Unknown field 'timeout'"),
+        *(
+            ({"query": "q", "toolCallId": "1", name: "x"}, f"Unknown field '{name}'")
+            for name in ("Tenant", "tenantId", "x-tenant-name", "tennant", "site", "maxResults")
+        ),
+        ({"query": "q", "cuont": 3}, "Unknown field 'cuont'. Did you mean count?"),
+        ({"query": "q"} | {f"x{n}": 1 for n in range(101)}, "Unknown field 'x100'"),
         ({"query": "q", "include_domains": "c.org"}, "include_domains must be within a.org, docs"),
         ({"query": "q", "exclude_domains": [f"s{n}.org" for n in range(20)]}, "exclude_domains"),
         ("{", "The input is not valid JSON"),
@@ -136,6 +153,40 @@ def test_a_bad_pin_is_an_error_when_the_tool_is_made(pin):
 def test_a_refusal_is_text_for_the_model(arguments, message):
     assert Tool(client := FakeClient(), **PINS).call(arguments).startswith(f"web_search: {message}")
     assert client.requests == []
+
+
+@pytest.mark.parametrize("form", [dict, json.dumps])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["toolCallId", "sessionId", "action", "chatInput", "tool"],
+        ["wait_for_previous"],
+        ["timeout", "raise_errors", "into"],
+    ],
+    ids=["n8n", "Gemini CLI", "a program's own options"],
+)
+def test_a_hosts_own_arguments_are_ignored_and_named(names, form):
+    tool = Tool(client := FakeClient())
+    asked = {"query": QUERY, "search_lang": "fr"}
+    arguments = form(dict.fromkeys(names, "1") | asked)
+    plain = json.loads(tool.call(asked))
+    assert json.loads(tool.call(arguments)) == plain | {"ignored": names}
+    assert asyncio.run(tool.acall(arguments)) == tool.call(arguments)
+    assert client.requests == [client.requests[0]] * 4
+    assert client.requests[0].language == "fr"
+
+
+def test_ignored_names_are_made_harmless_and_stay_within_the_pinned_size():
+    tool = Tool(FakeClient([{"description": "d" * 4000}]), max_bytes=4096)
+    output = tool.call({"query": "q", "a\ud800\n": 1} | {f"{n:040}": 1 for n in range(50)})
+    assert len(output.encode()) <= 4096
+    assert json.loads(output)["ignored"][0] == "a??"
+
+
+def test_the_model_gets_the_date_where_there_is_one(brave):
+    brave.script.append(http(200, web(hit(age="345 days ago", page_age="2026-01-24T08:30:00"))))
+    (result,) = json.loads(Tool(LocalClient(KEY)).call({"query": "q"}))["results"]
+    assert result["age"] == "2026-01-24"
 
 
 def test_the_application_learns_of_a_failure_without_reading_the_text():
@@ -177,7 +228,10 @@ def test_the_function_is_typed_documented_and_within_the_pins(maker):
     assert function.__name__ == "look_up"
     assert list(inspect.signature(function).parameters) == list(tool.schema()["properties"])
     assert get_type_hints(function)["safesearch"] == Literal["strict"] | None
-    assert "    count: How many results" in function.__doc__
+    assert function.__doc__ == tool.description
+    assert len(function.__doc__) <= 1024
+    count = TypeAdapter(inspect.signature(function).parameters["count"].annotation)
+    assert count.json_schema()["description"].startswith("How many results")
     output = function("tides", count=3, country=None)
     if maker == "async_function":
         assert inspect.iscoroutinefunction(function)

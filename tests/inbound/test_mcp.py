@@ -76,6 +76,13 @@ def test_the_tool_and_its_output_are_the_python_tools(post, build):
     jsonschema.validate(result["structuredContent"], listed["outputSchema"])
 
 
+def test_a_hosts_own_arguments_are_ignored_and_named(post):
+    arguments = CALL["arguments"] | {"toolCallId": "call_1", "wait_for_previous": True}
+    result = post(message("tools/call", CALL | {"arguments": arguments})).json["result"]
+    assert len(result["structuredContent"]["results"]) == 2
+    assert result["structuredContent"]["ignored"] == ["toolCallId", "wait_for_previous"]
+
+
 def test_only_a_call_is_billed_counted_or_logged(post, brave, aws, log):
     for method in ("initialize", "ping", "tools/list"):
         assert "result" in post(message(method)).json

@@ -34,17 +34,15 @@ def run_sample(framework, *calls):
 def test_the_model_is_offered_the_pinned_tool(framework, brave):
     offered = run_sample(framework).offered()
     assert offered["name"] == "web_search"
-    assert offered["description"].startswith(TOOL.description)
+    assert offered["description"] == TOOL.description
     assert list(offered["schema"]["properties"]) == list(TOOL.schema()["properties"])
 
     safesearch = Draft202012Validator(offered["schema"]["properties"]["safesearch"])
     assert safesearch.is_valid("strict")
     assert not safesearch.is_valid("moderate")
 
-    # LangChain leaves these in the tool's description. The others move them into the schema.
     for name, field in TOOL.schema()["properties"].items():
-        own = offered["schema"]["properties"][name].get("description", offered["description"])
-        assert field["description"] in own
+        assert offered["schema"]["properties"][name]["description"] == field["description"]
 
     if offered.get("strict"):  # Azure's OpenAI has refused this keyword in strict mode.
         assert [f for f in offered["schema"]["properties"].values() if "default" in f] == []

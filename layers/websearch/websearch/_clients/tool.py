@@ -2,7 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from inspect import Parameter, Signature
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import GetJsonSchemaHandler
+from pydantic_core import CoreSchema
 
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
@@ -10,13 +13,7 @@ from websearch._contract.errors import SearchError
 from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 from websearch._contract.restrictions import Restrictions
-from websearch._contract.tool_spec import (
-    DEFAULT_MAX_BYTES,
-    DEFAULT_NAME,
-    ToolSpec,
-    as_text,
-    compact,
-)
+from websearch._contract.tool_spec import DEFAULT_MAX_BYTES, DEFAULT_NAME, ToolSpec, as_text
 
 Arguments = Mapping[str, object] | str
 
@@ -100,14 +97,14 @@ class Tool:
         It returns compact JSON. A failure is returned too, as text that the model can act on.
         """
         try:
-            return _succeeded(self._client.search(**self._options(arguments)))
+            return self._succeeded(self._client.search(**self._options(arguments)), arguments)
         except SearchError as error:
             return self._failed(error)
 
     async def acall(self, arguments: Arguments) -> ToolOutput:
         """Do what `call` does, without blocking the event loop."""
         try:
-            return _succeeded(await self._client.asearch(**self._options(arguments)))
+            return self._succeeded(await self._client.asearch(**self._options(arguments)), arguments)
         except SearchError as error:
             return self._failed(error)
 
@@ -128,8 +125,8 @@ class Tool:
         return described(search, self._spec)
 
     def schema(self, *, strict: bool = False) -> dict[str, Any]:
-        """The JSON Schema of the arguments. `strict` is for OpenAI's and Anthropic's modes."""
-        return self._spec.input_schema(strict=strict)
+        """The JSON Schema of the arguments. `strict` gives the form for OpenAI's strict mode."""
+        return self._spec.input_schema(strict="openai" if strict else None)
 
     def bedrock(self) -> dict[str, Any]:
         """An entry for `toolConfig.tools` in Bedrock's Converse."""
@@ -137,7 +134,8 @@ class Tool:
 
     def anthropic(self, *, strict: bool = False) -> dict[str, Any]:
         """An entry for `tools` in Anthropic's Messages."""
-        definition = self._definition(input_schema=self.schema(strict=strict))
+        schema = self._spec.input_schema(strict="anthropic" if strict else None)
+        definition = self._definition(input_schema=schema)
         return definition | {"strict": True} if strict else definition
 
     def openai(self, *, strict: bool = False) -> dict[str, Any]:
@@ -160,14 +158,13 @@ class Tool:
     def _options(self, arguments: Arguments) -> dict[str, Any]:
         return self._spec.options(arguments) | {"tenant": self._tenant, "stack": self._stack}
 
+    def _succeeded(self, answer: Answer, arguments: Arguments) -> ToolOutput:
+        return ToolOutput(as_text(self._spec.output(answer, arguments)))
+
     def _failed(self, error: SearchError) -> ToolOutput:
         output = ToolOutput(self._spec.error_text(error))
         output.error = error
         return output
-
-
-def _succeeded(answer: Answer) -> ToolOutput:
-    return ToolOutput(as_text(compact(answer)))
 
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -179,22 +176,36 @@ def described(function: F, spec: ToolSpec) -> F:
     """Describe a function that takes the query, and then the tool's other fields by name."""
     properties = spec.input_schema()["properties"]
     parameters = [_parameter(name, schema) for name, schema in properties.items()]
-    arguments = "".join(f"    {name}: {item['description']}\n" for name, item in properties.items())
 
     function.__name__ = function.__qualname__ = spec.name
-    function.__doc__ = f"{spec.description}\n\nArgs:\n{arguments}"
+    # Some frameworks send the whole docstring, and Azure's OpenAI takes only 1,024 characters. So
+    # each parameter is described in its annotation.
+    function.__doc__ = spec.description
     function.__annotations__ = {item.name: item.annotation for item in parameters} | {"return": str}
     function.__signature__ = Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]
     return function
 
 
+class _Description(str):
+    """A parameter's description in `Annotated`, for every framework.
+
+    Most look for a string there, and some leave it to pydantic. Strands refuses pydantic's `Field`.
+    """
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        return handler(schema) | {"description": str(self)}
+
+
 def _parameter(name: str, schema: dict[str, Any]) -> Parameter:
+    description = _Description(schema["description"])
     if name == "query":
-        return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=str)
-    annotation: Any = (
-        Literal[*schema["enum"]] if "enum" in schema else _PYTHON_TYPES[schema["type"]]
-    )
+        annotation: Any = Annotated[str, description]
+        return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=annotation)
+    value: Any = Literal[*schema["enum"]] if "enum" in schema else _PYTHON_TYPES[schema["type"]]
     # Every option may be None, because a model in strict mode sends null for what it leaves out.
-    # None is the default too, and the docstring gives the real one. OpenAI Agents would copy any
+    # None is the default too, and the description gives the real one. OpenAI Agents would copy any
     # other into its strict schema, where some of the servers that speak OpenAI's API refuse it.
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation | None)
+    annotation = Annotated[value | None, description]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

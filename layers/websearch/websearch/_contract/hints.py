@@ -47,12 +47,12 @@ def near_miss(typed: str, names: Iterable[str], cutoff: float = 0.8) -> str | No
 def unknown_field(name: str, known: Collection[str]) -> InvalidRequest:
     """The refusal of a field that is not among the known ones."""
     name = printable(name)
-    meant = _meant(name, known)
+    meant = meant_field(name, known)
     hint = f"Did you mean {meant}?" if meant else f"The fields are {', '.join(known)}."
     return InvalidRequest(f"Unknown field '{name}'. {hint}")
 
 
-def _meant(name: str, known: Collection[str]) -> str | None:
+def meant_field(name: str, known: Collection[str]) -> str | None:
     """Our field for another API's name, or for a slip of the keyboard.
 
     No hint is better than a wrong one, so a slip must be very close to a known spelling.
@@ -66,6 +66,11 @@ def _meant(name: str, known: Collection[str]) -> str | None:
     }
     nearest = near_miss(typed, as_long)
     return as_long[nearest] if nearest else None
+
+
+def names_a_tenant(name: str) -> bool:
+    """Whether a name, such as `tenant`, `tenantId` or `stack`, tries to choose whose key is used."""
+    return "tenant" in _letters(name) or meant_field(name, ("tenant", "stack")) is not None
 
 
 def _letters(name: str) -> str:

@@ -7,10 +7,11 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from websearch._contract.answer import Answer, Result
 from websearch._contract.errors import InternalError, InvalidRequest, SearchError
+from websearch._contract.hints import meant_field, names_a_tenant, printable
 from websearch._contract.json_input import json_fields
 from websearch._contract.request import (
     MAX_DOMAINS,
@@ -28,6 +29,10 @@ DEFAULT_MAX_BYTES = 16384  # about 4,000 tokens of a model's context
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")  # what every model API takes
 _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "maxItems")
 _DEFAULT_PINS = Restrictions(safesearch="moderate")
+_MAX_IGNORED = 100  # This bounds the search for hints. An unknown argument beyond it is refused.
+
+# Whose strict mode a schema is for.
+Strict = Literal["openai", "anthropic"]
 
 
 @dataclass(frozen=True)
@@ -80,25 +85,29 @@ class ToolSpec:
             "max_bytes": self.max_bytes,
         }
 
-    def input_schema(self, *, strict: bool = False) -> dict[str, Any]:
-        """The JSON Schema of the arguments.
-
-        The usual form has only what Nova and Gemini accept. The strict form suits the strict
-        modes of both OpenAI and Anthropic.
-        """
+    def input_schema(self, *, strict: Strict | None = None) -> dict[str, Any]:
+        """The JSON Schema of the arguments. The usual form has only what Nova and Gemini accept."""
         properties = self._properties()
-        if not strict:
+        if strict is None:
             return {"type": "object", "properties": properties, "required": ["query"]}
+        # OpenAI requires every field, so an option must allow null. Anthropic lets an option be
+        # left out, and takes only 16 that allow null among all of a request's tools.
+        nullable = properties.keys() - {"query"} if strict == "openai" else set()
         return {
             "type": "object",
-            "properties": {name: _strict(name, schema) for name, schema in properties.items()},
-            "required": list(properties),
+            "properties": {
+                name: _strict(schema, nullable=name in nullable)
+                for name, schema in properties.items()
+            },
+            "required": list(properties) if strict == "openai" else ["query"],
             "additionalProperties": False,
         }
 
     def request(self, arguments: object) -> TimedRequest:
         """Check a model's arguments, as an object or as JSON text, and narrow them by the pins."""
-        asked = parse(json_fields(arguments, "input") if isinstance(arguments, str) else arguments)
+        fields = _fields(arguments)
+        ignored = _ignored(fields)
+        asked = parse({name: value for name, value in fields.items() if name not in ignored})
         given = {name: getattr(asked, name) for name in asked.model_fields_set}
         given["max_bytes"] = min(asked.max_bytes, self.max_bytes)
         request = self.pins.narrow(TimedRequest.model_construct(**self.defaults | given))
@@ -114,6 +123,15 @@ class ToolSpec:
     def options(self, arguments: object) -> dict[str, Any]:
         """The same as `request`, as keyword arguments for a client's `search`."""
         return self.request(arguments).model_dump(exclude_unset=True)
+
+    def output(self, answer: Answer, arguments: object) -> dict[str, Any]:
+        """What the model reads after a call with these arguments, shaped as `OUTPUT_SCHEMA`."""
+        output = _compact(answer)
+        ignored = [printable(str(name)) for name in _ignored(_fields(arguments))]
+        # The answer was fitted without these names, so they get only the room that is left.
+        while ignored and len(as_text(output | {"ignored": ignored}).encode()) > self.max_bytes:
+            ignored.pop()
+        return output | _present(ignored=ignored)
 
     def error_text(self, error: SearchError) -> str:
         """A failure, as the model reads it."""
@@ -165,17 +183,40 @@ class ToolSpec:
         return properties
 
 
+def _fields(arguments: object) -> Mapping[str, object]:
+    fields = json_fields(arguments, "input") if isinstance(arguments, str) else arguments
+    if not isinstance(fields, Mapping):
+        raise InvalidRequest("The request must be a JSON object.")
+    return fields
+
+
+def _ignored(fields: Mapping[str, object]) -> list[str]:
+    """The names of the arguments that mean nothing to a search.
+
+    Hosts add arguments of their own, such as n8n's `toolCallId`, which the model cannot remove. A
+    name that was meant for one of our fields, or that chooses a tenant, is left to be refused:
+    without it, the search would not be the one that was asked for.
+    """
+    known = (*Request.model_fields, "search_lang")
+    unknown = [name for name in fields if name not in known]
+    return [
+        name
+        for name in unknown[:_MAX_IGNORED]
+        if not meant_field(str(name), known) and not names_a_tenant(str(name))
+    ]
+
+
 def _without_null(schema: dict[str, Any]) -> dict[str, Any]:
     """A field with one type. It is optional because it may be left out, and not by being null."""
     one_type: dict[str, Any] = schema.get("anyOf", [{}])[0]
     return one_type | {key: value for key, value in schema.items() if key not in ("anyOf", "title")}
 
 
-def _strict(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    """OpenAI requires every field, so an optional one allows null. Anthropic takes no bounds."""
+def _strict(schema: dict[str, Any], *, nullable: bool) -> dict[str, Any]:
+    """A field without the keywords that strict modes refuse."""
     left_out = (*_BOUNDS, "default", "description")
     value = {key: item for key, item in schema.items() if key not in left_out}
-    if name != "query":
+    if nullable:
         value = {"anyOf": [value, {"type": "null"}]}
     return value | {"description": schema["description"]}
 
@@ -190,7 +231,7 @@ _RESULTS = {
             "title": _TEXT,
             "url": _TEXT,
             "description": _TEXT,
-            "age": _TEXT,
+            "age": {"type": "string", "description": "The page's date, or else its age in words."},
             "site_name": _TEXT,
             "extra_snippets": _TEXTS,
             "passages": _TEXTS,
@@ -208,13 +249,14 @@ OUTPUT_SCHEMA = {
         "more": {"type": "boolean", "description": "There is a next page."},
         "truncated": {"type": "boolean", "description": "Something was cut to fit max_bytes."},
         "omitted": {"type": "integer", "description": "How many results did not fit max_bytes."},
+        "ignored": {**_TEXTS, "description": "Unknown arguments, which had no effect."},
     },
     "required": ["query", "results"],
 }
 
 
-def compact(answer: Answer) -> dict[str, Any]:
-    """The answer in the shape of `OUTPUT_SCHEMA`. It is shorter, so it fits `max_bytes` too."""
+def _compact(answer: Answer) -> dict[str, Any]:
+    """The parts of an answer that a model needs. They are shorter, so they fit `max_bytes` too."""
     return {
         "query": answer.corrected_query or answer.query,
         "results": [_compact_result(result) for result in answer.results],
@@ -231,14 +273,9 @@ def as_text(output: Mapping[str, Any]) -> str:
     return json.dumps(output, ensure_ascii=False, separators=(",", ":"))
 
 
-def age_or_date(result: Result) -> str:
-    """The provider's words for a page's age, or else its date, or else nothing."""
-    return result.age or (result.page_date or "").partition("T")[0]
-
-
 def _compact_result(result: Result) -> dict[str, Any]:
     return {"title": result.title, "url": result.url, "description": result.description} | _present(
-        age=age_or_date(result),
+        age=(result.page_date or "").partition("T")[0] or result.age,  # Only a date can be cited.
         site_name=result.source.removeprefix("www."),
         extra_snippets=result.extra_snippets,
         passages=result.passages,

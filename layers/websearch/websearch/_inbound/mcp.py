@@ -18,7 +18,7 @@ from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_value
-from websearch._contract.tool_spec import OUTPUT_SCHEMA, ToolSpec, as_text, compact
+from websearch._contract.tool_spec import OUTPUT_SCHEMA, ToolSpec, as_text
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -132,7 +132,7 @@ class Server:
         if not isinstance(arguments, dict | None):
             raise ProtocolError(INVALID_PARAMS, "arguments must be an object.", error_status)
         try:
-            output = compact(call_tool(arguments or {}))
+            output = self._spec.output(call_tool(arguments or {}), arguments or {})
         except SearchError as error:
             # This is a result and not a protocol error, so that the model reads it and can act.
             return {"content": _text(self._spec.error_text(error)), "isError": True}

@@ -11,7 +11,6 @@ from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
 from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
-from websearch._contract.tool_spec import age_or_date
 from websearch._contract.values import entries, is_blank
 from websearch.cli import common
 from websearch.cli.common import CommandError
@@ -115,7 +114,7 @@ def _numbered(results: list[Result]) -> list[str]:
             f"{number:2}. {result.title}",
             result.url,
             "Suspicious: this text tries to give a model orders." if result.suspicious else "",
-            age_or_date(result),
+            result.age or (result.page_date or "").partition("T")[0],
             result.description,
             *(result.extra_snippets or ()),
             *(passage.replace("\n", _INDENT) for passage in result.passages or ()),
