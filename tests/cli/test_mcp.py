@@ -30,10 +30,86 @@ def server(*arguments, **variables):
         yield process
 
 
-def line(number, method="tools/call"):
-    params = {"name": "web_search", "arguments": {"query": QUERY}}
+def line(number, method="tools/call", name="web_search"):
+    params = {"name": name, "arguments": {"query": QUERY}}
     message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
     return f"{json.dumps(message)}\r\n".encode()
+
+
+def cancel(number):
+    params = {"requestId": number}
+    message = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}
+    return f"{json.dumps(message)}\n".encode()
+
+
+@contextmanager
+def full_pool(process, brave):
+    """Within the block, the calls 0 to 7 are at the provider, which does not answer yet."""
+    arrived, released = threading.Semaphore(0), threading.Event()
+
+    def held(connection):
+        arrived.release()
+        released.wait(10)
+        connection.sendall(http(200, web(hit())))
+
+    brave.script += [held] * 8
+    process.stdin.write(b"".join(map(line, range(8))))
+    assert all(arrived.acquire(timeout=10) for _ in range(8))
+    yield
+    released.set()
+
+
+def ping(process):
+    """Once this returns, the server has read every earlier line."""
+    process.stdin.write(line("ping", "ping"))
+    assert json.loads(process.stdout.readline())["id"] == "ping"
+
+
+def answered(process):
+    printed, complaints = process.communicate()
+    assert (process.returncode, complaints) == (0, b"")
+    return sorted(json.loads(reply)["id"] for reply in printed.splitlines())
+
+
+def test_a_burst_of_calls_runs_eight_at_a_time_and_holds_up_no_ping(brave):
+    with server(BRAVE_SEARCH_KEY=KEY) as process:
+        with full_pool(process, brave):
+            process.stdin.write(b"".join(map(line, range(8, 200))))
+            ping(process)
+            assert len(brave.seen) == 8
+        assert answered(process) == list(range(200))
+    assert brave.connections == 8
+
+
+def test_a_cancelled_call_gets_no_reply_and_is_not_sent_if_it_was_waiting(brave):
+    with server(BRAVE_SEARCH_KEY=KEY) as process:
+        with full_pool(process, brave):
+            process.stdin.write(line("waiting") + line(8) + cancel(0) + cancel("waiting"))
+            process.stdin.write(b"".join(map(cancel, ["2", True, None, [3], 99])))  # These miss.
+            ping(process)
+        assert answered(process) == list(range(1, 9))
+    assert len(brave.seen) == 9
+
+
+def test_calls_that_wait_are_not_sent_once_the_client_has_left(brave):
+    with server(BRAVE_SEARCH_KEY=KEY) as process:
+        with full_pool(process, brave):
+            process.stdin.write(b"".join(map(line, range(8, 50))))
+            process.stdin.close()
+            process.stdout.close()
+        assert process.wait(10) == 141
+        assert process.stderr.read() == b""
+    assert len(brave.seen) == 8
+
+
+def test_the_tool_can_be_renamed(brave):
+    lines = [line(0, "tools/list"), line(1, name="look_up"), line(2)]
+    with server("--tool-name", "look_up", BRAVE_SEARCH_KEY=KEY) as process:
+        printed, _ = process.communicate(b"".join(lines))
+    listed, found, refused = sorted(map(json.loads, printed.splitlines()), key=lambda r: r["id"])
+    assert listed["result"]["tools"][0]["name"] == "look_up"
+    assert found["result"]["structuredContent"]["results"]
+    assert refused["error"]["message"] == "Unknown tool. The only tool is look_up."
 
 
 def test_a_slow_search_holds_up_no_other_and_is_answered_even_after_input_ends(brave):
@@ -81,6 +157,7 @@ def test_it_searches_through_the_api_with_a_token(start):
         ([], "Set BRAVE_SEARCH_KEY"),
         (["--url", "http://127.0.0.1:9"], "set WEBSEARCH_TOKEN"),
         (["--tenant", "acme"], "No stack named websearch"),
+        (["--tool-name", "web search"], "The tool's name must be"),
         (["--tenant", ""], "Name a tenant"),
     ],
 )

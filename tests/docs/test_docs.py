@@ -80,9 +80,10 @@ def test_each_mcp_setting_reaches_a_server_that_searches(start, sample):
     with Gateway(start("api")) as gateway:
         gateway.tokens["token"] = "acme"
         sample = re.sub(r"\$\{(env:)?WEBSEARCH_TOKEN\}|YOUR_TOKEN", "token", sample)
-        (servers,) = json.loads(
-            sample.replace("API_URL", gateway.url).replace("YOUR_KEY", KEY)
-        ).values()
+        for asked in json.loads(sample).get("inputs", ()):  # VS Code asks its user for these.
+            sample = sample.replace(f"${{input:{asked['id']}}}", "token")
+        setting = json.loads(sample.replace("API_URL", gateway.url).replace("YOUR_KEY", KEY))
+        servers = setting.get("servers") or setting["mcpServers"]
         server = servers["websearch"]
         if "url" in server:
             reply = urllib3.request(

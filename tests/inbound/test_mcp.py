@@ -49,12 +49,38 @@ def post(start):
 
 @pytest.mark.parametrize(
     ("asked", "agreed"),
-    [("2025-03-26", "2025-03-26"), ("2025-06-18", "2025-06-18"), ("2024-11-05", "2025-11-25")],
+    [*((old, old) for old in ("2024-11-05", "2025-03-26", "2025-06-18")), ("1.0", "2025-11-25")],
 )
 def test_the_handshake_agrees_on_a_version_and_opens_no_session(post, asked, agreed):
     reply = post(message("initialize", {"protocolVersion": asked}))
     assert reply.json["result"]["protocolVersion"] == agreed
     assert "Mcp-Session-Id" not in reply.headers
+
+
+@pytest.mark.parametrize("version", ["2024-11-05", ""])
+def test_the_oldest_clients_can_search(post, version):
+    reply = post(message("tools/call", CALL), {"MCP-Protocol-Version": version})
+    assert not reply.json["result"]["isError"]
+
+
+@pytest.mark.parametrize("version", ["2024-10-07", "2099-01-01", "latest"])
+def test_an_unknown_version_header_is_told_the_supported_versions(post, version):
+    reply = post(message("tools/list"), {"MCP-Protocol-Version": version})
+    supported = post(*stateless("server/discover")).json["result"]["supportedVersions"]
+    assert (reply.status, reply.json["error"]["code"]) == (400, -32022)
+    assert reply.json["error"]["data"] == {"supported": supported, "requested": version}
+    assert ", ".join(supported) in reply.json["error"]["message"]
+
+
+@pytest.mark.parametrize("body", ["{", [], message("ping", id=None), {"jsonrpc": "2.0"}], ids=str)
+def test_an_error_without_an_id_has_none_in_2026_and_a_null_before(post, body):
+    assert post(body, {"MCP-Protocol-Version": NEW}).json.keys() == {"jsonrpc", "error"}
+    assert post(body, {"MCP-Protocol-Version": "2025-06-18"}).json["id"] is None
+
+
+def test_an_error_has_no_id_if_only_the_body_says_2026_or_the_body_is_not_read(post):
+    assert "id" not in post(message("ping", {"_meta": META}, id=None)).json
+    assert "id" not in post(message("ping"), {"Origin": "https://other.example"}).json
 
 
 def test_discovery_needs_no_handshake(post):

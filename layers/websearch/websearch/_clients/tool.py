@@ -104,7 +104,9 @@ class Tool:
     async def acall(self, arguments: Arguments) -> ToolOutput:
         """Do what `call` does, without blocking the event loop."""
         try:
-            return self._succeeded(await self._client.asearch(**self._options(arguments)), arguments)
+            return self._succeeded(
+                await self._client.asearch(**self._options(arguments)), arguments
+            )
         except SearchError as error:
             return self._failed(error)
 

@@ -69,7 +69,7 @@ def meant_field(name: str, known: Collection[str]) -> str | None:
 
 
 def names_a_tenant(name: str) -> bool:
-    """Whether a name, such as `tenant`, `tenantId` or `stack`, tries to choose whose key is used."""
+    """Whether a name, such as `tenant`, `tenantId` or `stack`, tries to choose the key."""
     return "tenant" in _letters(name) or meant_field(name, ("tenant", "stack")) is not None
 
 

@@ -1,8 +1,8 @@
 """The Model Context Protocol: one JSON-RPC message in, and at most one out. It keeps no state.
 
-Two generations of the protocol are served. The 2025 revisions open with an `initialize` handshake,
-which is answered and not remembered. Revision 2026-07-28 has no handshake, and each of its requests
-says in `_meta` which revision it speaks.
+Two generations of the protocol are served. The revisions up to 2025 open with an `initialize`
+handshake, which is answered and not remembered. Revision 2026-07-28 has no handshake, and each of
+its requests says in `_meta` which revision it speaks.
 
 This is written by hand, because importing the official SDK would double the function's cold start.
 """
@@ -27,7 +27,7 @@ INVALID_PARAMS = -32602
 HEADER_MISMATCH = -32020
 UNSUPPORTED_VERSION = -32022
 
-_HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")  # newest first
+_HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")  # newest first
 _VERSIONS = ("2026-07-28", *_HANDSHAKE_VERSIONS)
 _META_VERSION = "io.modelcontextprotocol/protocolVersion"
 _META_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
@@ -38,6 +38,7 @@ _CAPABILITIES: dict[str, Any] = {"tools": {}}
 _CACHE_HINTS = {"ttlMs": 3_600_000, "cacheScope": "private"}
 
 _Object = dict[str, Any]
+RequestId = str | int
 # The request's HTTP headers, with their names in lower case. Standard input has none.
 Headers = Mapping[str, str] | None
 # Runs the search that a model's arguments ask for, and raises a `SearchError` if it fails.
@@ -56,16 +57,16 @@ class ProtocolError(Exception):
 
     def __init__(self, code: int, message: str, status: int = 400, data: object = None) -> None:
         super().__init__(message)
-        self._status = status
-        self._error = {"code": code, "message": message} | ({"data": data} if data else {})
+        self.status = status
+        self.error = {"code": code, "message": message} | ({"data": data} if data else {})
 
-    def reply(self, request_id: str | int | None = None) -> Reply:
-        """The JSON-RPC error for a request. Without an id, it is for one that could not be read."""
-        return _reply(self._status, request_id, error=self._error)
+    def reply(self) -> Reply:
+        """The JSON-RPC error for a message that has no id, or that was not read."""
+        return _reply(self.status, error=self.error)
 
 
 class _Request(NamedTuple):
-    id: str | int
+    id: RequestId
     method: str
     params: _Object
 
@@ -78,19 +79,22 @@ class Server:
 
     def handle(self, data: bytes, headers: Headers, call_tool: CallTool) -> Reply:
         """Answer one message. It makes one search at most, and only for `tools/call`."""
-        request = None
+        message = request = None
         try:
-            request = _parse(data)
+            message = _decode(data)
+            request = _parse(message)
             if request is None:
                 return Reply(202, "")
-            if _is_stateless(request, headers):
+            if _is_stateless(message, headers):
                 _check_stateless(request, headers)
                 result = self._stateless_result(request, call_tool)
             else:
                 result = self._handshake_result(request, call_tool)
-        except ProtocolError as error:
-            return error.reply(request.id if request else None)
-        return _reply(200, request.id, result=result)
+        except ProtocolError as fault:
+            if request is None and _is_stateless(message, headers):
+                return fault.reply()  # JSON-RPC asks for a null id here, which 2026 forbids.
+            return _reply(fault.status, id=request.id if request else None, error=fault.error)
+        return _reply(200, id=request.id, result=result)
 
     def _handshake_result(self, request: _Request, call_tool: CallTool) -> _Object:
         match request.method:
@@ -157,14 +161,39 @@ def too_large() -> ProtocolError:
     return ProtocolError(INVALID_REQUEST, message, status=413)
 
 
-def _parse(data: bytes) -> _Request | None:
-    """Read a request. A notification, or a client's own response, needs no reply and is `None`."""
+class Intent(NamedTuple):
+    """The id of the tool call that a message starts, or of the one that it cancels."""
+
+    starts: RequestId | None = None
+    cancels: RequestId | None = None
+
+
+def intent_of(data: bytes) -> Intent:
+    """What a transport that runs calls side by side must know before a message is handled."""
+    try:
+        message = _decode(data)
+        request = _parse(message)
+    except ProtocolError:
+        return Intent()
+    if request:
+        return Intent(starts=request.id if request.method == "tools/call" else None)
+    target = _member(message, "params").get("requestId")
+    if _object(message).get("method") == "notifications/cancelled" and _is_id(target):
+        return Intent(cancels=target)
+    return Intent()
+
+
+def _decode(data: bytes) -> object:
     if len(data) > MAX_INPUT_BYTES:
         raise too_large()
     try:
-        message = json_value(data, "message")
+        return json_value(data, "message")
     except InvalidRequest as error:
         raise ProtocolError(PARSE_ERROR, error.message) from None
+
+
+def _parse(message: object) -> _Request | None:
+    """Read a request. A notification, or a client's own response, needs no reply and is `None`."""
     if isinstance(message, list):
         raise ProtocolError(INVALID_REQUEST, "Batches are not served. Send one message at a time.")
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
@@ -175,27 +204,41 @@ def _parse(data: bytes) -> _Request | None:
         raise ProtocolError(INVALID_REQUEST, "method must be a string.")
     if "id" not in message:
         return None
-    if type(message["id"]) not in (str, int):  # isinstance would take true for a number.
+    if not _is_id(message["id"]):
         raise ProtocolError(INVALID_REQUEST, "id must be a string or a whole number.")
-    params = message.get("params")
-    return _Request(message["id"], message["method"], params if isinstance(params, dict) else {})
+    return _Request(message["id"], message["method"], _member(message, "params"))
 
 
-def _meta(request: _Request) -> _Object:
-    meta = request.params.get("_meta")
-    return meta if isinstance(meta, dict) else {}
+def _is_id(value: object) -> bool:
+    return type(value) in (str, int)  # isinstance would take true for a number.
 
 
-def _is_stateless(request: _Request, headers: Headers) -> bool:
-    """Whether a request must keep to the rules of 2026. Older clients send `_meta` too."""
-    if _META_VERSION in _meta(request):
+def _object(value: object) -> _Object:
+    return value if isinstance(value, dict) else {}
+
+
+def _member(value: object, name: str) -> _Object:
+    """The object under a name, which is empty if the message has something else there."""
+    return _object(_object(value).get(name))
+
+
+def _version_header(headers: Headers) -> str | None:
+    return (headers or {}).get("mcp-protocol-version") or None
+
+
+def _is_stateless(message: object, headers: Headers) -> bool:
+    """Whether a message must keep to the rules of 2026. Older clients send `_meta` too."""
+    if _META_VERSION in _member(_member(message, "params"), "_meta"):
         return True
-    version = headers.get("mcp-protocol-version") if headers else None
-    return request.method != "initialize" and version not in (None, *_HANDSHAKE_VERSIONS)
+    is_handshake = _object(message).get("method") == "initialize"
+    return not is_handshake and _version_header(headers) not in (None, *_HANDSHAKE_VERSIONS)
 
 
 def _check_stateless(request: _Request, headers: Headers) -> None:
-    meta = _meta(request)
+    meta = _member(request.params, "_meta")
+    if _META_VERSION not in meta:
+        # A client of a revision that we do not know may owe us no `_meta`.
+        _check_version(_version_header(headers))
     version = meta.get(_META_VERSION)
     if not isinstance(version, str) or not isinstance(meta.get(_META_CAPABILITIES), dict):
         message = f"params._meta must hold {_META_VERSION} and {_META_CAPABILITIES}."
@@ -209,9 +252,14 @@ def _check_stateless(request: _Request, headers: Headers) -> None:
             if _decoded_header(headers.get(name.lower(), "")) != value:
                 message = f"The header {name} is missing, or differs from the body."
                 raise ProtocolError(HEADER_MISMATCH, message)
+    _check_version(version)
+
+
+def _check_version(version: str | None) -> None:
     if version not in _VERSIONS:
+        message = f"Unsupported protocol version. The supported ones are {', '.join(_VERSIONS)}."
         data = {"supported": _VERSIONS, "requested": version}
-        raise ProtocolError(UNSUPPORTED_VERSION, "Unsupported protocol version.", data=data)
+        raise ProtocolError(UNSUPPORTED_VERSION, message, data=data)
 
 
 def _decoded_header(value: str) -> str | None:
@@ -233,7 +281,7 @@ def _text(text: str) -> list[_Object]:
     return [{"type": "text", "text": text}]
 
 
-def _reply(status: int, request_id: str | int | None, **body: object) -> Reply:
+def _reply(status: int, **body: object) -> Reply:
     # ASCII escapes let an id be echoed safely, even one that holds a lone surrogate.
-    message = {"jsonrpc": "2.0", "id": request_id, **body}
+    message = {"jsonrpc": "2.0", **body}
     return Reply(status, json.dumps(message, separators=(",", ":")))

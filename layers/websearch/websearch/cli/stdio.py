@@ -3,19 +3,20 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from functools import partial
-from threading import Lock
+from threading import Event, Lock
 from typing import Any, BinaryIO
+from weakref import WeakValueDictionary
 
 import websearch
-from websearch._background import in_background
 from websearch._contract.answer import Answer
 from websearch._contract.json_input import MAX_INPUT_BYTES
-from websearch._contract.tool_spec import ToolSpec
-from websearch._inbound.mcp import CallTool, Server
+from websearch._contract.tool_spec import DEFAULT_NAME, ToolSpec
+from websearch._inbound.mcp import CallTool, RequestId, Server, intent_of
 from websearch.cli import common
+
+MAX_CALLS_AT_ONCE = 8
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,16 +24,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(run=run)
     parser.description = "Serve the search tool over MCP, on standard input and output."
     common.add_client_options(parser)
+    parser.add_argument(
+        "--tool-name",
+        default=DEFAULT_NAME,
+        metavar="NAME",
+        help=f"the name by which the model calls the tool (default: {DEFAULT_NAME})",
+    )
 
 
 def run(arguments: Namespace) -> None:
     """Serve until standard input ends."""
+    spec = ToolSpec(arguments.tool_name)
     protocol_output = sys.stdout.buffer
     # Anything else that prints, such as a user's provider, must not corrupt the protocol.
     with redirect_stdout(sys.stderr), common.choose_client(arguments, arguments.tenant) as client:
         if isinstance(client, websearch.LocalClient):
             client.check_key()
-        spec = ToolSpec()
 
         def call_tool(tool_arguments: dict[str, Any]) -> Answer:
             options = spec.options(tool_arguments)
@@ -42,20 +49,44 @@ def run(arguments: Namespace) -> None:
 
 
 def _serve(server: Server, call_tool: CallTool, source: BinaryIO, output: BinaryIO) -> None:
-    """Answer each message on a thread of its own, so that a slow search holds up no other."""
+    """Answer every message that is not cancelled.
+
+    This thread only reads, so that it sees a cancellation at once. Tool calls wait their turn in a
+    pool. Other messages have a thread of their own, so that no search holds up a ping.
+    """
+    calls, others = ThreadPoolExecutor(MAX_CALLS_AT_ONCE), ThreadPoolExecutor(1)
+    cancellations = WeakValueDictionary[RequestId, Event]()  # An entry ends with its call.
+    client_left = Event()
     writing = Lock()
 
-    def answer(message: bytes) -> None:
-        if text := server.handle(message, None, call_tool).text:
-            with writing:
-                output.write(f"{text}\n".encode())
-                output.flush()
+    def answer(message: bytes, cancelled: Event) -> None:
+        if cancelled.is_set() or client_left.is_set():
+            return  # Nobody would read the answer, so the search is not sent or billed.
+        text = server.handle(message, None, call_tool).text
+        with writing:
+            if text and not cancelled.is_set():
+                try:
+                    output.write(f"{text}\n".encode())
+                    output.flush()
+                except OSError:
+                    client_left.set()
 
-    under_way: set[Future[None]] = set()
-    for message in _messages(source):
-        under_way = {task for task in under_way if not task.done()}
-        under_way.add(in_background(partial(answer, message)))
-    wait(under_way)  # These searches are billed, so their answers are still written.
+    try:
+        for message in _messages(source):
+            intent, cancelled = intent_of(message), Event()
+            if intent.starts is not None:
+                cancellations[intent.starts] = cancelled
+                calls.submit(answer, message, cancelled)
+            elif intent.cancels is None:
+                others.submit(answer, message, cancelled)
+            elif call := cancellations.get(intent.cancels):
+                call.set()
+        calls.shutdown()  # A script may close its end, and then read the answers.
+        others.shutdown()
+    finally:
+        calls.shutdown(cancel_futures=True)  # After Ctrl-C, the calls that wait are not sent.
+    if client_left.is_set():
+        raise BrokenPipeError
 
 
 def _messages(source: BinaryIO) -> Iterator[bytes]:
