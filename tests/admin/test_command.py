@@ -9,7 +9,7 @@ import pytest
 
 from tests.standins.aws import set_limits
 from tests.support import KEY, ROOT, SECRET
-from websearch.admin import Restrictions
+from websearch.admin import AdminError, Restrictions
 
 
 @pytest.fixture
@@ -138,12 +138,6 @@ def test_a_new_tenant_needs_the_option_that_says_so(admin, run, command):
     assert run(f"{command} acme --new").code == 0
 
 
-@pytest.mark.parametrize("command", ["limit", "disable", "enable", "usage"])
-def test_without_a_table_the_limits_commands_say_why(deploy, run, command):
-    deploy(outputs={"LimitsTable": None})
-    assert "no limits table" in run(f"{command} acme").err
-
-
 def test_a_repeated_list_counts_each_time(acme, run):
     run("restrict acme --exclude-domains a.com,b.com --exclude-domains c.com")
     assert acme.restrictions("acme").exclude_domains == ("a.com", "b.com", "c.com")
@@ -168,9 +162,11 @@ def test_an_unset_variable_lifts_nothing(acme, run, option):
     assert acme.restrictions("acme") == before
 
 
-def test_restricting_a_stack_of_the_first_release_warns(deploy, run):
-    deploy(ApiTokens=None, TenantLimits=None)
-    assert "ignores restrictions" in run("restrict acme --new --kinds web").err
+@pytest.mark.parametrize("table", ["limits", None])
+def test_a_stack_of_the_first_release_is_refused_with_the_step_to_take(deploy, run, table):
+    with pytest.raises(AdminError, match=r"runs release 0\.1\.0"):
+        deploy("old", ApiTokens=None, outputs={"LimitsTable": table})
+    assert "make deploy STACK=old" in run("list --stack-name old").err
 
 
 def test_the_bill_in_each_format(admin, run, dynamodb):

@@ -184,7 +184,7 @@ def test_writes_keep_within_the_quota_of_fifty_a_second(admin, aws):
 
 
 def test_limits_are_refused_where_they_would_do_nothing_and_keys_are_not(deploy):
-    admin = deploy(TenantLimits="false", outputs={"LimitsTable": None})
+    admin = deploy(TenantLimits="false")
     with pytest.raises(BadRows, match="TenantLimits=false"):
         load(admin, CLEAN)
     assert load(admin, "tenant,key\nacme,k").keys == 1

@@ -95,9 +95,8 @@ def test_a_malformed_name_reaches_no_item(admin, aws, tenant):
 
 
 @every_change
-@pytest.mark.parametrize("table", ["limits", None])
-def test_a_change_that_searches_would_ignore_is_refused(deploy, change, table):
-    admin = deploy(TenantLimits="false", outputs={"LimitsTable": table})
+def test_a_change_that_searches_would_ignore_is_refused(deploy, change):
+    admin = deploy(TenantLimits="false")
     admin.set_key("acme", KEY)
     with pytest.raises(AdminError, match="Deploy it with TenantLimits=true"):
         change(admin, "acme")

@@ -94,9 +94,8 @@ def test_a_limit_a_restriction_or_a_disable_leaves_a_tenant_removed(acme):
     assert acme.disable("acme").state == "removed"
 
 
-@pytest.mark.parametrize("table", ["limits", None])
-def test_a_stack_without_limits_still_removes_and_warns(deploy, run, table):
-    admin = deploy(TenantLimits="false", outputs={"LimitsTable": table})
+def test_a_stack_without_limits_still_removes_and_warns(deploy, run):
+    admin = deploy(TenantLimits="false")
     admin.set_key("acme", KEY)
     assert "no tenant can be switched off" in run("remove acme --yes").err
     assert admin.tenants() == []

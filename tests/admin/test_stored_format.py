@@ -50,7 +50,8 @@ def searches(*events):
 
 @pytest.fixture(autouse=True)
 def _stored(only_loopback, deploy, secrets, dynamodb, brave):
-    deploy(outputs=STORED["stack"]["outputs"], ApiTokens=None, **STORED["stack"]["parameters"])
+    """The stack has been upgraded, which leaves its secrets and its table as they were."""
+    deploy(outputs=STORED["stack"]["outputs"], **STORED["stack"]["parameters"])
     for name, text in STORED["secrets"].items():
         secrets.create_secret(Name=name, SecretString=text)
         brave.plans[f"key-of-{name.split('/')[-2]}"] = Plan()

@@ -18,7 +18,7 @@ from websearch.cli import main
 def deploy(name, **outputs):
     outputs |= {"SearchFunction": "search", "SecretPrefix": "websearch"}
     parameters = {"RatePerMinute": 600, "MaxInFlight": 16, "RatePerSecond": 0, "MonthlyBudget": 0}
-    parameters["Provider"] = "brave"
+    parameters |= {"Provider": "brave", "ApiTokens": "false"}
     template = {
         "Parameters": {key: {"Type": "String"} for key in parameters},
         "Resources": {},

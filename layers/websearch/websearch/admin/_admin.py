@@ -65,11 +65,6 @@ class Admin:
         return self._deployment.uses_table
 
     @property
-    def needs_upgrade(self) -> bool:
-        """Whether the stack runs release 0.1.0, which ignores restrictions and tokens."""
-        return "ApiTokens" not in self._deployment.parameters
-
-    @property
     def token_url(self) -> str | None:
         """Where tenants send their tokens, if the stack takes tokens."""
         return self._deployment.outputs.get("TokenApiUrl")
@@ -92,7 +87,7 @@ class Admin:
         where = self._where(tenant, stack, name)
         secret = _inputs.key(key, where.name)
         # The item makes a new tenant known at once, while the listing of secrets lags.
-        item = self._table.ensure_tenant(tenant) if self._table.exists else {}
+        item = self._table.ensure_tenant(tenant)
         outcome = self._keys.put(where, secret)
         if counters.state(item) != "removed":
             return KeyChange(outcome, counters.state(item), brought_back=False)
@@ -221,7 +216,6 @@ class Admin:
 
     def status(self, tenant: str) -> Status:
         """The tenant's state and limits, and how much of them is used."""
-        self._table.require()
         return self._status(tenant, self._look_up(tenant))
 
     @overload
@@ -237,7 +231,6 @@ class Admin:
         They come in the table's own order, a page at a time, so any number fits in memory.
         """
         month = _inputs.month(month)
-        self._table.require()
         if tenant is not None:
             return _items.usage(tenant, self._look_up(tenant), month)
         items = self._table.scan(counters.MONTH_PREFIX + month, *counters.STATE_ATTRIBUTES)
@@ -269,11 +262,10 @@ class Admin:
         """Make a bearer token that searches as this tenant. Without `days` it never expires."""
         label = "" if label is None else _inputs.label(label)
         days = None if days is None else _inputs.days(days)
-        if self._deployment.parameters.get("ApiTokens") == "false":
+        if self._deployment.parameters["ApiTokens"] == "false":
             raise AdminError(
                 f"The stack {self._deployment.name} takes no tokens. Deploy it with ApiTokens=true."
             )
-        self._table.require()
         item = self._look_up(tenant, new=new, advice=_NEW_ADVICE)
         if not item:
             self._table.ensure_tenant(tenant)
@@ -324,16 +316,13 @@ class Admin:
         or if a key for one of the tenant's key stacks was too new to be listed.
         """
         self._look_up(tenant)
-        tokens = 0
         # The switch goes first, so that the tenant never searches with fewer limits than it had.
-        if self._table.exists:
-            self._table.update(table.item_key(tenant), counters.REMOVE)
-            tokens = _tokens.revoke_all(self._table, tenant)
+        self._table.update(table.item_key(tenant), counters.REMOVE)
+        tokens = _tokens.revoke_all(self._table, tenant)
         found = {*self._general_keys(tenant), *self._keys.listed(tenant, deleted=True)}
         keys = sum(map(self._keys.delete, found))
-        if self._table.exists:
-            self._table.delete(profiles.item_key(tenant))
-            self._table.update(table.item_key(tenant), dict.fromkeys(Limits._fields))
+        self._table.delete(profiles.item_key(tenant))
+        self._table.update(table.item_key(tenant), dict.fromkeys(Limits._fields))
         return Removal(keys, tokens)
 
     # IAM
@@ -366,7 +355,6 @@ class Admin:
 
     def _prepare_change(self, tenant: str, new: bool) -> Item:
         """Refuse a change that searches would ignore, and otherwise look the tenant up."""
-        self._table.require()
         if not self.uses_table:
             raise AdminError(
                 f"The stack {self._deployment.name} has TenantLimits=false, so searches would "

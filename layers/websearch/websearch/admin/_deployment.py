@@ -51,10 +51,7 @@ def ignoring(*codes: str) -> Iterator[None]:
 
 
 class Deployment:
-    """The outputs and parameters of a CloudFormation stack, as they were when this was made.
-
-    A stack of an earlier release has fewer parameters. A missing one has its default.
-    """
+    """The outputs and parameters of a CloudFormation stack, as they were when this was made."""
 
     def __init__(self, stack_name: str, session: Any = None) -> None:
         self.name = stack_name
@@ -69,13 +66,18 @@ class Deployment:
         }
         if "SearchFunction" not in self.outputs:
             raise AdminError(f"The stack {stack_name} is not a finished websearch deployment.")
-        self.table_name = self.outputs.get("LimitsTable")
+        if "ApiTokens" not in self.parameters:
+            raise AdminError(
+                f"The stack {stack_name} runs release 0.1.0. Upgrade it first, with "
+                f"`make deploy STACK={stack_name}`. Its keys, limits and counts will stay."
+            )
+        self.table_name = self.outputs["LimitsTable"]
         self.kms_key = self.parameters.get("KmsKeyArn", "")
 
     @property
     def uses_table(self) -> bool:
         """Whether searches obey the table, and are counted in it."""
-        return bool(self.table_name) and self.parameters.get("TenantLimits") != "false"
+        return self.parameters.get("TenantLimits") != "false"
 
     @cached_property
     def default_limits(self) -> Limits:

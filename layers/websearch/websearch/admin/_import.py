@@ -93,10 +93,9 @@ class Import:
     def _write_tenant(self, tenant: str) -> None:
         """The limits go first, so that an interruption never leaves a key without its budget."""
         entry = self._entries[tenant]
-        if self._table.exists:
-            changes = counters.limit_changes(entry.limits)
-            if not self._table.update_if(counters.IS_NOT_REMOVED, table.item_key(tenant), changes):
-                raise AdminError(f"{tenant} was just removed, or is stored in a later format.")
+        changes = counters.limit_changes(entry.limits)
+        if not self._table.update_if(counters.IS_NOT_REMOVED, table.item_key(tenant), changes):
+            raise AdminError(f"{tenant} was just removed, or is stored in a later format.")
         for where, key in entry.keys.items():
             self._keys.put(where, key)
 

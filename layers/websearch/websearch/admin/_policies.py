@@ -31,10 +31,10 @@ def for_signup(deployment: Deployment) -> Policy:
             ["CreateSecret", "DescribeSecret", "RestoreSecret", "UpdateSecret"],
             arn("secretsmanager", f"secret:{deployment.outputs['SecretPrefix']}/*"),
         ),
+        _allow(
+            "dynamodb", ["GetItem", "UpdateItem"], arn("dynamodb", f"table/{deployment.table_name}")
+        ),
     ]
-    if deployment.table_name:
-        table = arn("dynamodb", f"table/{deployment.table_name}")
-        statements.append(_allow("dynamodb", ["GetItem", "UpdateItem"], table))
     if deployment.kms_key:
         use = _allow("kms", ["Decrypt", "Encrypt", "GenerateDataKey"], deployment.kms_key)
         through_secrets = {"kms:ViaService": f"secretsmanager.{region}.amazonaws.com"}

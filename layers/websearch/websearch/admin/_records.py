@@ -16,36 +16,18 @@ PAGE_SIZE = 1000  # This bounds the memory that a scan needs.
 
 
 class Table:
-    """One stack's table. If the stack has none, it reads as empty and refuses writes."""
+    """One stack's table. A stack has one even with `TenantLimits=false`."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._aws = AwsService("dynamodb", deployment.session)
         self._name = deployment.table_name
-        self._stack_name = deployment.name
-
-    @property
-    def exists(self) -> bool:
-        """Whether the stack has a table. One of release 0.1.0 may not."""
-        return bool(self._name)
-
-    def require(self) -> None:
-        """Raise `AdminError` if the stack has no table."""
-        if not self.exists:
-            raise AdminError(
-                f"The stack {self._stack_name} has no limits table. "
-                "Deploy it with TenantLimits=true."
-            )
 
     def get(self, key: Item) -> Item:
         """An item, which is empty if there is none."""
-        if not self.exists:
-            return {}
         return dict(self._call("get_item", Key=key, ConsistentRead=True).get("Item", {}))
 
     def scan(self, *attributes: str) -> Iterator[Item]:
         """Every item, one page at a time. If attributes are named, only they and `pk` are read."""
-        if not self.exists:
-            return
         request: dict[str, Any] = {"ConsistentRead": True, "Limit": PAGE_SIZE}
         if attributes:
             aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
@@ -107,7 +89,6 @@ class Table:
         )
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
-        self.require()
         return self._aws.call(method, TableName=self._name, **arguments)
 
 

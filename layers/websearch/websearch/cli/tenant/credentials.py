@@ -111,8 +111,6 @@ def create_token(admin: Admin, arguments: Namespace) -> None:
     output.note(f"The token's id is {made.id}. The token itself cannot be shown again.")
     if admin.token_url:
         output.note(f"Send it as `Authorization: Bearer <token>` to {admin.token_url}/search")
-    if admin.needs_upgrade:
-        output.note("Warning: the stack runs 0.1.0. Deploy it again, with ApiTokens=true.")
 
 
 def list_tokens(admin: Admin, arguments: Namespace) -> None:

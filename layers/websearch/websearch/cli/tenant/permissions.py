@@ -74,8 +74,6 @@ def restrict(admin: Admin, arguments: Namespace) -> None:
     )
     print(f"Within {CACHE_SECONDS} s, every search of {arguments.tenant} is held to these:")
     reports.print_restrictions(restrictions)
-    if admin.needs_upgrade:
-        output.note("Warning: the stack runs 0.1.0, which ignores restrictions. Deploy it again.")
 
 
 def _joined(repeats: list[str] | None) -> str | None:
