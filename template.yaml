@@ -16,14 +16,38 @@ Parameters:
   Provider:
     Type: String
     Default: brave
-    AllowedPattern: ^(brave|searxng|[\w.]+:[\w.]+)$
-    Description: brave, searxng, or module:name for your own
+    AllowedPattern: ^(brave|tavily|exa|serper|perplexity|searxng|[\w.]+:[\w.]+)$
+    Description: brave, tavily, exa, serper, perplexity, searxng, or module:name for your own
   BraveUrl:
     Type: String
     Default: ""
     AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
     ConstraintDescription: must be an http(s) URL with no credentials or query
     Description: The root of Brave's API, if not the public one
+  TavilyUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
+    ConstraintDescription: must be an http(s) URL with no credentials or query
+    Description: The root of Tavily's API, if not the public one
+  ExaUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
+    ConstraintDescription: must be an http(s) URL with no credentials or query
+    Description: The root of Exa's API, if not the public one
+  SerperUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
+    ConstraintDescription: must be an http(s) URL with no credentials or query
+    Description: The root of Serper's API, if not the public one
+  PerplexityUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
+    ConstraintDescription: must be an http(s) URL with no credentials or query
+    Description: The root of Perplexity's API, if not the public one
   SearxngUrl:
     Type: String
     Default: ""
@@ -250,6 +274,10 @@ Globals:
         WEBSEARCH_ENABLED: !Ref Enabled
         WEBSEARCH_PROVIDER: !Ref Provider
         WEBSEARCH_BRAVE_URL: !Ref BraveUrl
+        WEBSEARCH_TAVILY_URL: !Ref TavilyUrl
+        WEBSEARCH_EXA_URL: !Ref ExaUrl
+        WEBSEARCH_SERPER_URL: !Ref SerperUrl
+        WEBSEARCH_PERPLEXITY_URL: !Ref PerplexityUrl
         WEBSEARCH_SEARXNG_URL: !Ref SearxngUrl
         WEBSEARCH_SECRET_PREFIX: !If [HasPrefix, !Ref SecretPrefix, !Ref AWS::StackName]
         WEBSEARCH_TIMEOUT: !Ref Timeout
@@ -701,7 +729,8 @@ Resources:
         UserData:
           Fn::Base64: !Sub
             - >-
-              ${Enabled} ${Provider} ${BraveUrl} ${SearxngUrl} ${SecretPrefix} ${KmsKeyArn}
+              ${Enabled} ${Provider} ${BraveUrl} ${TavilyUrl} ${ExaUrl} ${SerperUrl}
+              ${PerplexityUrl} ${SearxngUrl} ${SecretPrefix} ${KmsKeyArn}
               ${Timeout} ${MaxResponseBytes} ${AllowedNetworks} ${DeniedDomains} ${Suspicious}
               ${JwtIssuer} ${JwtAudience} ${TenantClaim} ${ApiTokens} ${AllowedOrigins}
               ${ApiRateLimit} ${ApiBurstLimit} ${TenantLimits} ${ExistingTable} ${RatePerMinute}

@@ -7,6 +7,8 @@ import os
 import runpy
 import time
 import uuid
+from contextlib import ExitStack
+from functools import cache
 from types import SimpleNamespace
 
 import boto3
@@ -15,8 +17,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.standins import tls
 from tests.standins.aws import Aws, create_table, environment
-from tests.standins.brave import Brave, Plan
-from tests.standins.searxng import Searxng
+from tests.standins.providers import STAND_INS
+from tests.standins.standin import Plan
 from tests.support import KEY, ROOT
 
 settings.register_profile(
@@ -43,7 +45,10 @@ def only_loopback(monkeypatch, trust):
     nowhere = "http://127.0.0.1:9"
     for name, value in environment(nowhere).items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("WEBSEARCH_BRAVE_URL", nowhere)
+    for name, provider in STAND_INS.items():
+        if provider.key_name:  # SearXNG has neither a key nor a default endpoint.
+            monkeypatch.delenv(provider.key_name, raising=False)
+            monkeypatch.setenv(f"WEBSEARCH_{name.upper()}_URL", nowhere)
     monkeypatch.setenv("WEBSEARCH_ALLOWED_NETWORKS", "127.0.0.1")
     monkeypatch.setenv("SSL_CERT_FILE", trust.bundle)
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
@@ -66,18 +71,49 @@ def libraries_log_as_usual():
 
 
 @pytest.fixture
-def brave(monkeypatch, trust):
-    with Brave(trust.context) as server:
-        server.plans[KEY] = Plan()
-        monkeypatch.setenv("WEBSEARCH_BRAVE_URL", server.url)
-        yield server
+def stand_in(monkeypatch, trust):
+    """Returns the running stand-in for a provider's name. It knows one key, its own `key`."""
+    with ExitStack() as servers:
+
+        @cache
+        def stand_in(name):
+            provider = STAND_INS[name]
+            server = servers.enter_context(provider(trust.context if provider.key else None))
+            server.plans[server.key] = Plan()
+            monkeypatch.setenv(f"WEBSEARCH_{name.upper()}_URL", server.url)
+            return server
+
+        yield stand_in
 
 
 @pytest.fixture
-def searxng(monkeypatch):
-    with Searxng() as server:
-        monkeypatch.setenv("WEBSEARCH_SEARXNG_URL", server.url)
-        yield server
+def brave(stand_in):
+    return stand_in("brave")
+
+
+@pytest.fixture
+def tavily(stand_in):
+    return stand_in("tavily")
+
+
+@pytest.fixture
+def exa(stand_in):
+    return stand_in("exa")
+
+
+@pytest.fixture
+def serper(stand_in):
+    return stand_in("serper")
+
+
+@pytest.fixture
+def perplexity(stand_in):
+    return stand_in("perplexity")
+
+
+@pytest.fixture
+def searxng(stand_in):
+    return stand_in("searxng")
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ def test_values_are_read_as_sam_reads_them():
         ("Provider=searxng SearxngUrl=searx.example.com", "^SearxngUrl: must be"),
         ("Provider=searxng", "SearxngUrl"),
         ("Provider=searxng SearxngUrl=http://searx.internal", "put its network in AllowedNetworks"),
-        ("Provider=bing", "^Provider: must be brave, searxng"),
+        ("Provider=bing", "^Provider: must be brave, exa"),
         ("Provider=websearch.findr:Finder", "no module websearch.findr"),
         ("Provider=websearch.my.finder:Finder", "no module websearch.my.finder"),
         ("AllowedNetworks=10.0.0.1/16", "^AllowedNetworks: must be comma-separated CIDRs"),

@@ -157,7 +157,7 @@ def test_the_code_decides_before_the_status(status, body, expected):
     [
         ("search_lang", {"language": "xx"}, "the language"),
         ("country", {"country": "IE"}, "known to work: AR, AT, AU"),
-        ("q", {"kind": "passages"}, "400 characters and 50 words"),
+        ("q", {"kind": "passages"}, "the query. Change it"),
         ("offset", {"page": 2}, "the page"),
         ("goggles", {"include_domains": "a.com"}, "include_domains"),
         ("q", {}, "the query."),

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import datetime
 from types import ModuleType
 
 import pytest
@@ -15,6 +16,11 @@ from websearch.admin import Restrictions
 
 FINDER = "finder:Finder"  # the one in the docs
 
+
+def in_prose(moment):
+    return moment and f"{datetime.fromisoformat(moment):%b %d, %Y}"
+
+
 # For each provider: the variable for its URL, its secret, its body, and its names in a hit.
 PROVIDERS = {
     "brave": (
@@ -22,6 +28,30 @@ PROVIDERS = {
         "BRAVE_SEARCH_KEY",
         lambda hits: {"type": "search", "web": {"results": hits}},
         ("title", "url", "description", "page_age"),
+    ),
+    "tavily": (
+        "WEBSEARCH_TAVILY_URL",
+        "TAVILY_API_KEY",
+        lambda hits: {"results": hits},
+        ("title", "url", "content", "published_date"),
+    ),
+    "exa": (
+        "WEBSEARCH_EXA_URL",
+        "EXA_API_KEY",
+        lambda hits: {"results": [hit | {"highlights": [hit.get("highlights")]} for hit in hits]},
+        ("title", "url", "highlights", "publishedDate"),
+    ),
+    "serper": (
+        "WEBSEARCH_SERPER_URL",
+        "SERPER_API_KEY",
+        lambda hits: {"organic": [hit | {"date": in_prose(hit.get("date"))} for hit in hits]},
+        ("title", "link", "snippet", "date"),
+    ),
+    "perplexity": (
+        "WEBSEARCH_PERPLEXITY_URL",
+        "PERPLEXITY_API_KEY",
+        lambda hits: {"results": hits},
+        ("title", "url", "snippet", "date"),
     ),
     "searxng": (
         "WEBSEARCH_SEARXNG_URL",
@@ -84,11 +114,12 @@ def test_hits_become_results(provider):
     provider.finds(
         ("Script", "javascript:alert(1)"),
         (None, None, None, None),
-        ("A<int> &amp; B", "https://A.org/", "<b>One</b> two", "2026-10-01T08:30:00"),
+        ("A<int> &amp; B", "https://A.org/", "<b>One</b> two", "2026-10-01T00:00:00"),
         ("Bare", "https://b.org/"),
     )
-    assert [tuple(result.values()) for result in provider.search()["results"]] == [
-        ("A<int> & B", "https://A.org/", "One two", "2026-10-01T08:30:00Z", "a.org"),
+    fields = ("title", "url", "description", "page_date", "source")
+    assert [tuple(map(result.get, fields)) for result in provider.search()["results"]] == [
+        ("A<int> & B", "https://A.org/", "One two", "2026-10-01T00:00:00Z", "a.org"),
         ("Bare", "https://b.org/", "", None, "b.org"),
     ]
 
@@ -101,7 +132,7 @@ def test_one_request_carries_the_query_as_text_and_the_key_in_one_header(provide
     query = "a&b=c #d é+%20"
     provider.search(query=query)
     (seen,) = provider.server.seen
-    assert query in seen.params.values()
+    assert query in (json.loads(seen.body) if seen.body else seen.params).values()
     assert KEY not in seen.target + seen.body.decode()
     expected = 1 if provider.secret else 0
     assert sum(KEY in value for value in seen.headers.values()) == expected

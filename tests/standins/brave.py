@@ -1,16 +1,13 @@
 """A stand-in for Brave's API. It searches the corpus, and checks and fails as Brave does."""
 
-import gzip
 import html
-import json
 import re
-import threading
-import time
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from tests.standins.corpus import corpus
-from tests.standins.server import Server, http
+from tests.standins.standin import BAD_GATEWAY, Reply, StandIn, now, on_any
+from tests.standins.standin import Plan as Plan
+from tests.support import KEY
 
 COUNTRIES = (
     "AR|AU|AT|BE|BR|CA|CL|DK|FI|FR|DE|GR|HK|IN|ID|IT|JP|KR|MY|MX|NL|NZ|NO|CN|PL|PT|PH|RU|SA|ZA|ES"
@@ -31,36 +28,18 @@ PATTERNS = {
     "goggles": r"(\$(discard|(boost|discard),site=[a-z0-9_.-]+)(\n|$))+",
 }
 KINDS = {
-    "/res/v1/web/search": "web",
-    "/res/v1/news/search": "news",
-    "/res/v1/llm/context": "context",
+    "/web/search": "web",
+    "/news/search": "news",
+    "/llm/context": "context",
 }
 # The most characters, words and results that each endpoint takes.
-LIMITS = {"web": (600, 75, 20), "news": (400, 50, 50), "context": (400, 50, 50)}
+LIMITS = {"web": (600, 75, 20), "news": (400, 50, 50), "context": (600, 75, 50)}
 BUDGETS = {
     "maximum_number_of_urls": range(1, 51),
     "maximum_number_of_tokens": range(1024, 32769),
     "maximum_number_of_tokens_per_url": range(512, 8193),
 }
 DAYS = {"pd": 1, "pw": 7, "pm": 31, "py": 365}
-
-
-@dataclass
-class Plan:
-    per_second: int = 10_000
-    per_month: int = 0  # uncapped
-    spend_cap_reached: bool = False
-    lacks: tuple = ()  # parameters, or the kind "context"
-    billed: int = 0
-    arrivals: list = field(default_factory=list)
-
-    def headers(self):
-        this_second = max(0, self.per_second - len(self.arrivals))
-        return {
-            "X-RateLimit-Limit": f"{self.per_second}, {self.per_month}",
-            "X-RateLimit-Remaining": f"{this_second}, {max(0, self.per_month - self.billed)}",
-            "X-RateLimit-Reset": "1, 704214",
-        }
 
 
 def failure(status, code, meta=None):
@@ -82,50 +61,51 @@ def hit(number=1, **fields):
     return {"title": f"Title {number}", "url": f"https://example.org/{number}"} | fields
 
 
-class Brave(Server):
-    def __init__(self, tls=None, remember=None):
-        super().__init__(tls, remember)
-        self.url += "/res/v1"
-        self.plans = {}
-        self._lock = threading.Lock()
-
-    def answer(self, seen):
-        kind = KINDS.get(seen.path)
-        if not kind:
-            return http(404, b"<html>Not found</html>", {"Content-Type": "text/html"})
-        plan = self.plans.get(seen.headers.get("x-subscription-token"))
-        with self._lock:
-            body = self._refusal(seen, kind, plan)
-            headers = plan.headers() if plan else {}
-        status = body["error"]["status"] if body else 200
-        data = json.dumps(body or _search(kind, seen.params), ensure_ascii=False).encode()
-        if "gzip" in seen.headers.get("accept-encoding", ""):
-            data, headers["Content-Encoding"] = gzip.compress(data, 6), "gzip"
-        return http(status, data, headers)
-
-    def _refusal(self, seen, kind, plan):
-        if "x-subscription-token" not in seen.headers:
-            return _invalid("header", "x-subscription-token", None)
-        if not plan:
-            return failure(422, "SUBSCRIPTION_TOKEN_INVALID")
-        now = time.monotonic()
-        plan.arrivals = [at for at in plan.arrivals if at > now - 1] + [now]
-        if len(plan.arrivals) > plan.per_second:
-            return failure(429, "RATE_LIMITED")
-        if 0 < plan.per_month <= plan.billed:
-            return failure(429, "QUOTA_LIMITED")
-        if plan.spend_cap_reached:
-            return failure(402, "USAGE_LIMIT_EXCEEDED")
-        if name := _bad_parameter(kind, seen.params):
-            return _invalid("query", name, seen.params.get(name))
-        if any(name == kind or name in seen.params for name in plan.lacks):
-            return failure(400, "OPTION_NOT_IN_PLAN")
-        plan.billed += 1
-        return None
+def _refusal(status, code, meta=None):
+    return Reply(status, failure(status, code, meta))
 
 
 def _invalid(where, name, value):
-    return failure(422, "VALIDATION", {"errors": [{"loc": [where, name], "input": value}]})
+    return _refusal(422, "VALIDATION", {"errors": [{"loc": [where, name], "input": value}]})
+
+
+class Brave(StandIn):
+    """A plan may lack any parameter, or the kind `context`."""
+
+    name = "brave"
+    key_name = "BRAVE_SEARCH_KEY"
+    key = KEY
+    key_header = "x-subscription-token"
+    method = "GET"
+    root = "/res/v1"
+    paths = tuple(KINDS)
+    refusals = {
+        "no_key": _invalid("header", "x-subscription-token", None),
+        "bad_key": _refusal(422, "SUBSCRIPTION_TOKEN_INVALID"),
+        "no_credit": _refusal(429, "QUOTA_LIMITED"),
+        "spend_cap": _refusal(402, "USAGE_LIMIT_EXCEEDED"),
+        "rate_limit": _refusal(429, "RATE_LIMITED"),
+        "outage": BAD_GATEWAY,
+    }
+
+    def check(self, seen, plan):
+        kind = KINDS[seen.path.removeprefix(self.root)]
+        if name := _bad_parameter(kind, seen.params):
+            return _invalid("query", name, seen.params.get(name))
+        if any(name == kind or name in seen.params for name in plan.lacks):
+            return _refusal(400, "OPTION_NOT_IN_PLAN")
+        return None
+
+    def search(self, seen):
+        return _search(KINDS[seen.path.removeprefix(self.root)], seen.params)
+
+    def headers(self, plan):
+        this_second = max(0, plan.per_second - len(plan.arrivals))
+        return {
+            "X-RateLimit-Limit": f"{plan.per_second}, {plan.per_month}",
+            "X-RateLimit-Remaining": f"{this_second}, {max(0, plan.per_month - plan.billed)}",
+            "X-RateLimit-Reset": "1, 704214",
+        }
 
 
 def _bad_parameter(kind, params):
@@ -168,20 +148,16 @@ def _search(kind, params):
 def _context(documents):
     body = context(*({"url": d.url, "title": d.title, "snippets": d.sentences} for d in documents))
     for document in documents:
-        day, days = document.published, (_now() - document.published).days
+        day, days = document.published, (now() - document.published).days
         ages = [f"{day:%A, %B %d, %Y}", f"{day:%Y-%m-%d}", f"{days} days ago"]
         body["sources"][document.url] = {"hostname": document.host, "age": ages}
     return body
 
 
-def _now():
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
 def _fresh(document, params):
     period = params.get("freshness")
     if period in DAYS:
-        return document.published > _now() - timedelta(days=DAYS[period])
+        return document.published > now() - timedelta(days=DAYS[period])
     return not period or period[:10] <= f"{document.published:%Y-%m-%d}" <= period[12:]
 
 
@@ -190,7 +166,7 @@ def _kept(document, params):
 
     def named(action):
         sites = [rule.partition("site=")[2] for rule in rules if rule.startswith(f"${action},")]
-        return any(f".{document.host}".endswith(f".{site}") for site in sites)
+        return on_any(document, sites)
 
     return not named("discard") and (named("boost") or "$discard" not in rules)
 
@@ -202,7 +178,7 @@ def _hit(document, kind, params):
         "title": document.title,
         "url": document.url,
         "description": document.html if kind == "web" else text,
-        "age": f"{(_now() - document.published).days} days ago",
+        "age": f"{(now() - document.published).days} days ago",
         "page_age": document.published.isoformat(),
         "meta_url": {"scheme": "https", "hostname": document.host},
     }

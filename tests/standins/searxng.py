@@ -1,9 +1,8 @@
-"""A stand-in for a SearXNG instance, over the same corpus."""
+"""A stand-in for a SearXNG instance. It has no keys, and `billed` counts the searches it made."""
 
 import re
 
-from tests.standins.corpus import corpus
-from tests.standins.server import Server, http
+from tests.standins.standin import Reply, StandIn, find, start_of
 
 PATTERNS = {
     "categories": "general|news",
@@ -13,23 +12,30 @@ PATTERNS = {
 }
 
 
-class Searxng(Server):
-    def answer(self, seen):
+class Searxng(StandIn):
+    name = "searxng"
+    method = "GET"
+    refusals = {
+        "rate_limit": Reply(429, b"Too Many Requests", {"Content-Type": "text/html"}),
+        "outage": Reply(200, {"results": [], "unresponsive_engines": [["engine", "timeout"]]}),
+    }
+
+    def check(self, seen, plan):
         params = seen.params
-        if seen.path != "/search":
-            return http(404)
         if params.get("format") != "json":
-            return http(403, b"<html>Forbidden</html>")
+            return Reply(403, b"<html>Forbidden</html>")
         if any(not re.fullmatch(PATTERNS[k], v) for k, v in params.items() if k in PATTERNS):
-            return http(400, {"error": "Invalid value"})
+            return Reply(400, {"error": "Invalid value"})
         words = params["q"].split()
         if any(word.startswith("!!") for word in words):
-            return http(302, headers={"Location": "/elsewhere"})
-        if "<²" in words:
-            return http(500)
-        if re.fullmatch(r"(sum|min|max|avg|prod)( [0-9.]+)+|random (uuid|int)", params["q"]):
-            return http(200, {"query": params["q"], "results": [], "answers": ["built in"]})
-        query = " ".join(word for word in words if not re.match(r"[!:]\w|<\d", word))
+            return Reply(302, b"", {"Location": "/elsewhere"})
+        return Reply(500, b"") if "<²" in words else None
+
+    def search(self, seen):
+        typed = seen.params["q"]
+        if re.fullmatch(r"(sum|min|max|avg|prod)( [0-9.]+)+|random (uuid|int)", typed):
+            return {"query": typed, "results": [], "answers": ["built in"]}
+        query = " ".join(word for word in typed.split() if not re.match(r"[!:]\w|<\d", word))
         results = [
             {
                 "url": document.url,
@@ -37,6 +43,6 @@ class Searxng(Server):
                 "content": ". ".join(document.sentences),
                 "publishedDate": document.published.isoformat(),
             }
-            for document in list(corpus().search(query))[:30]
+            for document in find(query, start=start_of(seen.params.get("time_range")))[:30]
         ]
-        return http(200, {"query": query, "results": results, "unresponsive_engines": []})
+        return {"query": query, "results": results, "unresponsive_engines": []}

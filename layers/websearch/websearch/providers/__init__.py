@@ -33,6 +33,10 @@ __all__ = [
 # Each module is imported only when its provider is used. Each name has a setting, `<name>_url`.
 BUILT_IN = {
     "brave": "websearch.providers.brave:Brave",
+    "tavily": "websearch.providers.tavily:Tavily",
+    "exa": "websearch.providers.exa:Exa",
+    "serper": "websearch.providers.serper:Serper",
+    "perplexity": "websearch.providers.perplexity:Perplexity",
     "searxng": "websearch.providers.searxng:Searxng",
 }
 

@@ -18,8 +18,16 @@ from websearch._contract.errors import (
 )
 from websearch._contract.request import MAX_PAGE, Request
 from websearch._contract.response import Response
+from websearch.providers.filters import fresh, is_traditional_chinese
 from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
-from websearch.providers.reading import by_status, dig, json_object, objects, retry_after
+from websearch.providers.reading import (
+    by_status,
+    dig,
+    error_body,
+    json_object,
+    objects,
+    retry_after,
+)
 
 KEY = "BRAVE_SEARCH_KEY"
 
@@ -40,8 +48,12 @@ class Brave(BuiltIn):
         return Outbound(path, params, {"X-Subscription-Token": keys[KEY]})
 
     def read(self, request: Request, body: bytes) -> Page:
-        """Read an answer's raw results."""
-        return _read(request, body)
+        """Read an answer's raw results. Brave's own date filter lets older pages through."""
+        page = _read(request, body)
+        return page._replace(
+            hits=fresh(request, page.hits, keep_undated=True),
+            news=fresh(request, page.news, keep_undated=True),
+        )
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of Brave's."""
@@ -112,10 +124,9 @@ def _budget(request: Request) -> Params:
 
 
 def _language(tag: str) -> str:
-    language, *subtags = tag.split("-")
+    language = tag.partition("-")[0]
     if language == "zh":
-        is_traditional = subtags and subtags[0] in ("hant", "tw", "hk", "mo")
-        return "zh-hant" if is_traditional else "zh-hans"
+        return "zh-hant" if is_traditional_chinese(tag) else "zh-hans"
     return tag if tag in ("en-gb", "pt-pt") else _LANGUAGES.get(language, language)
 
 
@@ -259,10 +270,7 @@ class _RefusedHeader(InvalidRequest):
 
 def _classify(request: Request, response: Response) -> SearchError:
     """Decide by Brave's error code before the status: a wrong key is 422, a spent quota 429."""
-    try:
-        error = json_object(response.body).get("error")
-    except InvalidResponse:
-        error = None
+    error = error_body(response).get("error")
     match dig(error, "code"):
         case "SUBSCRIPTION_TOKEN_INVALID":
             return ProviderAuth()
@@ -309,10 +317,9 @@ def _refused_input(request: Request, faults: object) -> SearchError:
                 return ProviderAuth()
             case ["header", *_]:
                 return _RefusedHeader(cause="RefusedHeader")
-            case ["query", "q"] if request.kind != "web":
+            case ["query", "q"] if request.kind == "news":
                 return InvalidRequest(
-                    f"Brave refused the query. For {request.kind} it allows 400 characters "
-                    "and 50 words."
+                    "Brave refused the query. For news it allows 400 characters and 50 words."
                 )
             case ["query", str(name), *_] if name in sent:
                 return _refused_field(_OUR_FIELDS.get(name, name))

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from pydantic import SecretStr
+from pydantic_core import to_json
 
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.request import Request, SafeSearch
@@ -30,6 +31,18 @@ class Outbound(NamedTuple):
     params: Mapping[str, str | int]
     headers: Mapping[str, str | SecretStr]
     body: bytes | None = None
+
+
+def post_json(
+    path: str, fields: Mapping[str, object], headers: Mapping[str, str | SecretStr]
+) -> Outbound:
+    """A POST whose body is these fields, as JSON."""
+    return Outbound(path, {}, {"Content-Type": "application/json", **headers}, to_json(fields))
+
+
+def bearer(key: SecretStr) -> SecretStr:
+    """The value of an `Authorization` header that carries this key. It too never prints."""
+    return SecretStr(f"Bearer {key.get_secret_value()}")
 
 
 class Hit(NamedTuple):
@@ -139,8 +152,13 @@ def check_supported(name: str, traits: Traits, request: Request) -> None:
     if request.kind not in traits.kinds:
         kinds = " or ".join(traits.kinds)
         raise InvalidRequest(f"kind must be {kinds} with {name}, which has no {request.kind}.")
+    # The other levels get a provider's usual filtering, so only `strict` can be refused.
+    if request.safesearch == "strict" and "strict" not in traits.safesearch_levels:
+        raise InvalidRequest(
+            f"safesearch must not be strict with {name}, which is not known to apply it."
+        )
     for option, field in Request.model_fields.items():
-        is_supported = option in _ALWAYS_SUPPORTED or option in traits.options
+        is_supported = option in (*_ALWAYS_SUPPORTED, "safesearch") or option in traits.options
         if not is_supported and getattr(request, option) != field.default:
             raise InvalidRequest(f"{option} must be left out with {name}, which lacks it.")
 

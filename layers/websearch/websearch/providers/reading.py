@@ -42,6 +42,22 @@ def objects(value: object) -> list[dict[str, Any]]:
     return [item for item in value[:MAX_HITS] if isinstance(item, dict)]
 
 
+def results_of(body: bytes) -> list[dict[str, Any]]:
+    """The objects in a body's `results`. A body that lacks the key raises `InvalidResponse`."""
+    reply = json_object(body)
+    if "results" not in reply:
+        raise InvalidResponse
+    return objects(reply["results"])
+
+
+def error_body(response: Response) -> dict[str, Any]:
+    """A failure's JSON object, or an empty one if a proxy or an outage sent something else."""
+    try:
+        return json_object(response.body)
+    except InvalidResponse:
+        return {}
+
+
 def by_status(response: Response) -> SearchError:
     """The error for a status that means what HTTP says it means."""
     wait = retry_after(response)

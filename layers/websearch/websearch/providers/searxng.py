@@ -15,6 +15,7 @@ from websearch._contract.errors import (
 )
 from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
+from websearch.providers.filters import fresh, with_sites
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page
 from websearch.providers.reading import by_status, json_object, objects, retry_after
 
@@ -44,7 +45,7 @@ class Searxng(BuiltIn):
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request."""
         params: dict[str, str | int] = {
-            "q": _as_search_terms(request.query) + _site_operators(request.include_domains),
+            "q": with_sites(_as_search_terms(request.query), _sites(request)),
             "format": "json",
             "categories": _CATEGORIES[request.kind],
             "safesearch": _SAFESEARCH[request.safesearch],
@@ -70,7 +71,11 @@ class Searxng(BuiltIn):
         ]
         if not hits and reply.get("unresponsive_engines"):
             raise ProviderError("SearXNG's engines did not answer. Try again later.")
-        return Page(hits)
+        return Page(fresh(request, hits, keep_undated=True))
+
+    def bills(self, status: int, error: SearchError) -> bool:
+        """A 200 which says that all the engines are down was no search, and so is not counted."""
+        return status < 300 and not isinstance(error, ProviderError)
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of SearXNG's. Most mean that the instance is set up wrongly."""
@@ -112,14 +117,12 @@ def _is_command(word: str) -> bool:
     return word.startswith(("!", ":")) or (word.startswith("<") and word[1:2].isdigit())
 
 
-def _site_operators(domains: tuple[str, ...]) -> str:
-    """Steer the engines toward these sites. Most obey, and the service filters what comes back.
+def _sites(request: Request) -> tuple[str, ...]:
+    """The sites to steer the engines toward. Most obey, and the service filters what comes back.
 
     Engines cut a long query short, which would hide the later sites, so a long list is not sent.
     """
-    if not 0 < len(domains) <= MAX_DOMAINS:
-        return ""
-    return " " + " OR ".join(f"site:{domain}" for domain in domains)
+    return request.include_domains if len(request.include_domains) <= MAX_DOMAINS else ()
 
 
 def _locale(request: Request) -> str:

@@ -1,0 +1,103 @@
+"""Exa's search, with highlights from the pages that it has stored."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from pydantic import SecretStr
+
+from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceeded, SearchError
+from websearch._contract.request import Request
+from websearch._contract.response import Response
+from websearch.providers import filters
+from websearch.providers.excerpts import GAP_LINE, MAX_DESCRIPTION_CHARS, with_excerpts
+from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
+from websearch.providers.reading import by_status, error_body, results_of
+
+KEY = "EXA_API_KEY"
+MAX_INCLUDED = 1200
+RESULTS_IN_PRICE = 10
+
+_MIN_HIGHLIGHT_CHARS = 2 * MAX_DESCRIPTION_CHARS  # Some of it is markup.
+_MAX_HIGHLIGHT_CHARS = 4000  # about the most that Exa sends unasked
+
+
+class Exa(BuiltIn):
+    """A search engine that matches a query's meaning."""
+
+    name = "exa"
+    default_url = "https://api.exa.ai"
+    secrets = (KEY,)
+    kinds = ("web", "news", "passages")
+    options = ("country", "freshness", "safesearch")
+    safesearch_levels = ("strict",)
+    price = Decimal(7)
+
+    def price_of(self, request: Request) -> Decimal:
+        """The price of 1,000 such searches. Each result above ten adds a dollar."""
+        return self.price + max(0, request.count - RESULTS_IN_PRICE)
+
+    def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request, with the key in its one header."""
+        filters.check_included(request, "Exa", most=MAX_INCLUDED, suffixes=False)
+        fields: dict[str, object] = {
+            "query": request.query,
+            "type": "auto",
+            "numResults": request.count,
+            # An age of -1 forbids fetching a page live, which can outlast the whole deadline.
+            "contents": {"highlights": {"maxCharacters": _share(request)}, "maxAgeHours": -1},
+        }
+        if request.kind == "news":
+            fields["category"] = "news"
+        if country := filters.country_of(request):
+            fields["userLocation"] = country
+        if days := filters.days_of(request):
+            fields["startPublishedDate"] = f"{days.first}T00:00:00.000Z"
+            fields["endPublishedDate"] = f"{days.last}T23:59:59.999Z"
+        if request.safesearch == "strict":
+            fields["moderation"] = True
+        if request.include_domains:
+            fields["includeDomains"] = request.include_domains
+        if excluded := filters.excluded_hosts(request):
+            fields["excludeDomains"] = excluded
+        return post_json("/search", fields, {"x-api-key": keys[KEY]})
+
+    def read(self, request: Request, body: bytes) -> Page:
+        """Read an answer's raw results. Exa's own date filter lets undated pages through."""
+        hits = [_hit(request, result) for result in results_of(body)]
+        return Page(filters.fresh(request, hits, keep_undated=False))
+
+    def classify(self, request: Request, response: Response) -> SearchError:
+        """Decide by Exa's tag before the status: a 402 may mean no key, and a 403 a good one."""
+        match error_body(response).get("tag"):
+            case "X402_PAYMENT_REQUIRED":
+                return ProviderAuth()
+            case "PROHIBITED_CONTENT":
+                return InvalidRequest("Exa's content policy forbids the query. Change it.")
+            case "FEATURE_DISABLED":
+                return InvalidRequest(
+                    "The tenant's Exa plan lacks an option of this request. "
+                    "Leave it out, or change the plan."
+                )
+        match response.status:
+            case 400 | 422:
+                return InvalidRequest()
+            case 401 | 403:
+                return ProviderAuth()
+            case 402:
+                return QuotaExceeded()
+        return by_status(response)
+
+
+def _share(request: Request) -> int:
+    """How many characters to ask for from each page."""
+    if request.kind != "passages":
+        return _MIN_HIGHLIGHT_CHARS
+    return min(max(request.max_bytes // request.count, _MIN_HIGHLIGHT_CHARS), _MAX_HIGHLIGHT_CHARS)
+
+
+def _hit(request: Request, result: dict[str, Any]) -> Hit:
+    url, highlights = result.get("url"), result.get("highlights")
+    # Exa has no title for some pages, and a hit without one would be dropped.
+    hit = Hit(result.get("title") or url, url, page_date=result.get("publishedDate"))
+    return with_excerpts(request, hit, highlights if isinstance(highlights, list) else [], GAP_LINE)

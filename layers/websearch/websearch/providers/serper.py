@@ -1,0 +1,98 @@
+"""Serper, which relays Google's web and news results."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from pydantic import SecretStr
+
+from websearch._contract.errors import (
+    InvalidRequest,
+    InvalidResponse,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
+from websearch._contract.request import MAX_DOMAINS, Request
+from websearch._contract.response import Response
+from websearch.providers import filters
+from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
+from websearch.providers.reading import by_status, error_body, json_object, objects
+
+KEY = "SERPER_API_KEY"
+PAGE_SIZE = 10  # It sends no more, and how it counts shorter pages is not known.
+
+_PERIODS = {"day": "qdr:d", "week": "qdr:w", "month": "qdr:m", "year": "qdr:y"}
+
+
+class Serper(BuiltIn):
+    """Google's results, ten at a time."""
+
+    name = "serper"
+    default_url = "https://google.serper.dev"
+    secrets = (KEY,)
+    kinds = ("web", "news")
+    # It has no `language`, because its `hl` sets only the language of Google's interface.
+    options = ("country", "freshness", "page")
+    safesearch_levels = ()
+    price = Decimal(1)
+
+    def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request. Exclusions are not sent, because free accounts refuse operators."""
+        filters.check_included(request, "Serper", most=MAX_DOMAINS, suffixes=False)
+        fields: dict[str, object] = {
+            "q": filters.with_sites(request.query, request.include_domains),
+            "num": PAGE_SIZE,
+        }
+        if request.page > 1:
+            if request.count != PAGE_SIZE:
+                raise InvalidRequest(f"page needs a count of {PAGE_SIZE} with Serper.")
+            fields["page"] = request.page
+        if country := filters.country_of(request):
+            fields["gl"] = country.lower()
+        if request.freshness in _PERIODS:
+            fields["tbs"] = _PERIODS[request.freshness]
+        elif request.freshness != "any":
+            raise InvalidRequest("freshness must be any, day, week, month or year with Serper.")
+        path = "/news" if request.kind == "news" else "/search"
+        return post_json(path, fields, {"X-API-KEY": keys[KEY]})
+
+    def read(self, request: Request, body: bytes) -> Page:
+        """Read an answer's raw results, all of whose fields are plain text."""
+        reply = json_object(body)
+        section = "news" if request.kind == "news" else "organic"
+        if section not in reply and "searchParameters" not in reply:
+            raise InvalidResponse
+        hits = map(_hit, objects(reply.get(section)))
+        return Page(filters.fresh(request, hits, keep_undated=True))
+
+    def classify(self, request: Request, response: Response) -> SearchError:
+        """Return our error for one of Serper's. Only its words tell one 400 from another."""
+        message = str(error_body(response).get("message")).lower()
+        match response.status:
+            case 400 if "not enough credits" in message:
+                return QuotaExceeded()
+            case 400 if "query pattern not allowed" in message:
+                return InvalidRequest(
+                    "A free Serper account allows neither include_domains nor operators such as "
+                    "site: in the query. Leave them out, or change the plan."
+                )
+            case 400:
+                return InvalidRequest()
+            case 401 | 403:
+                return ProviderAuth()
+        return by_status(response)
+
+
+def _hit(result: dict[str, Any]) -> Hit:
+    age = result.get("date")
+    return Hit(result.get("title"), result.get("link"), result.get("snippet"), _iso(age), age)
+
+
+def _iso(age: object) -> str | None:
+    """The date in `May 23, 2024`. Words such as `2 months ago` name no day, so they give none."""
+    try:
+        return datetime.strptime(str(age), "%b %d, %Y").replace(tzinfo=UTC).isoformat()
+    except ValueError:
+        return None

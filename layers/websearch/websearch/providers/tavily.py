@@ -1,0 +1,132 @@
+"""Tavily's search, at its basic depth."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from pydantic import SecretStr
+
+from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceeded, SearchError
+from websearch._contract.request import Request
+from websearch._contract.response import Response
+from websearch.providers import filters, tavily_countries
+from websearch.providers.excerpts import with_excerpts
+from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, post_json
+from websearch.providers.reading import by_status, results_of
+
+KEY = "TAVILY_API_KEY"
+MAX_INCLUDED = 300
+
+
+class Tavily(BuiltIn):
+    """A search engine for language models, which quotes each page that it finds."""
+
+    name = "tavily"
+    default_url = "https://api.tavily.com"
+    secrets = (KEY,)
+    kinds = ("web", "news", "passages")
+    options = ("country", "language", "freshness", "safesearch")
+    safesearch_levels = ("strict",)
+    price = Decimal(8)
+
+    def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request, with the key in its one header."""
+        if all(word.lower().startswith("site:") for word in request.query.split(" ")):
+            raise InvalidRequest("query must hold more than site: operators with Tavily.")
+        fields: dict[str, object] = {
+            "query": request.query,
+            "topic": "news" if request.kind == "news" else "general",
+            "search_depth": "basic",
+            "max_results": request.count,
+            "include_published_date": True,
+        }
+        if request.kind == "passages":
+            fields["chunks_per_source"] = 3  # the most that it gives
+        if (
+            request.safesearch == "strict"
+        ):  # Some plans may lack the field, so it is not always sent.
+            fields["safe_search"] = True
+        fields |= _country(request) | _language(request) | _dates(request) | _domains(request)
+        return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
+
+    def read(self, request: Request, body: bytes) -> Page:
+        """Read an answer's raw results."""
+        hits = [_hit(request, result) for result in results_of(body)]
+        return Page(filters.fresh(request, hits, keep_undated=False))
+
+    def classify(self, request: Request, response: Response) -> SearchError:
+        """Return our error for one of Tavily's, which has two statuses of its own for no credit."""
+        match response.status:
+            case 400 | 422:
+                return InvalidRequest()
+            case 403 if request.safesearch == "strict":
+                return InvalidRequest(
+                    "Tavily forbade a search with safesearch strict, which some of its plans lack. "
+                    "Check the tenant's plan."
+                )
+            case 401 | 403:
+                return ProviderAuth()
+            case 432 | 433:
+                return QuotaExceeded()
+        return by_status(response)
+
+
+def _country(request: Request) -> dict[str, object]:
+    code = filters.country_of(request)
+    if not code:
+        return {}
+    if request.kind == "news":
+        raise InvalidRequest("country must be left out of a news search with Tavily.")
+    if code not in tavily_countries.NAMES:
+        raise InvalidRequest("country is not one that Tavily knows. Change it, or leave it out.")
+    return {"country": tavily_countries.NAMES[code]}
+
+
+def _language(request: Request) -> dict[str, object]:
+    if not request.language:
+        return {}
+    code = request.language.partition("-")[0]
+    if code == "zh":
+        code = "zh-tw" if filters.is_traditional_chinese(request.language) else "zh-cn"
+    return {"language": code, "filter_by_language": True}  # Alone, a language only boosts.
+
+
+def _dates(request: Request) -> dict[str, object]:
+    days = filters.days_of(request)
+    if not days:
+        return {}
+    fields: dict[str, object] = {"filter_by_published_date": True}  # or undated pages pass
+    if request.freshness in filters.PERIOD_DAYS:
+        return fields | {"time_range": request.freshness}
+    return fields | {"start_date": days.first.isoformat(), "end_date": days.end.isoformat()}
+
+
+def _domains(request: Request) -> dict[str, object]:
+    filters.check_included(request, "Tavily", most=MAX_INCLUDED, suffixes=True)
+    fields: dict[str, object] = {}
+    if request.include_domains:
+        fields["include_domains"] = _patterns(request.include_domains)
+        fields["include_domains_mode"] = "restrict"  # Otherwise other sites may fill the page.
+    if request.exclude_domains:
+        fields["exclude_domains"] = _patterns(request.exclude_domains)
+    return fields
+
+
+def _patterns(domains: tuple[str, ...]) -> list[str]:
+    return [f"*.{domain}" if filters.is_suffix(domain) else domain for domain in domains]
+
+
+def _hit(request: Request, result: dict[str, Any]) -> Hit:
+    hit = Hit(result.get("title"), result.get("url"), page_date=_iso(result.get("published_date")))
+    return with_excerpts(request, hit, [result.get("content")], gap=" [...] ")
+
+
+def _iso(published: object) -> object:
+    """Tavily writes dates as HTTP does. Any other form is left for the service to judge."""
+    if not isinstance(published, str):
+        return None
+    try:
+        return parsedate_to_datetime(published).isoformat()
+    except (ValueError, OverflowError):
+        return published
