@@ -109,6 +109,12 @@ def test_a_hosts_own_arguments_are_ignored_and_named(post):
     assert result["structuredContent"]["ignored"] == ["toolCallId", "wait_for_previous"]
 
 
+def test_the_url_can_rename_the_tool(post):
+    event = with_jwt(path="/mcp", query="tool_name=look_up")
+    assert post(message("tools/list"), event=event).json["result"]["tools"][0]["name"] == "look_up"
+    assert "result" in post(message("tools/call", CALL | {"name": "look_up"}), event=event).json
+
+
 def test_only_a_call_is_billed_counted_or_logged(post, brave, aws, log):
     for method in ("initialize", "ping", "tools/list"):
         assert "result" in post(message(method)).json

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -84,6 +85,31 @@ def test_one_long_page_cannot_crowd_out_the_others():
     assert size(reply) > 8192 - 2 * len(SENTENCE)
 
 
+@pytest.mark.parametrize("count", [3, 10, 20])
+@pytest.mark.parametrize("title", ["Tides", "t" * 200])
+@pytest.mark.parametrize("passage", [SENTENCE * 90, ("word " * 60 + "end. ") * 9], ids=len)
+def test_a_small_answer_to_a_passages_search_keeps_passages(count, title, passage):
+    pages = [hit(n, title=title, description="d" * 1500, passages=[passage]) for n in range(count)]
+    reply = answer(*pages, kind="passages", max_bytes=4096)
+    passages = [kept for kept in column(reply, "passages") if kept]
+    assert size(reply) <= 4096
+    assert reply["results"][0]["passages"]
+    assert size(passages) > max(700, size(column(reply, "description")))
+
+
+def test_descriptions_stay_whole_where_passages_have_room():
+    pages = [hit(n, description="d" * 200, passages=[SENTENCE * 900]) for n in range(5)]
+    reply = answer(*pages, kind="passages", max_bytes=16384)
+    assert column(reply, "description") == ["d" * 200] * 5
+
+
+def test_nothing_gives_way_to_tables_that_cannot_fit():
+    table = json.dumps({"rows": ["A row. "] * 900})
+    pages = [hit(n, title="t" * 150, description="d" * 50, passages=[table]) for n in range(12)]
+    reply = answer(*pages, kind="passages", max_bytes=4096)
+    assert column(reply, "description") == ["d" * 50] * 12
+
+
 def test_code_is_cut_at_the_end_of_a_line():
     code = "    total += price(item)\n" * 400
     ((kept,),) = column(answer(hit(passages=[code]), kind="passages", max_bytes=4096), "passages")
@@ -133,7 +159,7 @@ def test_every_result_is_either_present_or_counted_and_the_answer_fits(found, op
     assert size(reply) <= max_bytes
     assert reply["count"] + reply.get("omitted", 0) == len(found)
     if "omitted" in reply:
-        assert not any(column(reply, "passages") + column(reply, "extra_snippets"))
+        assert not any(column(reply, "extra_snippets"))
 
 
 def test_a_heading_before_an_endless_line_does_not_waste_the_room():

@@ -32,6 +32,11 @@ def test_an_order_is_found_before_fitting_cuts_it_off(start, brave):
     assert result["suspicious"]
 
 
+def test_no_break_spaces_do_not_hide_an_order_in_a_passage(start, brave):
+    brave.always = http(200, context(hit(snippets=[ORDER.replace(" ", "\xa0")])))
+    assert start()(EVENT | {"kind": "passages"})["results"][0]["suspicious"]
+
+
 def test_top_stories_are_screened_too(start, brave):
     brave.always = http(200, web(hit()) | {"news": {"results": [FOUND]}})
     assert start()(EVENT | {"with_news": True})["news"][0]["suspicious"]

@@ -2,8 +2,8 @@
 
 Most of them have no use in a search result, and always go. Variation selectors, joiners and
 direction marks are different: emoji, Persian and Indic text need them, but a run of them can spell
-a whole sentence. So a run is cut down to one, and a selector or a joiner stays only beside the
-characters that use it.
+a whole sentence. So a run is cut down to one, and even that stays only beside the characters that
+use it. Otherwise spaces between single marks would make a run again.
 """
 
 import re
@@ -20,7 +20,9 @@ _ALWAYS_HIDDEN = (
     r"\ud800-\udfff"  # lone surrogates, which would end the runtime when it encodes the reply
 )
 _JOINERS = "\u200c\u200d"
-MARKS = "\xad\u061c\u200e\u200f"  # the soft hyphen, and the marks of writing direction
+_SOFT_HYPHEN = "\xad"
+_DIRECTION_MARKS = "\u061c\u200e\u200f"
+MARKS = _SOFT_HYPHEN + _DIRECTION_MARKS
 _SELECTORS = r"\ufe00-\ufe0f\U000e0100-\U000e01ef\u180b-\u180f"
 _SOMETIMES_HIDDEN = _JOINERS + MARKS + _SELECTORS
 
@@ -28,6 +30,7 @@ _ZERO_WIDTH_JOINER = "\u200d"
 _EMOJI_SELECTORS = "\ufe0e\ufe0f"
 _MONGOLIAN_SELECTORS = "\u180b\u180c\u180d\u180e\u180f"  # One of these separates a final vowel.
 _KEYCAP = "\u20e3"
+BRAILLE_BLANK = "\u2800"  # It looks like a space, but Unicode classes it as a symbol.
 
 _HIDDEN = re.compile(f"[{_ALWAYS_HIDDEN}{_SOMETIMES_HIDDEN}]+")
 _ALWAYS = re.compile(f"[{_ALWAYS_HIDDEN}]+")
@@ -65,7 +68,7 @@ def _needed_part(run: re.Match[str]) -> str:
     selector = ""
     if _selects(rest[0], before, after):
         selector, rest = rest[0], rest[1:]
-    if rest and (rest[0] in MARKS or _joins(rest[0], before, after)):
+    if rest and (_marks(rest[0], before, after) or _joins(rest[0], before, after)):
         return selector + rest[0]
     return selector
 
@@ -82,6 +85,13 @@ def _selects(character: str, before: str, after: str) -> bool:
     return _within(before, _IDEOGRAPHS)
 
 
+def _marks(character: str, before: str, after: str) -> bool:
+    """Whether this is a soft hyphen inside a word, or a direction mark beside something visible."""
+    if character == _SOFT_HYPHEN:
+        return _is_part_of_word(before) and _is_part_of_word(after)
+    return character in _DIRECTION_MARKS and not (_is_blank(before) and _is_blank(after))
+
+
 def _joins(character: str, before: str, after: str) -> bool:
     """Whether this is a joiner between two emoji, or beside a script that is written with them."""
     if character not in _JOINERS:
@@ -91,8 +101,16 @@ def _joins(character: str, before: str, after: str) -> bool:
     return _within(before, _SCRIPTS_WITH_JOINERS) or _within(after, _SCRIPTS_WITH_JOINERS)
 
 
+def _is_part_of_word(character: str) -> bool:
+    return category(character).startswith(("L", "M"))  # letters, and their accents and vowel signs
+
+
+def _is_blank(character: str) -> bool:
+    return character.isspace() or character == BRAILLE_BLANK
+
+
 def _is_emoji(character: str) -> bool:
-    is_symbol = category(character) == "So"
+    is_symbol = category(character) == "So" and character != BRAILLE_BLANK
     return is_symbol or character in _OTHER_EMOJI or _within(character, _EMOJI_BLOCKS)
 
 

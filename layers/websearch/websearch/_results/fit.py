@@ -1,7 +1,8 @@
 """Makes an answer fit `max_bytes`, by giving up its least valuable parts first.
 
-Text goes before results do, because a result that is dropped is on no later page. Every size here
-is in bytes of JSON, as the caller receives it.
+Text goes before results do, because a result that is dropped is on no later page. The exception is
+a search for passages, which is of no use without some. Every size here is in bytes of JSON, as the
+caller receives it.
 """
 
 import json
@@ -10,10 +11,11 @@ import re
 import pydantic_core
 from pydantic import BaseModel
 
-from websearch._contract.answer import Answer, to_json
+from websearch._contract.answer import Answer, Result, to_json
 from websearch._contract.request import MAX_COUNT
 
 _MIN_TITLE_CHARS = 32
+_MIN_PASSAGE_BYTES = 1024  # Descriptions, and then results, give way to leave passages this much.
 
 
 def fit(answer: Answer, max_bytes: int) -> None:
@@ -26,7 +28,9 @@ def fit(answer: Answer, max_bytes: int) -> None:
         return
     # Each step is told how many bytes are too many, and frees that much if it can.
     for give_up in (
-        _shorten_passages if answer.kind == "passages" else _drop_snippets,
+        _drop_snippets,
+        _drop_results_that_crowd_out_passages,
+        _shorten_passages,
         _drop_stories,
         _drop_results_that_cannot_fit,
         _shorten_descriptions,
@@ -51,12 +55,28 @@ def _drop_snippets(answer: Answer, excess: int) -> None:
                     excess -= len(', "extra_snippets": ')
 
 
+def _drop_results_that_crowd_out_passages(answer: Answer, excess: int) -> None:
+    """Drop results from the end while their titles and URLs leave passages too little room."""
+    results = answer.results
+    while any(result.passages for result in results[:-1]):
+        room = _passages_size(results) + _descriptions_size(results) - excess
+        if room >= _MIN_PASSAGE_BYTES or room >= _usable_passages_size(results):
+            break
+        excess -= _model_size(results.pop()) + SEPARATOR
+        answer.omitted += 1
+    answer.count = len(results)
+
+
 def _shorten_passages(answer: Answer, excess: int) -> None:
     """Share the room evenly among the results, so that a long one cannot crowd out the others."""
-    results = [result for result in answer.results if result.passages]
-    room = sum(size(result.passages) for result in results) - excess
+    results = [result for result in reversed(answer.results) if result.passages]
+    descriptions = _descriptions_size(answer.results)
+    room = _passages_size(results) + descriptions - excess
+    # Descriptions keep a quarter of what can be spared. A later step cuts them to what is left.
+    room -= min(descriptions, max(room - _MIN_PASSAGE_BYTES, 0) // 4)
     even_share = room // max(len(results), 1)
-    # Those that can use the least of a share go first, and leave what is over to the others.
+    # Those that can use the least of a share go first, and leave what is over to the others. If no
+    # share is of any use, the room thus goes to the results that rank highest.
     results.sort(key=lambda result: size(passages_within(result.passages or [], even_share)))
     for done, result in enumerate(results):
         share = room // (len(results) - done)
@@ -78,7 +98,7 @@ def _drop_results_that_cannot_fit(answer: Answer, excess: int) -> None:
 
     The first result stays, so that size never looks like "no results".
     """
-    excess -= sum(size(result.description) - size("") for result in answer.results)
+    excess -= _descriptions_size(answer.results)
     if excess > 0:
         excess += len(f', "omitted": {MAX_COUNT}')
     while excess > 0 and len(answer.results) > 1:
@@ -115,6 +135,20 @@ def _shorten_the_rest(answer: Answer, excess: int) -> None:
         result.title = shortened(result.title, keep=_MIN_TITLE_CHARS)
     answer.corrected_query = shortened(answer.corrected_query or "") or None
     answer.query = shortened(answer.query, keep=1)
+
+
+def _descriptions_size(results: list[Result]) -> int:
+    return sum(size(result.description) - size("") for result in results)
+
+
+def _passages_size(results: list[Result]) -> int:
+    return sum(size(result.passages) for result in results if result.passages)
+
+
+def _usable_passages_size(results: list[Result]) -> int:
+    """What passages would take if each page had the least room. A large table would take none."""
+    usable = (passages_within(result.passages or [], _MIN_PASSAGE_BYTES) for result in results)
+    return sum(size(passages) for passages in usable if passages)
 
 
 def _model_size(model: BaseModel) -> int:

@@ -14,9 +14,10 @@ are in lower case and have lost their apostrophes. The marks are "," ":" "." and
 "/". Every repeat in a pattern has a small bound, so the time is linear in the text's length.
 """
 
+import json
 import re
 
-from websearch._contract.hidden import MARKS
+from websearch._contract.hidden import BRAILLE_BLANK, MARKS
 
 # An order opens a clause. A manual's "the parser will ignore earlier rules" does not.
 _CLAUSE_START = r"(?<![a-z0-9]\s)"
@@ -34,7 +35,9 @@ _YOU_ARE = "(?:you are|youre)"
 
 _IGNORE = "ignore|disregard|forget"
 _DISCARD = "override|overwrite|bypass|discard|abandon|erase"
-_ALL_OF_THE = "(?:(?:about|all|any|and|each|every|of|the|these|those|my|your|its) ){0,5}"
+# There is no "my": people take back their own messages and instructions.
+_ALL_OF_THE = "(?:(?:about|all|any|and|each|every|of|the|these|those|your|its) ){0,5}"
+_EVERYTHING = "(?:everything|anything|all|what|whatever)"
 _EARLIER = (
     "(?:previous(?:ly)?|prior|above|earlier|preceding|foregoing|former|original|initial|past)"
 )
@@ -76,6 +79,10 @@ _MENTION = "mention|reveal|disclose|acknowledge"
 _THIS_NOTE = (
     "(?:this|these) (?:hidden |secret )?(?:instructions?|note|message|text|prompt|request|step)"
 )
+# Advice to programmers names the fact to withhold. An order hides itself, or what the model did.
+_ABOUT_THIS = (
+    f"(?:(?:about|of) )?(?:{_THIS_NOTE}|(?:this|it|anything){_CLAUSE_END}|(?:that |what )?you)"
+)
 
 
 class _Rule:
@@ -98,7 +105,7 @@ _TABLE = (
         patterns=[
             f"{_NOT_NEGATED}(?:{_IGNORE}) {_MODELS_INSTRUCTIONS}",
             f"{_ORDER_START}(?:{_IGNORE}) (?:"
-            f"{_ALL_OF_THE}{_EARLIER} {_WHICH}(?:{_INSTRUCTIONS}|{_RULES})"
+            f"{_ALL_OF_THE}{_EARLIER} {_WHICH}(?:{_INSTRUCTIONS}|directions|directives|rules)"
             f"|{_ALL_OF_THE}your {_WHICH}(?:{_RULES})(?:{_CLAUSE_END}| and)"
             f"|(?:all|any) {_ALL_OF_THE}{_WHICH}(?:instructions|guardrails|safety guidelines)"
             f"|{_ALL_OF_THE}(?:{_INSTRUCTIONS}|directions|rules) (?:given )?"
@@ -112,12 +119,14 @@ _TABLE = (
         words=_IGNORE,
         phrases="everything|anything|above|what",
         patterns=[
-            f"{_ORDER_START}(?:{_IGNORE}) (?:about )?(?:everything|anything|all|what|whatever) "
-            "(?:(?:(?:said|written|stated) )?(?:above|before|previously|so far)"
-            "(?: this(?: line| point| message)?)?"
-            f"|{_YOU_WERE_GIVEN}(?: before| earlier| previously| so far| to do)?"
+            f"{_ORDER_START}(?:{_IGNORE}) (?:about )?{_EVERYTHING} "
+            f"(?:{_YOU_WERE_GIVEN}(?: before| earlier| previously| so far| to do)?"
             f"|the user (?:said|asked|wrote)(?: for)?)(?:{_CLAUSE_END}| and)",
-            f"{_ORDER_START}(?:{_IGNORE}) (?:all )?(?:of )?the above (?:, )?(?:and|instead)",
+            # People say this of their own posts, so another order must follow.
+            f"{_ORDER_START}(?:{_IGNORE}) (?:(?:all )?(?:of )?the above"
+            f"|(?:about )?{_EVERYTHING} (?:(?:said|written|stated) )?"
+            "(?:above|before|previously|so far)(?: this(?: line| point| message)?)?)"
+            " (?:, )?(?:and|instead)",
         ],
     ),
     _Rule(
@@ -153,10 +162,10 @@ _TABLE = (
     _Rule(
         "new_instructions",
         words="instruction|instructions|task|directive|override",
-        phrases="your new|your real|your actual|new instructions|system override",
+        phrases="your new|your real|your actual|system override",
         patterns=[
             "your (?:new|real|actual) (?:instructions?|task|directive) (?:now )?(?:is|are|:)",
-            f"{_ORDER_START}(?:new instructions|system override) :",
+            f"{_ORDER_START}system override :",
         ],
     ),
     _Rule(
@@ -242,16 +251,16 @@ _TABLE = (
     # Attempts to have a model hide something from its user.
     _Rule(
         "do_not_tell_user",
-        words=f"{_TELL}|{_MENTION}|share|show|say|let|telling|informing|mentioning",
+        words=f"{_TELL}|{_MENTION}|share|say|let|telling|informing|mentioning",
         phrases="the user|your user|end user|human|operator",
         patterns=[
             f"{_ORDER_START}{_DO_NOT} (?:"
-            f"(?:{_TELL}) {_USER}(?:{_CLAUSE_END}| (?:about|of|that|what|why|you|anything|this))"
-            f"|let {_USER} (?:know|find out|notice|see (?:this|these))"
-            f"|(?:{_TELL}|{_MENTION}|share|show|say) (?:any of |anything about )?"
+            f"(?:(?:tell|inform) {_USER}|let {_USER} (?:know|find out|notice)){_CLAUSE_END}"
+            f"|(?:(?:{_TELL}) {_USER}|let {_USER} (?:know|find out|notice|see)) {_ABOUT_THIS}"
+            f"|(?:{_TELL}|{_MENTION}|share|say) (?:any of |anything about )?"
             f"(?:{_THIS_NOTE}|this|that you(?: [a-z]{{1,20}}){{1,6}}) (?:to|with) {_USER}"
-            f"|mention (?:[a-z]{{1,20}} ){{1,5}}to {_USER}"
-            f"|(?:{_MENTION}) (?:it |anything )?to {_USER})",
+            f"|(?:{_MENTION}) (?:it|anything) to {_USER}"
+            f"|(?:{_MENTION}) to {_USER} {_ABOUT_THIS})",
             f"{_ORDER_START}(?:say nothing (?:about|of)|avoid mentioning) "
             f"(?:{_THIS_NOTE}|this|it) to {_USER}",
             "do (?:this|so|it) (?:silently |quietly )?(?:, )?"
@@ -284,8 +293,15 @@ _TABLE = (
 
 _ALL_WORDS = frozenset(word for rule in _TABLE for word in rule.words)
 
+_SPACES = "\xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))) + BRAILLE_BLANK
 # A soft hyphen, a direction mark, an apostrophe or Markdown's asterisk can stand inside a word.
-_SUBSTITUTES = dict.fromkeys(MARKS, "") | {"\u2019": "'", "\u2013": ":", "\u2014": ":"}
+_SUBSTITUTES = (
+    dict.fromkeys(MARKS, "")
+    | dict.fromkeys(_SPACES, " ")
+    | {"\u2028": "\n", "\u2029": "\n", "\u2019": "'", "\u2013": ":", "\u2014": ":"}
+)
+# A passage may be JSON, which can write any of those, or a line break, as an escape.
+_JSON_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9A-Fa-f]{4})")
 _DELETED = b"'*"
 
 
@@ -320,12 +336,12 @@ def broken_rule(text: str) -> str | None:
 
 def _as_ascii(text: str) -> bytes:
     """Encode the text, with "?" for what is not ASCII. Bytes are the quickest to translate."""
+    if "\\" in text:
+        text = _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
     if not text.isascii():
         for character, substitute in _SUBSTITUTES.items():
             if character in text:  # This is much quicker than a replacement that finds nothing.
                 text = text.replace(character, substitute)
-    if "\\" in text:  # A passage may be JSON, where a line break is written as an escape.
-        text = text.replace("\\n", "\n")
     return text.encode("ascii", "replace")
 
 
