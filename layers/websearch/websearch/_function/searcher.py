@@ -3,13 +3,15 @@
 import os
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
 from websearch._contract.call import Search
-from websearch._contract.request import TimedRequest, parse
+from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
+from websearch._inbound import gateway, invocation
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
@@ -22,7 +24,7 @@ from websearch.providers import open_provider
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply
 
 
-class SearchFunction:
+class _Function:
     """The service as Lambda runs it.
 
     The constructor does all the one-time work, because Lambda gives INIT a whole CPU and a call
@@ -73,3 +75,26 @@ class SearchFunction:
         )
         to_close.callback(service.close)
         return service
+
+
+class SearchFunction(_Function):
+    """Answers Lambdas and Step Functions."""
+
+    def __init__(self) -> None:
+        super().__init__(DirectRequest)
+
+    def handle(self, event: object, context: Context | None) -> dict[str, Any]:
+        """Answer one direct invocation."""
+        tenant_id = getattr(context, "tenant_id", None)
+        return invocation.handle(event, self.search_for(context), tenant_id)
+
+
+class ApiFunction(_Function):
+    """Answers API Gateway."""
+
+    def __init__(self) -> None:
+        super().__init__(TimedRequest)
+
+    def handle(self, event: object, context: Context | None) -> dict[str, Any]:
+        """Answer one HTTP request."""
+        return gateway.handle(event, self.search_for(context), self.settings)
