@@ -1,7 +1,7 @@
 """Serves an event from API Gateway: sends it to the code for its route, and returns the reply."""
 
 from websearch._contract.call import Search
-from websearch._inbound import cors, resource_metadata, search_http
+from websearch._inbound import cors, resource_metadata, native
 from websearch._inbound.http_event import HttpEvent, HttpReply
 from websearch._inbound.routes import route_of
 from websearch._settings import Settings
@@ -27,4 +27,4 @@ def _dispatch(event: HttpEvent, search: Search, settings: Settings) -> HttpReply
         from websearch._inbound import mcp_http  # A plain search's cold start does not load this.
 
         return mcp_http.handle(event, route, search, settings)
-    return search_http.handle(event, route, search, settings)
+    return native.handle(event, route, search, settings)

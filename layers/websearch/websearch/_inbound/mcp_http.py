@@ -7,7 +7,7 @@ from websearch._contract.errors import InvalidRequest, NoTenant
 from websearch._contract.json_input import repeated
 from websearch._contract.request import TimedRequest
 from websearch._contract.tool_spec import DEFAULT_NAME, ToolSpec
-from websearch._inbound import cors, http_event, identity, mcp, search_http
+from websearch._inbound import cors, http_event, identity, mcp, native
 from websearch._inbound.http_event import BodyTooLarge, HttpEvent, HttpReply
 from websearch._inbound.routes import Route
 from websearch._settings import Settings
@@ -19,7 +19,7 @@ def handle(event: HttpEvent, route: Route, search: Search, settings: Settings) -
         tenant = identity.tenant_of(event, route, settings.tenant_claim)
     except NoTenant:
         # The search route refuses this caller for the same reason, and logs the refusal.
-        return search_http.handle(event, route, search, settings)
+        return native.handle(event, route, search, settings)
     try:
         _check(event, settings)
         spec = _spec(event)
