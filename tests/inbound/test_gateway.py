@@ -201,3 +201,43 @@ def test_the_body_fits_max_bytes(start, brave):
     brave.script.append(http(200, web(hit(description="語" * 1300))))
     body = start("api")(with_jwt(body=BODY | {"max_bytes": 4096}))["body"]
     assert 4092 < len(body.encode()) <= 4096
+
+
+def by_route(route, path, **parameters):
+    """An event of each kind of API, which says by which of the operator's routes it came."""
+    common = {"pathParameters": parameters, "body": json.dumps(BODY)}
+    return [
+        with_jwt(path=path) | {"routeKey": f"ANY {route}"} | common,
+        with_cognito(path=path) | {"resource": route} | common,
+    ]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        *by_route("/{proxy+}", "/base/path/search", proxy="search"),
+        *by_route("/search", "/mcp/search"),
+        *by_route("/v1/search", "/v1/search"),
+        *by_route("/token/{proxy+}", "/token//search/", proxy="/search/"),
+        *by_route("/tenants/{tenant}/{rest+}", "/tenants/acme/search", **ACME, rest="search"),
+    ],
+)
+def test_a_base_path_is_whatever_the_operator_put_before_the_route(api, event):
+    assert api(event)[0] == 200
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        *by_route("/{proxy+}", "/exa/search", proxy="exa/search"),
+        *by_route("/token/{proxy+}", "/token/v1/search", proxy="v1/search"),
+        *by_route("/tenants/{tenant}/{p+}", "/tenants/acme/x/search", **ACME, p="x/search"),
+        with_jwt(path="/exa/search", body=BODY) | {"routeKey": "$default"},
+    ],
+)
+def test_a_path_that_only_ends_like_a_route_is_no_route_and_no_search(start, log, brave, event):
+    assert start("api")(event)["statusCode"] == 404
+    (line,) = log()
+    assert (line["message"], line["cause"]) == ("request", "route: unknown")
+    assert "Searches" not in line
+    assert not brave.seen

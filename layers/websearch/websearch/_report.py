@@ -2,11 +2,14 @@
 
 import time
 from dataclasses import dataclass, field
+from typing import Literal
 
 from websearch._contract.answer import Answer
 from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest
 from websearch._net.endpoint import Progress
+
+Operation = Literal["search"]
 
 
 @dataclass
@@ -15,7 +18,8 @@ class Report:
 
     provider: str
     request_id: str | None
-    tenant: str | None = None
+    operation: Operation | None = None  # A call with none is not counted as a search.
+    tenant: str = ""
     request: TimedRequest | None = None
     stale_key: bool = False
     progress: Progress = field(default_factory=Progress)

@@ -1,22 +1,16 @@
-"""The search itself. `Service._search` is the whole of it, from top to bottom."""
+"""The search itself. `Service.search` is the whole of it, from top to bottom."""
 
 import math
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
 
 from websearch._aws import calls
 from websearch._background import finished
 from websearch._contract.answer import Answer
-from websearch._contract.call import Call
 from websearch._contract.errors import (
-    Disabled,
     InternalError,
     InvalidRequest,
     ProviderAuth,
-    SearchError,
-    bounded_wait,
 )
 from websearch._contract.request import MAX_DOMAINS, DirectRequest, Request, TimedRequest
 from websearch._contract.response import Response
@@ -54,45 +48,23 @@ class Service:
         *,
         limiter: Limiter | None = None,
         restrictions: RestrictionStore | None = None,
-        record: Callable[[Report], None] | None = None,
     ) -> None:
-        self._settings = settings
+        self.settings = settings
+        self.default_provider = provider.name
         self._provider = provider
         self._traits = traits_of(provider)
         self._keys = keys
         self._limiter = limiter
         self._restrictions = restrictions
-        self._record = record
         self._endpoint = open_endpoint(provider.endpoint)
-
-    def search(
-        self, call: Call, request_id: str | None = None, seconds: float = math.inf
-    ) -> Answer:
-        """Run one search in at most `seconds`, and record it. It raises only `SearchError`."""
-        report = Report(self._provider.name, request_id)
-        outcome: Answer | SearchError
-        try:
-            outcome = report.answer = self._search(call, report, seconds)
-        except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
-            outcome = report.error = _for_the_caller(caught, report)
-        if self._record:
-            self._record(report)
-        if isinstance(outcome, SearchError):
-            raise outcome
-        return outcome
 
     def close(self) -> None:
         """Close the idle connections to the provider."""
         self._endpoint.close()
 
-    def _search(self, call: Call, report: Report, seconds: float) -> Answer:
-        provider, settings = self._provider, self._settings
-
-        report.begin("parse")
-        tenant = report.tenant = call.tenant()
-        if not settings.enabled:
-            raise Disabled
-        request = report.request = call.request()
+    def search(self, request: TimedRequest, report: Report, seconds: float) -> Answer:
+        """Run one search for the report's tenant, in at most `seconds`."""
+        provider, settings, tenant = self._provider, self.settings, report.tenant
         check_supported(provider.name, self._traits, request)
 
         seconds = min(seconds, settings.timeout, request.timeout or math.inf)
@@ -185,28 +157,3 @@ def _with_few_exclusions(request: Request) -> Request:
     if len(request.exclude_domains) <= MAX_DOMAINS:
         return request
     return request.model_copy(update={"exclude_domains": request.exclude_domains[:MAX_DOMAINS]})
-
-
-def _for_the_caller(caught: Exception, report: Report) -> SearchError:
-    """The error that the caller gets. It says which search failed, and holds no other values."""
-    error = caught if isinstance(caught, SearchError) else InternalError(cause=_where(caught))
-    error.status = report.progress.status
-    error.request_id = report.request_id
-    error.query = report.request.query if report.request else None
-    error.provider = report.provider
-    # A user's provider may have set these to anything.
-    error.retry_after = bounded_wait(error.retry_after)
-    if not isinstance(error.cause, str | None):
-        error.cause = type(error.cause).__name__
-    # The frames and the errors that led to this one can hold the key and the provider's reply.
-    error.__context__ = error.__cause__ = None
-    return error.with_traceback(None)
-
-
-def _where(bug: Exception) -> str:
-    """A bug's type and frames. Its text is left out, because that could hold a key or a query."""
-    frames = (
-        f"{PurePath(frame.f_code.co_filename).name}:{line} {frame.f_code.co_name}"
-        for frame, line in traceback.walk_tb(bug.__traceback__)
-    )
-    return f"{type(bug).__name__} at {' > '.join(frames)}"

@@ -2,8 +2,8 @@
 
 import os
 from functools import partial
-from typing import NamedTuple
 
+from websearch._call import Call
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
 from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsError
@@ -53,20 +53,12 @@ class LocalClient(BaseClient):
 
     def _send(self, request: DirectRequest) -> Answer:
         self.check_key()
+        call = Call(self._service)
+        call.admit("local")
         try:
-            return self._service.search(_LocalCall(request))
+            return call.run("search", lambda: call.search(request))
         except ProviderAuth as error:
             if error.message == ProviderAuth.message:  # Here there is no operator to ask.
                 error.message = f"The provider refused the key. Check {self._key_names}."
                 error.args = (error.message,)
             raise
-
-
-class _LocalCall(NamedTuple):
-    checked: DirectRequest
-
-    def tenant(self) -> str:
-        return "local"
-
-    def request(self) -> DirectRequest:
-        return self.checked

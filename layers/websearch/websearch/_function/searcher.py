@@ -1,17 +1,18 @@
 """Starts the search function or the API function: chooses the service's parts, and joins them."""
 
 import os
+from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
-from websearch._contract.call import Search
+from websearch._call import Call
 from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
-from websearch._inbound import gateway, invocation
+from websearch._inbound import gateway, invocation, routes
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
@@ -24,7 +25,7 @@ from websearch.providers import open_provider
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply
 
 
-class _Function:
+class _Function(ABC):
     """The service as Lambda runs it.
 
     The constructor does all the one-time work, because Lambda gives INIT a whole CPU and a call
@@ -38,13 +39,21 @@ class _Function:
         self._service = Restorable(self._build_service)
         parse({"query": "start"}, request_model)  # pydantic builds a validator on first use.
 
-    def search_for(self, context: Context | None) -> Search:
-        """The search for one invocation, which must end within the time that Lambda has left."""
-        search = self._service.value.search
-        if context is None:
-            return search
-        seconds = context.get_remaining_time_in_millis() / 1000 - REPLY_SECONDS
-        return partial(search, request_id=context.aws_request_id, seconds=seconds)
+    def handle(self, event: object, context: Context | None) -> dict[str, Any]:
+        """Answer one invocation within the time that Lambda has left, and log it."""
+        if context:
+            seconds = context.get_remaining_time_in_millis() / 1000 - REPLY_SECONDS
+            call = Call(self._service.value, context.aws_request_id, seconds)
+        else:
+            call = Call(self._service.value)
+        try:
+            return self._answer(event, call, context)
+        finally:
+            telemetry.record(self._log, call.report)
+
+    @abstractmethod
+    def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
+        """Read this function's kind of event, and make its reply."""
 
     def _build_service(self, aws: FunctionClients, to_close: ExitStack) -> Service:
         settings = self.settings
@@ -71,7 +80,6 @@ class _Function:
             partial(provider_endpoint, settings=settings),
             limiter=limiter,
             restrictions=restrictions,
-            record=partial(telemetry.record, self._log),
         )
         to_close.callback(service.close)
         return service
@@ -83,10 +91,8 @@ class SearchFunction(_Function):
     def __init__(self) -> None:
         super().__init__(DirectRequest)
 
-    def handle(self, event: object, context: Context | None) -> dict[str, Any]:
-        """Answer one direct invocation."""
-        tenant_id = getattr(context, "tenant_id", None)
-        return invocation.handle(event, self.search_for(context), tenant_id)
+    def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
+        return invocation.handle(event, call, getattr(context, "tenant_id", None))
 
 
 class ApiFunction(_Function):
@@ -94,7 +100,7 @@ class ApiFunction(_Function):
 
     def __init__(self) -> None:
         super().__init__(TimedRequest)
+        routes.load(routes.NATIVE)
 
-    def handle(self, event: object, context: Context | None) -> dict[str, Any]:
-        """Answer one HTTP request."""
-        return gateway.handle(event, self.search_for(context), self.settings)
+    def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
+        return gateway.handle(event, call)

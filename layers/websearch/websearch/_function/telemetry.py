@@ -11,11 +11,35 @@ _PARTIES = get_args(Blame)
 
 
 def record(log: Log, report: Report) -> None:
-    """Write a search's log line, with its metrics."""
+    """Write a call's log line. A call that is not a search gets one only if it failed."""
+    if report.operation:
+        _record_search(log, report)
+    elif report.error:
+        _record_failure(log, report, report.error)
+
+
+def _record_failure(log: Log, report: Report, error: SearchError) -> None:
+    is_our_fault = error.blame == "service"
+    fields = {
+        "request_id": report.request_id,
+        "tenant": report.tenant or None,
+        "outcome": _outcome(error),
+        "blame": error.blame,
+        "cause": error.cause,
+    }
+    metrics = {"Fault.service": count(1)} if is_our_fault else {}
+    log.write("request", fields, metrics, is_our_fault=is_our_fault)
+
+
+def _outcome(error: SearchError | None) -> str:
+    return published_class(error).code.removeprefix(CODE_PREFIX) if error else "ok"
+
+
+def _record_search(log: Log, report: Report) -> None:
     error, answer = report.error, report.answer
     seconds = report.seconds_by_phase()
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
-    outcome = published_class(error).code.removeprefix(CODE_PREFIX) if error else "ok"
+    outcome = _outcome(error)
     blame = _blame(error, report, sum(seconds.values())) if error else None
 
     metrics = {
@@ -33,7 +57,7 @@ def record(log: Log, report: Report) -> None:
 
     fields = {
         "request_id": report.request_id,
-        "tenant": report.tenant,
+        "tenant": report.tenant or None,
         "provider": report.provider,
         "kind": report.request.kind if report.request else None,
         "outcome": outcome,

@@ -1,30 +1,35 @@
-"""Serves an event from API Gateway: sends it to the code for its route, and returns the reply."""
+"""Serves an event from API Gateway: finds its route and its tenant, and renders any failure."""
 
-from websearch._contract.call import Search
-from websearch._inbound import cors, resource_metadata, native
+from typing import TYPE_CHECKING
+
+from websearch._inbound import identity, public, routes
 from websearch._inbound.http_event import HttpEvent, HttpReply
-from websearch._inbound.routes import route_of
-from websearch._settings import Settings
+
+if TYPE_CHECKING:
+    from websearch._call import Call
 
 
-def handle(event: object, search: Search, settings: Settings) -> HttpReply:
+def handle(raw_event: object, call: "Call") -> HttpReply:
     """Answer one HTTP request."""
-    request = HttpEvent(event)
-    reply = _dispatch(request, search, settings)
-    reply["headers"] |= cors.headers(request, settings.allowed_origins)
+    event = HttpEvent(raw_event)
+    reply = public.answer(event, call.settings) or _serve(event, call)
+    reply["headers"] |= public.cors_headers(event, call.settings.allowed_origins)
     return reply
 
 
-def _dispatch(event: HttpEvent, search: Search, settings: Settings) -> HttpReply:
-    # These two need no credentials. Neither reads anything or reaches the service.
-    if event.method == "OPTIONS" and settings.allowed_origins:
-        return cors.preflight(event, settings.allowed_origins)
-    if settings.jwt_issuer and (document := resource_metadata.handle(event, settings.jwt_issuer)):
-        return document
-
-    route = route_of(event.path)
-    if route and route.resource == "mcp":
-        from websearch._inbound import mcp_http  # A plain search's cold start does not load this.
-
-        return mcp_http.handle(event, route, search, settings)
-    return native.handle(event, route, search, settings)
+def _serve(event: HttpEvent, call: "Call") -> HttpReply:
+    protocol, route, tenant_in_path = routes.find(event)
+    call.expect(route.operation if route else None)
+    try:
+        identity.check_verified(event)  # A stranger learns nothing, not even the routes.
+        if not route:
+            raise routes.NoSuchRoute(protocol)
+        if route.methods and event.method not in route.methods:
+            raise routes.WrongMethod(route)
+        call.admit(identity.tenant_of(event, tenant_in_path, call.settings.tenant_claim))
+        return route.serve(event, call)
+    except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
+        reply = protocol.failure(call.failed(caught))
+        if route and isinstance(caught, routes.WrongMethod):
+            reply["headers"]["Allow"] = ", ".join(route.methods)
+        return reply

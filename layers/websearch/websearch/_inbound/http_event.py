@@ -4,12 +4,14 @@ REST APIs and HTTP APIs put the same things in different fields of the event.
 """
 
 from base64 import b64decode
+from collections.abc import Collection
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, unquote
 
-from websearch._contract.answer import Failure, to_json
+from websearch._contract.answer import to_json
 from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._contract.json_input import MAX_INPUT_BYTES
+from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields, repeated
+from websearch._contract.values import is_blank
 
 
 class BodyTooLarge(InvalidRequest):
@@ -35,6 +37,39 @@ class HttpEvent:
             self.path = _text(self._event.get("path"))
         headers = as_object(self._event.get("headers"))
         self.headers = {name.lower(): _text(value).strip() for name, value in headers.items()}
+
+    def path_parts(self) -> tuple[list[str], int]:
+        """The parts of the path, and how many of the first ones the operator's route spells out.
+
+        The rest were the caller's choice. An event that does not say which route it came by, such
+        as one written by hand, is taken to have come by a route that spells out all of them.
+        """
+        route = _text(self._event.get("routeKey" if self.is_http_api else "resource"))
+        if "/" not in route:
+            parts = list(map(unquote, _split(self.path)))
+            has_stage = parts[:1] == [self.context.get("stage")]
+            return parts, int(has_stage) if route == "$default" else len(parts)
+        parts = []
+        for part in _split(route.partition("/")[2]):
+            if not part.startswith("{"):
+                parts.append(part)
+            elif part.endswith("+}"):
+                return parts + _split(_text(self.path_parameters.get(part[1:-2]))), len(parts)
+            else:
+                parts.append(_text(self.path_parameters.get(part[1:-1])))
+        return parts, len(parts)
+
+    def fields(self, may_repeat: Collection[str] = ()) -> dict[str, Any]:
+        """The JSON body and the query string together, so that neither is silently ignored."""
+        body = self.body()
+        fields = json_fields(body, "body") if body else {}
+        for name, values in self.query_parameters().items():
+            different = list(dict.fromkeys(value for value in values if not is_blank(value)))
+            is_ambiguous = len(different) > 1 and name not in may_repeat
+            if is_ambiguous or not is_blank(fields.get(name)):
+                raise repeated(name)
+            fields[name] = ",".join(different)
+        return fields
 
     def query_parameters(self) -> dict[str, list[str]]:
         """Every value of each query parameter."""
@@ -71,6 +106,11 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def _split(path: str) -> list[str]:
+    """A final or a doubled slash, which comes of joining a base URL and a path, means nothing."""
+    return [part for part in path.split("/") if part]
+
+
 def _texts(value: object) -> list[str]:
     entries = value if isinstance(value, list) else [value]
     return [str(entry) for entry in entries if entry is not None]
@@ -87,11 +127,7 @@ def reply(status: int, body: str = "", headers: dict[str, str] | None = None) ->
     return {"statusCode": status, "headers": common | (headers or {}), "body": body}
 
 
-def failure(error: SearchError) -> HttpReply:
-    """The reply for a failed search."""
-    headers = {}
-    if error.retry_after:
-        headers["Retry-After"] = str(error.retry_after)
-    if error.http_status == 405:
-        headers["Allow"] = "GET, POST"
-    return reply(error.http_status, to_json(Failure.of(error).model_dump()), headers)
+def error_reply(status: int, body: object, error: SearchError) -> HttpReply:
+    """The reply for a failure, with the body that its protocol gives it."""
+    headers = {"Retry-After": str(error.retry_after)} if error.retry_after else None
+    return reply(status, to_json(body), headers)

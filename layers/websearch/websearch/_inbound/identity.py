@@ -8,7 +8,6 @@ from typing import Any
 from websearch._contract.errors import NoTenant
 from websearch._contract.names import tenant_name
 from websearch._inbound.http_event import HttpEvent, as_object
-from websearch._inbound.routes import Route
 
 
 def check_verified(event: HttpEvent) -> None:
@@ -17,20 +16,20 @@ def check_verified(event: HttpEvent) -> None:
         raise NoTenant("The gateway verified no identity. The route needs an authorizer.")
 
 
-def tenant_of(event: HttpEvent, route: Route, claim: str) -> str:
+def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
     """The tenant that the caller has proved to be, or `NoTenant`."""
     check_verified(event)
     path_parameter = event.path_parameters.get("tenant")
     claims = _claims(event)
     if not claims:
         # The caller's IAM policy allowed this path, and the gateway says whose path it is.
-        if route.tenant is None or path_parameter is None:
-            raise NoTenant(f"With IAM auth, call the route /tenants/{{tenant}}/{route.resource}.")
+        if tenant_in_path is None or path_parameter is None:
+            raise NoTenant("With IAM auth, call a route under /tenants/{tenant}.")
         return tenant_name(path_parameter)
     claimed = claims.get(claim)
     if not isinstance(claimed, str):
         raise NoTenant(f"The token needs a string claim named {claim}.")
-    if route.tenant not in (None, claimed) or path_parameter not in (None, claimed):
+    if tenant_in_path not in (None, claimed) or path_parameter not in (None, claimed):
         raise NoTenant("The path names another tenant than the token does.")
     return tenant_name(claimed)
 

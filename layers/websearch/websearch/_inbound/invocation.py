@@ -1,21 +1,28 @@
 """Serves a direct invocation, from a Lambda or Step Functions. Its caller may name any tenant."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from websearch._contract import values
 from websearch._contract.answer import Answer, Failure
-from websearch._contract.call import Search
 from websearch._contract.errors import BY_CODE, InvalidRequest, NoTenant, SearchError
 from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest, parse, reply_path
 
+if TYPE_CHECKING:
+    from websearch._call import Call
 
-def handle(event: object, search: Search, lambda_tenant_id: str | None) -> dict[str, Any]:
+
+def handle(event: object, call: "Call", lambda_tenant_id: str | None) -> dict[str, Any]:
     """Run the event's search, and return or raise the outcome in the form that it asks for."""
+
+    def search() -> Answer:
+        call.admit(_tenant(event, lambda_tenant_id))
+        return call.search(parse(event, DirectRequest))
+
     outcome: Answer | Failure
     try:
-        outcome = search(_Invocation(event, lambda_tenant_id))
+        outcome = call.run("search", search)
     except SearchError as error:
         outcome = Failure.of(error)
 
@@ -31,19 +38,13 @@ def handle(event: object, search: Search, lambda_tenant_id: str | None) -> dict[
     return reply
 
 
-class _Invocation(NamedTuple):
-    event: object
-    lambda_tenant_id: str | None  # set when Lambda's own tenant isolation is in use
-
-    def tenant(self) -> str:
-        if not isinstance(self.event, dict):
-            raise InvalidRequest("The event must be a JSON object.")
-        named = self.event.get("tenant")
-        if not self.lambda_tenant_id:
-            return tenant_name(named)
-        if not values.is_blank(named) and named != self.lambda_tenant_id:
-            raise NoTenant("The event names another tenant than the invocation's tenant id.")
-        return tenant_name(self.lambda_tenant_id)
-
-    def request(self) -> DirectRequest:
-        return parse(self.event, DirectRequest)
+def _tenant(event: object, lambda_tenant_id: str | None) -> str:
+    """Lambda gives a tenant id only when its own tenant isolation is in use."""
+    if not isinstance(event, dict):
+        raise InvalidRequest("The event must be a JSON object.")
+    named = event.get("tenant")
+    if not lambda_tenant_id:
+        return tenant_name(named)
+    if not values.is_blank(named) and named != lambda_tenant_id:
+        raise NoTenant("The event names another tenant than the invocation's tenant id.")
+    return tenant_name(lambda_tenant_id)

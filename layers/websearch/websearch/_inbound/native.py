@@ -1,58 +1,28 @@
-"""Serves a search over HTTP."""
+"""Our own HTTP protocol, in which requests and answers have the shapes that the manual gives."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from websearch._contract.answer import to_json
-from websearch._contract.call import Search
-from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._contract.json_input import json_fields, repeated
+from websearch._contract.answer import Failure, to_json
+from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest, parse
-from websearch._contract.values import is_blank
-from websearch._inbound import http_event, identity
-from websearch._inbound.http_event import HttpEvent, HttpReply
-from websearch._inbound.routes import NoSuchRoute, Route
-from websearch._settings import Settings
+from websearch._inbound.http_event import HttpEvent, HttpReply, error_reply, reply
+from websearch._inbound.routes import Protocol, Route
 
-_MAY_BE_REPEATED = ("include_domains", "exclude_domains")
+if TYPE_CHECKING:
+    from websearch._call import Call
 
 
-class WrongMethod(InvalidRequest):
-    """The route does not take this method."""
-
-    http_status = 405
-    message = "The method must be GET or POST."
+def _search(event: HttpEvent, call: "Call") -> HttpReply:
+    fields = event.fields(may_repeat=("include_domains", "exclude_domains"))
+    return reply(200, to_json(call.search(parse(fields, TimedRequest)).model_dump()))
 
 
-def handle(event: HttpEvent, route: Route | None, search: Search, settings: Settings) -> HttpReply:
-    """Run the request's search, and reply with its answer or its failure."""
-    try:
-        answer = search(_HttpCall(event, route, settings.tenant_claim))
-    except SearchError as error:
-        return http_event.failure(error)
-    return http_event.reply(200, to_json(answer.model_dump()))
+def _failure(error: SearchError) -> HttpReply:
+    return error_reply(error.http_status, Failure.of(error).model_dump(), error)
 
 
-class _HttpCall(NamedTuple):
-    event: HttpEvent
-    route: Route | None
-    claim: str
-
-    def tenant(self) -> str:
-        identity.check_verified(self.event)  # A stranger learns nothing, not even the routes.
-        if not self.route:
-            raise NoSuchRoute
-        if self.event.method not in ("GET", "POST"):
-            raise WrongMethod
-        return identity.tenant_of(self.event, self.route, self.claim)
-
-    def request(self) -> TimedRequest:
-        """Read the body and the query string together, so that neither is silently ignored."""
-        body = self.event.body()
-        fields = json_fields(body, "body") if body else {}
-        for name, values in self.event.query_parameters().items():
-            different = list(dict.fromkeys(value for value in values if not is_blank(value)))
-            is_ambiguous = len(different) > 1 and name not in _MAY_BE_REPEATED
-            if is_ambiguous or not is_blank(fields.get(name)):
-                raise repeated(name)
-            fields[name] = ",".join(different)
-        return parse(fields, TimedRequest)
+PROTOCOL = Protocol(
+    routes={"search": Route(_search, "search")},
+    failure=_failure,
+    advice="Use /search or /tenants/{tenant}/search, or /mcp in place of /search.",
+)

@@ -1,35 +1,96 @@
-"""The HTTP API's routes."""
+"""The table of the protocols that the HTTP API speaks, and how a path finds its route in one.
 
-import re
-from typing import NamedTuple
-from urllib.parse import unquote
+A new protocol is a module with a `PROTOCOL`, and a line in `PROTOCOLS` below.
+"""
 
-from websearch._contract.errors import InvalidRequest
+from collections.abc import Callable, Mapping
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
 
-# Whatever stands in front of a route is a stage, a base path or /token.
-_ROUTE = re.compile(r"(?:/tenants/(?P<tenant>[^/]*))?/(?P<resource>search|mcp)/?\Z")
+from websearch._contract.errors import InvalidRequest, SearchError
+from websearch._inbound.http_event import HttpEvent, HttpReply
+
+if TYPE_CHECKING:
+    from websearch._call import Call
+    from websearch._report import Operation
+
+NATIVE = ""
+
+# Each protocol by the first part of its paths. Its module is imported when it is first called.
+PROTOCOLS = {
+    NATIVE: "websearch._inbound.native",
+    "mcp": "websearch._inbound.mcp_http",
+}
+
+
+class Route(NamedTuple):
+    """What one path does.
+
+    Attributes:
+        serve: Answers a request whose tenant has been admitted. It raises any failure.
+        operation: What the log calls such a request, if it is one that counts as a search.
+        methods: The methods that it takes. With none, `serve` checks the method itself.
+    """
+
+    serve: Callable[[HttpEvent, "Call"], HttpReply]
+    operation: "Operation | None" = None
+    methods: tuple[str, ...] = ("GET", "POST")
+
+
+class Protocol(NamedTuple):
+    """A protocol's routes, by the rest of their paths, and its own way to report a failure."""
+
+    routes: Mapping[str, Route]
+    failure: Callable[[SearchError], HttpReply]
+    advice: str  # what to tell a caller whose path is none of the routes
+
+
+class Found(NamedTuple):
+    """What a path asks for. The tenant in a path proves nothing."""
+
+    protocol: Protocol
+    route: Route | None
+    tenant: str | None
 
 
 class NoSuchRoute(InvalidRequest):
     """The path is none of the routes."""
 
     http_status = 404
-    message = "No such route. Use /search or /tenants/{tenant}/search, or /mcp in place of /search."
+
+    def __init__(self, protocol: Protocol) -> None:
+        super().__init__(f"No such route. {protocol.advice}", cause="route: unknown")
 
 
-class Route(NamedTuple):
-    """What a path asks for. The tenant in a path proves nothing."""
+class WrongMethod(InvalidRequest):
+    """The route does not take this method."""
 
-    resource: str
-    tenant: str | None
+    http_status = 405
+
+    def __init__(self, route: Route) -> None:
+        super().__init__(f"The method must be {' or '.join(route.methods)}.", cause="route: method")
 
 
-def route_of(path: str) -> Route | None:
-    """The route that a path names, if any."""
-    match = _ROUTE.search(path)
-    if not match:
-        return None
-    if match["tenant"] is not None:
-        return Route(match["resource"], unquote(match["tenant"]))
-    # A mistyped tenant's path must not pass for /search under some base path.
-    return None if "/tenants/" in path else Route(match["resource"], None)
+def find(event: HttpEvent) -> Found:
+    """The protocol and the route that a request's path names.
+
+    A stage, a base path or /token may stand in front of a route. Only the part of the path that the
+    operator's own route spells out can be one, so that no mistyped path passes for a route.
+    """
+    parts, fixed = event.path_parts()
+    while fixed and len(parts) > 1 and parts[0] != "tenants" and parts[0] not in PROTOCOLS:
+        parts, fixed = parts[1:], fixed - 1
+    tenant = None
+    if len(parts) > 1 and parts[0] == "tenants":
+        _, tenant, *parts = parts
+    name = parts.pop(0) if parts and parts[0] in PROTOCOLS else NATIVE
+    protocol = load(name)
+    return Found(protocol, protocol.routes.get("/".join(parts)), tenant)
+
+
+@cache
+def load(name: str) -> Protocol:
+    """The protocol with this name."""
+    protocol: Protocol = resolve_name(f"{PROTOCOLS[name]}:PROTOCOL")
+    return protocol
