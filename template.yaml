@@ -126,12 +126,12 @@ Parameters:
     Type: Number
     Default: 100
     MinValue: 1
-    Description: Requests per second on each route of the API, for all tenants together
+    Description: Requests per second for all tenants together, on each of /tenants, /token and the rest
   ApiBurstLimit:
     Type: Number
     Default: 200
     MinValue: 1
-    Description: The burst on each route of the API, for all tenants together
+    Description: The burst for all tenants together, on each of the same three
   TenantLimits:
     Type: String
     Default: "true"
@@ -418,7 +418,7 @@ Resources:
                   "Null":
                     lambda:SourceFunctionArn: "true"
 
-  # The HTTP API. Its routes take any method and path, so that mistakes get the function's errors.
+  # The HTTP API. Its routes say only who may call. The function has the table of paths.
 
   Api:
     Type: AWS::ApiGatewayV2::Api
@@ -471,7 +471,7 @@ Resources:
     Type: AWS::ApiGatewayV2::Route
     Properties:
       ApiId: !Ref Api
-      RouteKey: ANY /tenants/{tenant}/search
+      RouteKey: ANY /tenants/{tenant}/{proxy+}
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: !If [HasJwt, JWT, AWS_IAM]
       AuthorizerId: !If [HasJwt, !Ref ApiAuthorizer, ""]
@@ -480,25 +480,7 @@ Resources:
     Type: AWS::ApiGatewayV2::Route
     Properties:
       ApiId: !Ref Api
-      RouteKey: ANY /search
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: !If [HasJwt, JWT, AWS_IAM]
-      AuthorizerId: !If [HasJwt, !Ref ApiAuthorizer, ""]
-
-  TenantMcpRoute:
-    Type: AWS::ApiGatewayV2::Route
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: ANY /tenants/{tenant}/mcp
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: !If [HasJwt, JWT, AWS_IAM]
-      AuthorizerId: !If [HasJwt, !Ref ApiAuthorizer, ""]
-
-  McpRoute:
-    Type: AWS::ApiGatewayV2::Route
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: ANY /mcp
+      RouteKey: ANY /{proxy+}
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: !If [HasJwt, JWT, AWS_IAM]
       AuthorizerId: !If [HasJwt, !Ref ApiAuthorizer, ""]
@@ -548,55 +530,19 @@ Resources:
     Condition: HasJwt
     Properties:
       ApiId: !Ref Api
-      RouteKey: GET /.well-known/oauth-protected-resource/mcp
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: NONE
-
-  TenantSignInRoute:
-    Type: AWS::ApiGatewayV2::Route
-    Condition: HasJwt
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: GET /.well-known/oauth-protected-resource/tenants/{tenant}/mcp
+      RouteKey: GET /.well-known/oauth-protected-resource/{proxy+}
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: NONE
 
   # A browser's preflight carries no credentials. Each ANY route would catch its own and refuse it,
-  # and outranks OPTIONS /{proxy+}, so each has a twin here.
+  # so each has a twin here.
 
   TenantPreflight:
     Type: AWS::ApiGatewayV2::Route
     Condition: HasOrigins
     Properties:
       ApiId: !Ref Api
-      RouteKey: OPTIONS /tenants/{tenant}/search
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: NONE
-
-  SearchPreflight:
-    Type: AWS::ApiGatewayV2::Route
-    Condition: HasOrigins
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: OPTIONS /search
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: NONE
-
-  TenantMcpPreflight:
-    Type: AWS::ApiGatewayV2::Route
-    Condition: HasOrigins
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: OPTIONS /tenants/{tenant}/mcp
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: NONE
-
-  McpPreflight:
-    Type: AWS::ApiGatewayV2::Route
-    Condition: HasOrigins
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: OPTIONS /mcp
+      RouteKey: OPTIONS /tenants/{tenant}/{proxy+}
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: NONE
 
@@ -605,16 +551,7 @@ Resources:
     Condition: HasTokensAndOrigins
     Properties:
       ApiId: !Ref Api
-      RouteKey: OPTIONS /token/search
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: NONE
-
-  TokenMcpPreflight:
-    Type: AWS::ApiGatewayV2::Route
-    Condition: HasTokensAndOrigins
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: OPTIONS /token/mcp
+      RouteKey: OPTIONS /token/{proxy+}
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: NONE
 
@@ -700,17 +637,7 @@ Resources:
     Condition: HasTokens
     Properties:
       ApiId: !Ref Api
-      RouteKey: ANY /token/search
-      Target: !Sub integrations/${ApiIntegration}
-      AuthorizationType: CUSTOM
-      AuthorizerId: !Ref TokenAuthorizer
-
-  TokenMcpRoute:
-    Type: AWS::ApiGatewayV2::Route
-    Condition: HasTokens
-    Properties:
-      ApiId: !Ref Api
-      RouteKey: ANY /token/mcp
+      RouteKey: ANY /token/{proxy+}
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: CUSTOM
       AuthorizerId: !Ref TokenAuthorizer
