@@ -16,6 +16,7 @@ import websearch.providers
 import websearch.testing
 from websearch._contract.errors import BY_CODE
 from websearch.cli import build_parser
+from websearch.providers.interface import Provider, check_supported, rehearse, traits_of
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- `make docs` writes this page. Edit {}, and not this file. -->\n"
@@ -27,6 +28,7 @@ def pages() -> dict[str, str]:
         "python.md": [NOTICE.format("the docstrings"), *python_page()],
         "commands.md": [NOTICE.format("the command's help"), *commands_page()],
         "parameters.md": [NOTICE.format("template.yaml"), *parameters_page()],
+        "providers.md": [providers_page()],
     }
     return {name: "\n".join(lines).rstrip() + "\n" for name, lines in texts.items()}
 
@@ -203,7 +205,7 @@ _VARIABLES = {
     "WEBSEARCH_LIMITS_TABLE": "The table's name, which the template sets. Without it there are no "
     "limits or restrictions, and a budget or a pace is refused",
     "WEBSEARCH_ENV_FALLBACK": "For running a handler on your own machine: with true, a tenant that "
-    "has no secret uses the key in `BRAVE_SEARCH_KEY`",
+    "has no secret uses the key in the provider's variable, such as `BRAVE_SEARCH_KEY`",
     "SSL_CERT_FILE": "A file of authorities to trust for the provider, in place of the system's",
     "AWS_CA_BUNDLE": "The same, for calls to AWS",
 }
@@ -215,6 +217,54 @@ def _default(parameter: dict[str, Any]) -> str:
         value for value in parameter.get("AllowedValues", ()) if value != parameter["Default"]
     ]
     return f"{default} (or {', '.join(others)})" if 0 < len(others) <= 2 else default
+
+
+# Each row of the providers' table is a search, which every provider is asked to build.
+_SEARCHES: dict[str, dict[str, object]] = {
+    "`kind` news": {"kind": "news"},
+    "`kind` passages": {"kind": "passages"},
+    "`country`": {"country": "FR"},
+    "`country` for news": {"country": "FR", "kind": "news"},
+    "`language`": {"language": "fr"},
+    "`freshness`, a period": {"freshness": "week"},
+    "`freshness`, two dates": {"freshness": "2026-01-01to2026-03-31"},
+    "`safesearch` strict": {"safesearch": "strict"},
+    "A suffix in `include_domains`": {"include_domains": ".gov"},
+    "`page`": {"page": 2},
+    "`extra_snippets`": {"extra_snippets": True},
+    "`with_news`": {"with_news": True},
+}
+_TABLE_NOTICE = "<!-- `make docs` writes this table from the providers' code. -->\n\n"
+
+
+def providers_page() -> str:
+    """The page as it was written, with a new table of what each provider can do and costs."""
+    names = list(websearch.providers.BUILT_IN)
+    providers = [websearch.providers.load_provider(name, websearch.Settings()) for name in names]
+    rows = [
+        ["Key", *(", ".join(f"`{key}`" for key in each.secrets) or "none" for each in providers)],
+        ["1,000 searches", *(f"${traits_of(each).price}" for each in providers)],
+    ]
+    for label, fields in _SEARCHES.items():
+        rows.append([label, *(_can_search(provider, fields) for provider in providers)])
+    before, _, rest = (DOCS / "providers.md").read_text(encoding="utf-8").partition(_TABLE_NOTICE)
+    after = rest.partition("\n\n")[2]
+    return f"{before}{_TABLE_NOTICE}{table(['', *(f'`{name}`' for name in names)], rows)}\n{after}"
+
+
+def _can_search(provider: Provider, fields: dict[str, object]) -> str:
+    def builds(**others: object) -> bool:
+        request = websearch.parse({"query": "tides", **fields, **others})
+        try:
+            check_supported(provider.name, traits_of(provider), request)
+            rehearse(provider, request)
+        except websearch.InvalidRequest:
+            return False
+        return True
+
+    if builds():
+        return "yes"
+    return "with `language`" if builds(language="fr") else "no"
 
 
 if __name__ == "__main__":

@@ -22,8 +22,8 @@ class LocalClient(BaseClient):
     It has one key and no tenants, so it has no limits or restrictions. It writes no log.
 
     Args:
-        key: The provider's key. The default is the variable that the provider names, which for
-            Brave is `BRAVE_SEARCH_KEY`.
+        key: The provider's key. The default is the variable that the provider names, such as
+            `BRAVE_SEARCH_KEY` or `TAVILY_API_KEY`.
         **settings: Any field of `Settings`, in place of its `WEBSEARCH_` variable.
     """
 

@@ -39,7 +39,8 @@ def add_client_options(parser: ArgumentParser) -> None:
     parser.epilog = (
         "With --url, searches go through the HTTP API: with the token in WEBSEARCH_TOKEN, or as "
         "--tenant with AWS credentials. With --tenant alone, they go through the deployed search "
-        "function. With neither, they go from this machine with the key in BRAVE_SEARCH_KEY."
+        "function. With neither, they go from this machine to the provider in WEBSEARCH_PROVIDER, "
+        "with the key in its variable, such as BRAVE_SEARCH_KEY or TAVILY_API_KEY."
     )
     parser.add_argument("--url", help="the stack's TokenApiUrl or ApiUrl")
     parser.add_argument("--tenant", help="the tenant to search as")
