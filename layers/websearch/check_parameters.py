@@ -21,7 +21,7 @@ from websearch import Settings, SettingsError
 from websearch._aws import calls
 from websearch._contract import hosts
 from websearch._contract.hints import near_miss
-from websearch.providers import open_provider
+from websearch.providers import BUILT_IN, open_provider
 
 TEMPLATE = Path(__file__).parents[2] / "template.yaml"
 ENVIRONMENT_BYTES = 4096  # Lambda's limit, which it measures on the variables as compact JSON
@@ -161,11 +161,17 @@ def entries(text: str) -> list[str]:
 def check_provider(settings: Settings) -> None:
     """Refuse a provider that is missing, or whose address the other settings rule out."""
     module, own, _ = settings.provider.partition(":")
-    if own:  # it is not run here, since it may need packages that only the layer has
-        if module.startswith("websearch.") and not exists(module):
-            raise Refusal(f"Provider: there is no module {module} under layers/websearch.")
-        return
-    endpoint = open_provider(settings.provider, settings).endpoint
+    if not own:  # one's own is not run here, since it may need packages that only the layer has
+        check_endpoint(open_provider(settings.provider, settings).endpoint, settings)
+    elif module.startswith("websearch.") and not exists(module):
+        raise Refusal(f"Provider: there is no module {module} under layers/websearch.")
+    for name in BUILT_IN:  # A tenant may use a provider that is not the stack's.
+        if url := getattr(settings, f"{name}_url"):
+            check_endpoint(url, settings)
+
+
+def check_endpoint(endpoint: str, settings: Settings) -> None:
+    """Refuse an address that the functions would not connect to."""
     if endpoint.lower().startswith("http:") and not settings.allowed_networks:
         raise Refusal(
             f"{endpoint} is plain http. Use https, or put its network in AllowedNetworks."
