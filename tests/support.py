@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 KEY = "BSAcanary0123456789abcdefKEY"
+OTHER_KEY = "BSAother9876543210fedcbaKEY"  # well formed, and unknown to the stand-ins
 SECRET = "websearch/acme/BRAVE_SEARCH_KEY"
 QUERY = "class attribute"
 EVENT = {"tenant": "acme", "query": QUERY}

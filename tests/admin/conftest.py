@@ -94,6 +94,23 @@ def run(capsys, monkeypatch):
 
 
 @pytest.fixture
+def before(aws):
+    """Runs an action once, just before AWS takes the first request that has all of these words."""
+
+    def before(words, action):
+        def answer(seen, usual=aws.answer):
+            request = seen.headers.get("x-amz-target", "") + seen.body.decode()
+            if all(word in request for word in words.split()):
+                aws.answer = usual
+                action()
+            return usual(seen)
+
+        aws.answer = answer
+
+    return before
+
+
+@pytest.fixture
 def pauses(monkeypatch):
     """The pauses that were asked for, none of which is really taken."""
     asked = []

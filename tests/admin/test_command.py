@@ -2,19 +2,21 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 from tests.standins.aws import set_limits
-from tests.support import KEY, ROOT, SECRET
+from tests.support import KEY, OTHER_KEY, ROOT, SECRET, samples
 from websearch.admin import AdminError, Restrictions
 
 
 @pytest.fixture
 def typed_key(monkeypatch):
-    monkeypatch.setattr("websearch.cli.tenant.credentials.getpass", lambda prompt: " typed ")
+    monkeypatch.setattr("websearch.cli.tenant.credentials.getpass", lambda prompt: f" {OTHER_KEY} ")
 
 
 def stored_key(secrets):
@@ -70,27 +72,28 @@ def test_a_bad_argument_calls_nothing(run, aws, line):
 
 
 def test_a_failed_check_names_the_command_that_mends_it(admin, run):
-    assert "websearch tenant set-key acme" in run("check acme").err
-    assert "--monthly-budget" in run("set-key acme", "wrong\n").out
+    run("create acme")
+    assert "To store a key, run: websearch tenant set-key acme" in run("check acme").err
+    assert "--monthly-budget" in run("set-key acme", OTHER_KEY).out
     assert "provider_auth:" in run("check acme").err
     assert "old one may be used" in run("set-key acme", KEY).out
     assert run("check acme").out == "ok: brave answered for acme\n"
 
 
 def test_restore_key_undoes_set_key(acme, run, secrets):
-    assert "websearch tenant restore-key acme" in run("set-key acme", "oops").out
+    assert "websearch tenant restore-key acme" in run("set-key acme", OTHER_KEY).out
     assert run("restore-key acme").code == 0
     assert stored_key(secrets) == KEY
 
 
 def test_a_first_key_at_a_terminal_comes_from_a_prompt(admin, run, secrets, typed_key):
     assert run("set-key acme", terminal=True).err == ""
-    assert stored_key(secrets) == "typed"
+    assert stored_key(secrets) == OTHER_KEY
 
 
 @pytest.mark.parametrize(
     ("option", "answer", "key"),
-    [("", "y\n", "typed"), ("", "\n", KEY), ("", "", KEY), ("--yes", "", "typed")],
+    [("", "y\n", OTHER_KEY), ("", "\n", KEY), ("", "", KEY), ("--yes", "", OTHER_KEY)],
 )
 def test_a_key_is_replaced_at_a_terminal_only_after_a_yes(
     acme, run, secrets, typed_key, option, answer, key
@@ -115,7 +118,8 @@ def test_a_tenant_is_removed_only_after_a_yes(acme, run, option, answer, termina
 
 
 def test_usage_shows_each_limit_beside_its_use(acme, run, search):
-    run("limit acme --monthly-budget 1 --max-in-flight 0 --rate-per-minute 5 --rate-per-second OFF")
+    run("limit acme --monthly-budget 1 --max-in-flight off --rate-per-minute 5")
+    run("limit acme --rate-per-second OFF")
     run("limit acme --rate-per-minute default")
     run("restrict acme --include-domains .gov")
     search()
@@ -238,7 +242,11 @@ def test_a_label_stays_text_in_a_spreadsheet_and_a_terminal(acme, run):
 
 def test_policy_fills_in_the_tenant(deploy, run):
     deploy(outputs={"CallerPolicy": '{"Resource": "/tenants/{tenant}/search"}'})
+    run("create acme")
     assert json.loads(run("policy acme").out) == {"Resource": "/tenants/acme/search"}
+    mistyped = run("policy acne")
+    assert (mistyped.code, mistyped.out) == (1, "")
+    assert "No tenant is named acne. Did you mean acme?" in mistyped.err
 
 
 def test_the_signup_policy_covers_every_call_of_a_signup_and_no_more(deploy, run, aws, secrets):
@@ -246,6 +254,7 @@ def test_the_signup_policy_covers_every_call_of_a_signup_and_no_more(deploy, run
     secrets.create_secret(Name=SECRET, SecretString="old")
     secrets.delete_secret(SecretId=SECRET)
     aws.seen.clear()
+    admin.create("globex")
     admin.set_key("acme", KEY)
     admin.limit("acme", monthly_budget=5)
     admin.restrict("acme", kinds="web")
@@ -253,8 +262,8 @@ def test_the_signup_policy_covers_every_call_of_a_signup_and_no_more(deploy, run
     called = {seen.headers["x-amz-target"].partition(".")[2] for seen in aws.seen}
     statements = json.loads(run("signup-policy").out)["Statement"]
     allowed = {action.partition(":")[2] for each in statements for action in each["Action"]}
-    # Reading the old key only saves a write, and is done without when it is denied.
-    assert allowed == called - {"GetSecretValue"} | {"DescribeStacks"}
+    # Reading the old key and listing secrets are done without when they are denied.
+    assert allowed == called - {"GetSecretValue", "ListSecrets"} | {"DescribeStacks"}
     assert statements[1]["Resource"].endswith(":123456789012:secret:websearch/*")
 
 
@@ -270,9 +279,22 @@ def test_check_points_out_a_slip_before_it_advises_a_new_key(acme, run):
     assert "acme was removed" in run("check acme").err
 
 
-def test_a_limit_of_zero_is_explained(acme, run):
-    assert "0 means no limit" in run("limit acme --monthly-budget 0").err
+@pytest.mark.parametrize("zero", ["0", "00", "' 0'"])
+@pytest.mark.parametrize("option", ["monthly-budget", "rate-per-second"])
+def test_a_limit_of_zero_lifts_nothing(acme, run, option, zero):
+    before = acme.limit("acme", monthly_budget=5, rate_per_second=1)
+    result = run(f"limit acme --{option} {zero}")
+    assert result.code == 1
+    assert "Write off for no limit" in result.err
+    assert acme.status("acme").limits == before.limits
 
 
 def test_a_mistyped_option_gets_the_one_that_was_meant(run):
     assert "Did you mean --monthly-budget?" in run("limit acme --montly-budget 5").err
+
+
+def test_the_tutorials_install_can_use_aws_login_and_the_layer_stays_without_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    (extra,) = re.findall(r'pip install "\.\[(\w+)\]"', samples("docs/tutorial.md", "sh")[0])
+    assert "boto3[crt]" in project["optional-dependencies"][extra]
+    assert "awscrt" not in (ROOT / "layers/websearch/requirements.txt").read_text()

@@ -1,5 +1,6 @@
 """Storing, replacing and restoring keys."""
 
+import json
 import logging
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from pydantic import SecretStr
 
 from tests.standins.aws import error
-from tests.support import KEY, ROOT, SECRET
+from tests.support import KEY, OTHER_KEY, ROOT, SECRET
 from websearch.admin import AdminError, KeyLocation
 
 KMS_KEY = "arn:aws:kms:us-east-1:123456789012:key/1234"
@@ -20,49 +21,116 @@ def stored(secrets, name=SECRET):
     return secrets.get_secret_value(SecretId=name)["SecretString"]
 
 
-@pytest.mark.parametrize("key", [KEY, f"\ufeff{KEY}\r\n", SecretStr(KEY)])
+@pytest.mark.parametrize(
+    "key",
+    [
+        KEY,
+        f"\ufeff{KEY}\r\n",
+        SecretStr(KEY),
+        f'BRAVE_SEARCH_KEY="{KEY}"',
+        json.dumps({"note": "x", "BRAVE_SEARCH_KEY": KEY}),
+        json.dumps({"apiKey": KEY, "plan": 2}),
+    ],
+)
 def test_a_stored_key_serves_searches(admin, search, key):
     assert admin.set_key("acme", key).outcome == "created"
     assert search() == "ok"
 
 
 def test_a_stacks_key_is_stored_apart(acme, search):
-    acme.set_key("acme", "wrong", stack="prod")
+    acme.set_key("acme", OTHER_KEY, stack="prod")
     assert search(stack="prod") == "provider_auth"
     assert search() == "ok"
 
 
 def test_an_empty_stack_does_not_mean_the_general_key(acme, secrets):
     with pytest.raises(AdminError, match="stack must be"):
-        acme.set_key("acme", "other", stack="")
+        acme.set_key("acme", OTHER_KEY, stack="")
     assert stored(secrets) == KEY
 
 
-@pytest.mark.parametrize("key", ["", "two words", "café", "null", None, 5])
-def test_what_is_no_key_does_not_replace_one(acme, secrets, key):
-    with pytest.raises(AdminError, match="one word"):
-        acme.set_key("acme", key)
+NOT_KEYS = {
+    "one word": [
+        "",
+        "two words",
+        "café",
+        "null",
+        None,
+        5,
+        "BSA0123456789…0123456789",
+        "[REDACTED]",
+    ],
+    "at least 20": ["BSA0123456789abcdef", "secret"],
+    "masked": ["BSA****6789", "BSA0123456789...0123456789", "BSA" + "x" * 28, "*" * 31],
+    "placeholder": [
+        "unchanged",
+        "<your-brave-search-api-key>",
+        "(the-same-key-as-last-month)",
+        "${BRAVE_SEARCH_KEY_OF_ACME}",
+        "$BRAVE_SEARCH_KEY_OF_ACME",
+        "%BRAVE_SEARCH_KEY_OF_ACME%",
+        "YOUR_BRAVE_SEARCH_API_KEY",
+        "paste-the-new-key-here",
+        "REDACTED_BY_THE_EXPORT_TOOL",
+    ],
+    "JSON": [
+        '{"error": "AccessDeniedException"}',
+        '\ufeff{\n  "message": "InvalidSubscriptionToken",\n  "status": 401\n}\n',
+    ],
+    "punctuation": [
+        "https://example.org/keys/1234",
+        "arn:aws:secretsmanager:us-east-1:123456789012:secret:acme",
+        "someone@keys.example.org",
+        "/run/secrets/brave-of-acme",
+        f"OPENAI_API_KEY={OTHER_KEY}",
+        f"acme,{OTHER_KEY}",
+    ],
+    "token": ["wst_acme_" + "0a" * 32],
+}
+
+
+def test_what_is_no_key_is_refused_unseen_and_replaces_none(acme, secrets):
+    for cause, values in NOT_KEYS.items():
+        for value in values:
+            with pytest.raises(AdminError, match=f"not a key: .*{cause}") as refusal:
+                acme.set_key("acme", value)
+            assert len(str(value)) < 7 or value not in str(refusal.value)
     assert stored(secrets) == KEY
+
+
+@pytest.mark.parametrize(
+    "key", ["0f8fad5b-d9cb-469f-a165-70867728950e", "0a" * 20, "tvly-dev-" + "aB3_" * 8, "k" * 20]
+)
+def test_a_key_needs_no_prefix(admin, secrets, key):
+    admin.set_key("acme", key)
+    assert stored(secrets) == key
+
+
+def test_a_short_key_that_is_stored_already_can_be_restored(admin, secrets):
+    secrets.create_secret(Name=SECRET, SecretString="short")
+    admin.set_key("acme", KEY)
+    admin.restore_key("acme")
+    assert stored(secrets) == "short"
 
 
 def test_a_replaced_key_can_be_restored(acme, search):
-    assert acme.set_key("acme", "wrong").outcome == "replaced"
+    assert acme.set_key("acme", OTHER_KEY).outcome == "replaced"
     assert search() == "provider_auth"
     acme.restore_key("acme")
     assert search() == "ok"
 
 
 def test_storing_the_same_key_twice_keeps_the_way_back(acme, secrets):
-    acme.set_key("acme", "wrong")
-    assert acme.set_key("acme", "wrong").outcome == "unchanged"
+    acme.set_key("acme", OTHER_KEY)
+    assert acme.set_key("acme", OTHER_KEY).outcome == "unchanged"
     acme.restore_key("acme")
     assert stored(secrets) == KEY
 
 
 def test_a_role_that_may_not_read_keys_can_replace_one(acme, aws, secrets):
     aws.next_replies("GetSecretValue", error("AccessDeniedException"))
-    acme.set_key("acme", "newer")
-    assert stored(secrets) == "newer"
+    acme.set_key("acme", OTHER_KEY)
+    assert stored(secrets) == OTHER_KEY
 
 
 @pytest.mark.parametrize(("stack", "cause"), [(None, "never been replaced"), ("prod", "No key")])
@@ -78,7 +146,7 @@ def test_a_new_key_does_not_enable_a_disabled_tenant(acme, search):
 
 
 def test_a_secret_that_is_scheduled_for_deletion_is_taken_back(admin, secrets, search):
-    secrets.create_secret(Name=SECRET, SecretString="old")
+    secrets.create_secret(Name=SECRET, SecretString=OTHER_KEY)
     secrets.delete_secret(SecretId=SECRET)
     admin.set_key("acme", KEY)
     assert search() == "ok"
@@ -117,8 +185,12 @@ def test_a_users_provider_names_its_own_key(deploy, secrets, tmp_path, monkeypat
     source = "class Finder:\n secrets = ('FINDER_KEY',)\n def __init__(self, settings): pass"
     (tmp_path / "admin_finder.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
-    deploy(Provider="admin_finder:Finder").set_key("acme", KEY)
-    assert stored(secrets, "websearch/acme/FINDER_KEY") == KEY
+    admin = deploy(Provider="admin_finder:Finder")
+    admin.set_key("acme", "id:short")
+    with pytest.raises(AdminError, match="placeholder"):
+        admin.set_key("acme", "unchanged")
+    assert stored(secrets, "websearch/acme/FINDER_KEY") == "id:short"
+    assert admin.remove("acme").deleted == ("websearch/acme/FINDER_KEY",)
 
 
 def test_a_provider_that_cannot_be_loaded_needs_the_keys_name(deploy):
@@ -127,7 +199,8 @@ def test_a_provider_that_cannot_be_loaded_needs_the_keys_name(deploy):
         admin.set_key("acme", KEY)
     admin.set_key("acme", KEY, name="FINDER_KEY")
     assert admin.tenants()[0].keys == (KeyLocation("acme", None, "FINDER_KEY"),)
-    assert admin.remove("acme").keys == 1
+    assert admin.remove("acme").left == ("websearch/acme/FINDER_KEY",)
+    assert admin.remove("acme", name="FINDER_KEY").keys == 1
 
 
 def test_threads_may_share_one_admin(admin):

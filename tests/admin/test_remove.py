@@ -5,8 +5,8 @@ from botocore.exceptions import ClientError
 
 from tests.standins.aws import error
 from tests.standins.server import http
-from tests.support import EVENT, KEY, outcome
-from websearch.admin import Removal, Restrictions, UnknownTenant
+from tests.support import EVENT, KEY, SECRET, outcome
+from websearch.admin import AdminError, Restrictions, UnknownTenant
 
 
 def test_all_that_one_tenant_has_is_deleted(acme, secrets):
@@ -18,7 +18,8 @@ def test_all_that_one_tenant_has_is_deleted(acme, secrets):
     acme.restrict("acme", safesearch="strict")
     acme.create_token("acme")
 
-    assert acme.remove("acme") == Removal(keys=3, tokens=1)
+    removal = acme.remove("acme")
+    assert (removal.keys, removal.tokens, removal.left) == (3, 1, ())
     left = secrets.list_secrets(IncludePlannedDeletion=True)["SecretList"]
     assert {secret["Name"].split("/")[1] for secret in left} == {"Acme", "acme2"}
     assert acme.tokens("acme") == []
@@ -68,18 +69,80 @@ def test_an_unknown_name_is_not_removed(acme):
     assert len(acme.tenants(removed=True)) == 1
 
 
-def test_a_new_key_brings_a_removed_tenant_back(acme, search):
-    acme.remove("acme")
-    assert acme.set_key("acme", KEY).brought_back
-    assert search() == "ok"
+def test_secrets_that_are_no_providers_keys_are_left_and_named(acme, run, secrets):
+    others = [
+        f"websearch/acme/{name}"
+        for name in ("OPENAI_API_KEY", "a/b/BRAVE_SEARCH_KEY", "db@main", "prod/OPENAI_API_KEY")
+    ]
+    for name in others:
+        secrets.create_secret(Name=name, SecretString="not ours")
+    printed = [line.split() for line in run("remove acme --yes").out.splitlines()]
+    assert printed[1:6] == [["Deleted", SECRET], *(["Left", name] for name in others)]
+    assert sorted(secret["Name"] for secret in secrets.list_secrets()["SecretList"]) == others
 
 
-def test_a_key_that_could_not_be_stored_brings_nobody_back(acme, aws):
+def test_any_built_in_providers_key_is_deleted(deploy, secrets):
+    keys = (SECRET, "websearch/acme/prod/TAVILY_API_KEY")
+    for name in keys:
+        secrets.create_secret(Name=name, SecretString=KEY)
+    assert deploy(Provider="searxng").remove("acme").deleted == keys
+
+
+def test_a_key_that_is_piped_to_a_removed_tenant_is_refused(acme, run, secrets):
     acme.remove("acme")
-    aws.next_replies("CreateSecret", error("AccessDeniedException"))
-    with pytest.raises(ClientError):
-        acme.set_key("acme", KEY)
+    result = run("set-key acme", KEY)
+    assert (result.code, result.out) == (1, "")
+    assert "acme was removed" in result.err
     assert acme.status("acme").state == "removed"
+    assert secrets.list_secrets()["SecretList"] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "stdin", "moment"),
+    [
+        ("set-key acme", KEY, "UpdateItem"),
+        ("set-key acme", KEY, "CreateSecret"),
+        ("set-key acme --key-stack prod", KEY, "CreateSecret"),
+        ("import -", f"tenant,key\nacme,{KEY}", "UpdateItem"),
+        ("import -", f"tenant,key\nacme,{KEY}", "CreateSecret"),
+        ("limit acme --monthly-budget 5", "", "UpdateItem"),
+        ("restrict acme --kinds web", "", "UpdateItem"),
+        ("disable acme", "", "UpdateItem"),
+    ],
+)
+def test_a_command_that_a_removal_overtakes_says_so(
+    acme, run, before, secrets, line, stdin, moment
+):
+    before(moment, lambda: acme.remove("acme"))
+    result = run(line, stdin)
+    assert "acme is removed" in result.out or "acme was removed" in result.err
+    assert acme.status("acme").state == "removed"
+    assert secrets.list_secrets()["SecretList"] == []
+
+
+@pytest.mark.parametrize("moment", ["DeleteItem restrictions#", "ListSecrets", "DeleteSecret"])
+def test_a_removal_outlasts_whatever_runs_in_the_middle_of_it(acme, before, secrets, moment):
+    def meddle():
+        acme.enable("acme")
+        acme.limit("acme", monthly_budget=5)
+        acme.set_key("acme", KEY, "prod")
+        acme.create_token("acme")
+
+    before(moment, meddle)
+    acme.remove("acme")
+    assert acme.status("acme").state == "removed"
+    assert acme.tokens("acme") == []
+    assert secrets.list_secrets()["SecretList"] == []
+
+
+def test_a_role_that_may_not_delete_says_that_its_key_outlived_the_removal(acme, aws, before):
+    def remove():
+        acme.remove("acme")
+        aws.next_replies("DeleteSecret", error("AccessDeniedException"))
+
+    before("CreateSecret", remove)
+    with pytest.raises(AdminError, match="run remove again"):
+        acme.set_key("acme", KEY)
 
 
 def test_enabling_brings_a_removed_tenant_back(acme):
@@ -99,3 +162,5 @@ def test_a_stack_without_limits_still_removes_and_warns(deploy, run):
     admin.set_key("acme", KEY)
     assert "no tenant can be switched off" in run("remove acme --yes").err
     assert admin.tenants() == []
+    assert admin.enable("acme").state == "enabled"
+    assert admin.set_key("acme", KEY).outcome == "created"

@@ -79,18 +79,13 @@ def test_a_removed_tenant_gets_no_token(acme):
 def test_an_old_token_does_not_come_back_with_its_tenant(acme, tenant_of):
     made = acme.create_token("acme")
     acme.remove("acme")
+    acme.enable("acme")
     acme.set_key("acme", KEY)
     assert tenant_of(made.token) is None
 
 
-def test_a_token_that_is_made_during_a_removal_does_not_outlive_it(acme, aws):
-    def remove_first(seen, answer=aws.answer):
-        if b"tokens#acme" in seen.body and b"UpdateExpression" in seen.body:
-            aws.answer = answer
-            acme.remove("acme")
-        return answer(seen)
-
-    aws.answer = remove_first
+def test_a_token_that_is_made_during_a_removal_does_not_outlive_it(acme, before):
+    before("UpdateItem tokens#acme", lambda: acme.remove("acme"))
     with pytest.raises(AdminError, match="was removed"):
         acme.create_token("acme")
     assert acme.tokens("acme") == []

@@ -8,10 +8,12 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
+from tests.standins.aws import error
 from tests.standins.brave import context, hit, web
 from tests.standins.gateway import Gateway
 from tests.standins.server import http
 from tests.support import KEY, ROOT
+from websearch.admin import Admin
 from websearch.cli import main
 
 
@@ -149,6 +151,22 @@ def test_a_search_meant_for_the_stack_never_spends_the_local_key(
     result = run(f"search q --json {option}")
     assert json.loads(result.out)["error"]["code"] == "txco_web_no_tenant"
     assert brave.connections == 0
+
+
+def test_a_mistyped_tenant_gets_no_advice_that_would_create_it(run, secrets):
+    Admin().set_key("c001", KEY)
+    result = run("search q --tenant c01 --json")
+    assert "No tenant is named c01. Did you mean c001?" in result.err
+    assert "set-key" not in result.err
+    assert json.loads(result.out)["error"]["message"].startswith("No tenant is named c01")
+
+
+def test_a_caller_who_may_not_look_a_tenant_up_is_told_to_check_its_name(run, secrets, aws):
+    def answer(seen, usual=aws.answer):
+        return error("AccessDeniedException") if b'"S": "c01"' in seen.body else usual(seen)
+
+    aws.answer = answer
+    assert "Check the tenant's name" in run("search q --tenant c01").err
 
 
 def test_passages_top_stories_marks_and_omissions_are_printed(run, local, brave):

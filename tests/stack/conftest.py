@@ -14,7 +14,7 @@ from tests.standins.brave import Brave, Plan
 from tests.standins.server import Server, http
 from tests.support import KEY
 
-KEYS = {"acme": KEY, "initech": "key-of-initech"}
+KEYS = {"acme": KEY, "initech": "key-of-initech-0123456789"}
 ORIGIN = "https://app.example.com"
 
 

@@ -12,7 +12,7 @@ from tests.standins.aws import environment
 from tests.standins.brave import Brave, Plan
 from tests.support import ROOT
 
-KEY = "demo-key"
+KEY = "demo-key-for-the-stand-in"
 
 
 def variables(cloud, brave):

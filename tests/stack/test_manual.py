@@ -95,7 +95,8 @@ def tutorial(terminal):
 
 @pytest.fixture(scope="module")
 def readme(terminal, tutorial):
-    """What the README's deploy and first search printed. It brings the tenant acme back."""
+    """What the README's deploy and first search printed. The tutorial had removed acme."""
+    terminal.sh("websearch tenant enable acme")
     printed = terminal.sh(samples("README.md", "sh")[1])
     terminal.sh("export WEBSEARCH_TOKEN=$(websearch tenant token create acme)")
     return printed

@@ -43,7 +43,9 @@ def items(cloud, table):
 def test_an_upgrade_keeps_keys_limits_counts_and_callers(cloud, release, provider):
     old = cloud.deploy("upgraded", release.template, **reaching(provider), RatePerMinute=77)
     release.tenant("upgraded", "set-key", "acme", stdin=KEY)
-    release.tenant("upgraded", "set-key", "acme", "--key-stack", "prod", stdin="key-of-initech")
+    release.tenant(
+        "upgraded", "set-key", "acme", "--key-stack", "prod", stdin="key-of-initech-0123456789"
+    )
     release.tenant("upgraded", "limit", "acme", "--monthly-budget", "4")
     release.tenant("upgraded", "set-key", "barred", stdin=KEY)
     release.tenant("upgraded", "disable", "barred")
@@ -64,7 +66,7 @@ def test_an_upgrade_keeps_keys_limits_counts_and_callers(cloud, release, provide
     assert search(cloud, new, stack="prod") == "ok"
     assert cloud.http("POST", new["ApiUrl"] + "/tenants/acme/search", BODY, caller)[0] == 200
     assert search(cloud, new) == "quota_exceeded"
-    assert keys_used(provider) == [KEY, KEY, "key-of-initech", KEY]
+    assert keys_used(provider) == [KEY, KEY, "key-of-initech-0123456789", KEY]
     (usage,) = json.loads(cloud.tenant("upgraded", "usage", "acme", "--format", "json"))
     assert usage["searches"] == 4
     cloud.delete("upgraded")

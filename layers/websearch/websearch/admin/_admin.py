@@ -11,15 +11,14 @@ from pydantic import SecretStr
 
 from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
-from websearch._contract.hints import near_miss
 from websearch._contract.restrictions import Restrictions
-from websearch._settings import Limits
 from websearch._tenants import counters, profiles, table
 from websearch._tenants.table import Item
-from websearch.admin import _inputs, _items, _policies, _tokens
-from websearch.admin._deployment import DENIED, Deployment, ignoring
+from websearch.admin import _inputs, _items, _key_shapes, _policies, _tokens
+from websearch.admin._deployment import Deployment
 from websearch.admin._import import Import, OnProgress
 from websearch.admin._records import Table
+from websearch.admin._roster import Roster
 from websearch.admin._secrets import Keys
 from websearch.admin._types import (
     AdminError,
@@ -32,15 +31,12 @@ from websearch.admin._types import (
     Status,
     Tenant,
     Token,
-    UnknownTenant,
     Usage,
 )
 
-_NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
-
 
 class Admin:
-    """Manages the tenants of one deployed stack. Threads may share one.
+    """Manages the tenants of one deployed stack. Threads may share one, and it survives a fork.
 
     It prints nothing, and keeps keys and tokens out of every log. It raises `AdminError` when it
     refuses, and lets botocore's errors through when AWS does. It reads the stack's outputs and
@@ -58,6 +54,7 @@ class Admin:
         self._deployment = Deployment(stack_name, session)
         self._keys = Keys(self._deployment)
         self._table = Table(self._deployment)
+        self._roster = Roster(self._deployment, self._keys, self._table)
 
     @property
     def uses_table(self) -> bool:
@@ -81,19 +78,16 @@ class Admin:
     ) -> KeyChange:
         """Store or replace a tenant's general key, or its key for the key stack `stack`.
 
-        This creates a new tenant and brings back a removed one. A disabled one stays disabled.
+        This creates a new tenant, and refuses a removed one. A disabled one stays disabled.
         `name` is the key's name, for a provider that cannot be loaded here or needs several keys.
         """
         where = self._where(tenant, stack, name)
-        secret = _inputs.key(key, where.name)
-        # The item makes a new tenant known at once, while the listing of secrets lags.
-        item = self._table.ensure_tenant(tenant)
-        outcome = self._keys.put(where, secret)
-        if counters.state(item) != "removed":
-            return KeyChange(outcome, counters.state(item), brought_back=False)
-        self._table.update_if(counters.IS_REMOVED, table.item_key(tenant), counters.ENABLE)
-        state = counters.state(self._table.get(table.item_key(tenant)))
-        return KeyChange(outcome, state, brought_back=True)
+        secret = _key_shapes.key(key, where.name)
+        if stack:
+            _key_shapes.check_new_name("stack", stack)
+        self._roster.look_up(tenant, new=True)
+        self._roster.admit(tenant, {})
+        return self._roster.store_key(where, secret)
 
     def find_key(
         self, tenant: str, stack: str | None = None, *, name: str | None = None
@@ -107,7 +101,7 @@ class Admin:
     ) -> None:
         """Go back to the key before the last `set_key`. Doing it again goes forward again."""
         where = self._where(tenant, stack, name)
-        self._look_up(tenant)
+        self._roster.look_up(tenant)
         self._keys.restore(where)
 
     def check(self, tenant: str, stack: str | None = None) -> Answer:
@@ -157,8 +151,10 @@ class Admin:
         return self._status(tenant, item or self._table.get(key))
 
     def enable(self, tenant: str, *, new: bool = False) -> Status:
-        """Serve the tenant's searches again, even if it was removed."""
-        self._prepare_change(tenant, new)
+        """Serve the tenant's searches again, even if it was removed. Nothing else undoes that."""
+        item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
+        if counters.state(item) != "removed":  # Any stack must be able to take a tenant back.
+            self._require_limits()
         return self._status(tenant, self._table.update(table.item_key(tenant), counters.ENABLE))
 
     def restrict(
@@ -209,14 +205,14 @@ class Admin:
 
     def restrictions(self, tenant: str) -> Restrictions:
         """The tenant's restrictions."""
-        self._look_up(tenant)
+        self._roster.look_up(tenant)
         return _restrictions(tenant, self._table.get(profiles.item_key(tenant)))
 
     # Reports
 
     def status(self, tenant: str) -> Status:
         """The tenant's state and limits, and how much of them is used."""
-        return self._status(tenant, self._look_up(tenant))
+        return self._status(tenant, self._roster.look_up(tenant))
 
     @overload
     def usage(self, tenant: str, month: str | None = None) -> Usage: ...
@@ -232,7 +228,7 @@ class Admin:
         """
         month = _inputs.month(month)
         if tenant is not None:
-            return _items.usage(tenant, self._look_up(tenant), month)
+            return _items.usage(tenant, self._roster.look_up(tenant), month)
         items = self._table.scan(counters.MONTH_PREFIX + month, *counters.STATE_ATTRIBUTES)
         return (_items.usage(name, item, month) for item in items if (name := counters.owner(item)))
 
@@ -266,27 +262,36 @@ class Admin:
             raise AdminError(
                 f"The stack {self._deployment.name} takes no tokens. Deploy it with ApiTokens=true."
             )
-        item = self._look_up(tenant, new=new, advice=_NEW_ADVICE)
+        item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
         if not item:
             self._table.ensure_tenant(tenant)
         return _tokens.create(self._table, tenant, label, days)
 
     def tokens(self, tenant: str) -> list[Token]:
         """The tenant's tokens, oldest first, expired ones included."""
-        self._look_up(tenant)
+        self._roster.look_up(tenant)
         return _tokens.listed(self._table, tenant)
 
     def revoke_token(self, tenant: str, token_id: str) -> None:
         """Delete a token. It stops working within 60 s."""
-        self._look_up(tenant)
+        self._roster.look_up(tenant)
         _tokens.revoke(self._table, tenant, token_id)
 
     # Joining and leaving
+
+    def create(self, tenant: str) -> Status:
+        """Make a new tenant, which has the stack's limits and no key yet.
+
+        A name that is in use, or was a removed tenant's, raises `TenantExists`. Of two calls that
+        race for a name, one gets it.
+        """
+        return self._status(tenant, self._roster.create(tenant))
 
     def import_csv(
         self,
         file: str | PathLike[str] | BinaryIO,
         *,
+        new: bool = False,
         dry_run: bool = False,
         name: str | None = None,
         progress: OnProgress | None = None,
@@ -294,48 +299,50 @@ class Admin:
         """Store the tenants in a CSV file, given as a path or as a binary stream.
 
         The header has `tenant`, and any of `key`, `stack` and the limits' names. An empty cell
-        changes nothing. If any row is wrong, this raises `BadRows` and writes nothing. After an
-        interruption, run it again.
+        changes nothing. If any row is wrong, this raises `BadRows` and writes nothing. A failure or
+        a `KeyboardInterrupt` stops the writing, and says how far it got. Then run it again.
 
         Args:
+            new: Allow new names that come with no key, or that look like a number or a date.
             dry_run: Check the file, and write nothing.
             name: The keys' name, as for `set_key`.
             progress: Called after each tenant, with how many are done and how many there are.
         """
         key_name = None if name is None else _inputs.name("name", name)
         data = Path(file).read_bytes() if isinstance(file, str | PathLike) else file.read()
-        checked = Import(data, key_name, self._deployment, self._keys, self._table)
+        checked = Import(
+            data, self._deployment, self._keys, self._table, key_name=key_name, new=new
+        )
         if not dry_run:
             checked.write(progress)
         return checked.summary
 
-    def remove(self, tenant: str) -> Removal:
+    def remove(self, tenant: str, *, name: str | None = None) -> Removal:
         """Switch a tenant off, and delete its tokens, keys, restrictions and limits for good.
 
-        Its usage stays, for the bill. It is safe to run again, as it must be after an interruption,
-        or if a key for one of the tenant's key stacks was too new to be listed.
+        Its usage stays, for the bill, and so does any secret that is no provider's key. `name` is
+        one more key's name, as for `set_key`. It is safe to run again, as it must be after an
+        interruption, or if a key for one of the tenant's key stacks was too new to be listed.
         """
-        self._look_up(tenant)
-        # The switch goes first, so that the tenant never searches with fewer limits than it had.
-        self._table.update(table.item_key(tenant), counters.REMOVE)
-        tokens = _tokens.revoke_all(self._table, tenant)
-        found = {*self._general_keys(tenant), *self._keys.listed(tenant, deleted=True)}
-        keys = sum(map(self._keys.delete, found))
-        self._table.delete(profiles.item_key(tenant))
-        self._table.update(table.item_key(tenant), dict.fromkeys(Limits._fields))
-        return Removal(keys, tokens)
+        key_names = self._deployment.known_key_names
+        if name is not None:
+            key_names = [*key_names, _inputs.name("name", name)]
+        self._roster.look_up(tenant)
+        return self._roster.remove(tenant, key_names)
 
     # IAM
 
     def policy(self, tenant: str) -> dict[str, Any]:
         """The IAM policy that lets a caller search over HTTP as this tenant alone."""
-        return _policies.for_caller(self._deployment, _inputs.name("tenant", tenant))
+        policy = _policies.for_caller(self._deployment, _inputs.name("tenant", tenant))
+        self._roster.look_up(tenant)
+        return policy
 
     def signup_policy(self) -> dict[str, Any]:
         """The least IAM policy for code that signs tenants up.
 
-        It allows `set_key`, `limit`, `restrict`, `disable`, `enable`, the token methods and the
-        reports on one tenant. It cannot read a key, list tenants, import or remove.
+        It allows `create`, `set_key`, `limit`, `restrict`, `disable`, `enable`, the token methods
+        and the reports on one tenant. It cannot read a key, list tenants, import or remove.
         """
         return _policies.for_signup(self._deployment)
 
@@ -346,39 +353,20 @@ class Admin:
             self._deployment.key_name() if name is None else _inputs.name("name", name),
         )
 
-    def _general_keys(self, tenant: str) -> list[KeyLocation]:
-        """Where the tenant's general keys would be. Asking by name finds one not yet listed."""
-        return [KeyLocation(tenant, None, name) for name in self._deployment.key_names or ()]
-
     def _status(self, tenant: str, item: Item) -> Status:
         return _items.status(tenant, item, self._deployment.default_limits, time.time())
 
     def _prepare_change(self, tenant: str, new: bool) -> Item:
         """Refuse a change that searches would ignore, and otherwise look the tenant up."""
+        self._require_limits()
+        return self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
+
+    def _require_limits(self) -> None:
         if not self.uses_table:
             raise AdminError(
                 f"The stack {self._deployment.name} has TenantLimits=false, so searches would "
                 "ignore this. Deploy it with TenantLimits=true."
             )
-        return self._look_up(tenant, new=new, advice=_NEW_ADVICE)
-
-    def _look_up(self, tenant: str, *, new: bool = False, advice: str = "") -> Item:
-        """A known tenant's item. It is empty if the tenant is new, or has only a key."""
-        item = self._table.get(table.item_key(_inputs.name("tenant", tenant)))
-        if item or new or any(map(self._keys.exists, self._general_keys(tenant))):
-            return item
-        names: set[str] = set()
-        with ignoring(DENIED):  # A sign-up role may not list tenants.
-            names.update(key.tenant for key in self._keys.listed(deleted=True))
-            if tenant in names:
-                return item
-            names.update(filter(None, map(counters.owner, self._table.scan("pk"))))
-        raise UnknownTenant(f"No tenant is named {tenant}. {_near_miss(tenant, names)}{advice}")
-
-
-def _near_miss(tenant: str, names: Collection[str]) -> str:
-    nearest = near_miss(tenant, names, cutoff=0.7)
-    return f"Did you mean {nearest}?" if nearest else "Names are case-sensitive."
 
 
 def _restrictions(tenant: str, item: Item) -> Restrictions:

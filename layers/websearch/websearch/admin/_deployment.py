@@ -3,10 +3,13 @@
 Errors are known by their codes, so that botocore is loaded only when a call is made.
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
-from typing import Any
+from threading import Event
+from typing import Any, Generic, TypeVar
 
 from websearch._aws import calls
 from websearch._aws.calls import error_code
@@ -14,11 +17,34 @@ from websearch._contract.errors import SettingsError
 from websearch._contract.text import plain
 from websearch._muting import loggers_of, muted
 from websearch._settings import Limits, Settings
+from websearch.admin._key_shapes import built_in_key_names
 from websearch.admin._types import AdminError
 from websearch.providers import Provider, load_provider
 
 DENIED = "AccessDenied"
 NOT_FOUND = "ResourceNotFound"
+
+T = TypeVar("T")
+
+_stop = ContextVar[Event | None]("stop", default=None)
+
+
+class PerProcess(Generic[T]):
+    """A value that is made on first use, and made again after a fork.
+
+    With its parent's connections a child could read the parent's replies, and a lock that was held
+    during the fork would never be released.
+    """
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._made: tuple[int, T] | None = None
+
+    def get(self) -> T:
+        """This process's value."""
+        if self._made is None or self._made[0] != os.getpid():
+            self._made = os.getpid(), self._make()
+        return self._made[1]
 
 
 class AwsService:
@@ -27,17 +53,42 @@ class AwsService:
     def __init__(self, name: str, session: Any) -> None:
         self._name = name
         self._session = session
+        self._client = PerProcess(self._connect)
 
-    @cached_property
+    @property
     def client(self) -> Any:
         """The boto3 client. It is made on first use, since few actions need every service."""
-        return calls.client(self._name, self._session, attempts=3, seconds=10)
+        return self._client.get()
 
     def call(self, method: str, **arguments: Any) -> dict[str, Any]:
         """Call one of the client's methods."""
         send = getattr(self.client, method)  # Making the client also makes botocore's loggers.
         with muted(loggers_of("botocore", "urllib3")):
             return dict(send(**arguments))
+
+    def _connect(self) -> Any:
+        client = calls.client(self._name, self._session, attempts=3, seconds=10)
+        client.meta.events.register("before-send", _check_not_stopped)
+        return client
+
+
+class Stopped(Exception):
+    """A request was not sent, because the work that it belongs to was stopped."""
+
+
+@contextmanager
+def until(stop: Event) -> Iterator[None]:
+    """Once the event is set, let this thread send AWS nothing more, not even botocore's retries."""
+    token = _stop.set(stop)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def _check_not_stopped(**_: object) -> None:
+    if (stop := _stop.get()) and stop.is_set():
+        raise Stopped
 
 
 @contextmanager
@@ -102,6 +153,11 @@ class Deployment:
     def key_names(self) -> tuple[str, ...] | None:
         """The names of the keys that the provider needs, or `None` if it cannot be loaded here."""
         return tuple(self.provider.secrets) if self.provider else None
+
+    @property
+    def known_key_names(self) -> list[str]:
+        """The names of the keys of the stack's provider, and then of every other built-in one."""
+        return list(dict.fromkeys([*(self.key_names or ()), *sorted(built_in_key_names())]))
 
     def key_name(self) -> str:
         """The name of the provider's key, if it needs exactly one."""

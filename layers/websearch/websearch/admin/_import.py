@@ -1,30 +1,44 @@
 """Imports many tenants from a CSV file. Every row is checked before any is written."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass, field
+from queue import SimpleQueue
+from threading import Event
 
 from pydantic import SecretStr
 
+from websearch._background import in_background
 from websearch._contract.text import plain
 from websearch._settings import Limits
-from websearch._tenants import counters, table
-from websearch.admin import _inputs, _sheet
-from websearch.admin._deployment import Deployment
+from websearch._tenants import counters
+from websearch.admin import _inputs, _key_shapes, _sheet
+from websearch.admin._deployment import Deployment, until
 from websearch.admin._records import Table
+from websearch.admin._roster import Roster, did_you_mean
 from websearch.admin._secrets import Keys
 from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation, State
 
 THREADS = 8  # enough to reach the pace of `Keys`, and within botocore's pool of 10 connections
+SETTLE_SECONDS = 1  # how long a stopped import waits for the replies to what it has sent
+MAX_HINTS = 20  # Each compares a name with that of every tenant.
 
 OnProgress = Callable[[int, int], object]
 
-# A spreadsheet may show 2000 as 2000.00. With three zeros it could be a thousands separator.
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,12})(?:[.,]00?)?")
-# What a spreadsheet or its user leaves where a key is missing: an error, a number or a dash.
-_NOT_A_KEY = re.compile(r"#.*|=.*|[-0-9.,]+(?:e[-+][0-9]+)?|n/?a|nan|tbd|\?+|\*+", re.IGNORECASE)
+# A spreadsheet may show 2000 as 2000.00. With three zeros it could be a thousands separator, and a
+# number with a leading zero could be the second half of 1,050.
+_WHOLE_NUMBER = re.compile(r"(0|[1-9][0-9]{0,11})(?:[.,]00?)?")
+# What a spreadsheet leaves where a key is missing: an error, a formula or a number.
+_NOT_A_KEY = re.compile(r"#.*|=.*|[-0-9.,]+(?:e[-+][0-9]+)?", re.IGNORECASE)
+# What a spreadsheet makes of a name that it takes for a number, a date or a truth value.
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_CONVERTED = re.compile(
+    rf"[0-9]+\.[0-9]+(E-?[0-9]+)?|([0-9]+[-.])?{_MONTH}[-.][0-9]+|[0-9]+[-.]{_MONTH}"
+    r"|[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2,4}|TRUE|FALSE"
+)
 _TOTALS = ("total", "totals", "sum")
 
 
@@ -41,12 +55,19 @@ class Import:
     """A file that has been checked. Making one raises `BadRows`, and writes nothing."""
 
     def __init__(
-        self, data: bytes, key_name: str | None, deployment: Deployment, keys: Keys, store: Table
+        self,
+        data: bytes,
+        deployment: Deployment,
+        keys: Keys,
+        store: Table,
+        *,
+        key_name: str | None,
+        new: bool,
     ) -> None:
         self._key_name = key_name
+        self._new = new
         self._deployment = deployment
-        self._keys = keys
-        self._table = store
+        self._roster = Roster(deployment, keys, store)
         self._entries: dict[str, _Entry] = {}
 
         problems = []
@@ -61,50 +82,95 @@ class Import:
         for item in store.scan(*counters.STATE_ATTRIBUTES):
             if tenant := counters.owner(item):
                 known[tenant] = counters.state(item)
-        problems += self._conflicts(known)
+        refused = {number for number, _ in problems}
+        problems += [each for each in self._conflicts(known) if each[0] not in refused]
         if problems:
             raise BadRows(problems)
 
         entries = self._entries.values()
+        new_names = tuple(tenant for tenant in self._entries if tenant not in known)
         self.summary = ImportSummary(
             tenants=len(entries),
-            new_tenants=len(self._entries.keys() - known),
+            new_tenants=len(new_names),
             limits=sum(len(entry.limits) for entry in entries),
             keys=sum(len(entry.keys) for entry in entries),
             existing_keys=sum(key in stored_keys for entry in entries for key in entry.keys),
+            new_names=new_names,
         )
 
     def write(self, progress: OnProgress | None) -> None:
-        """Write every tenant, and stop at the first that fails."""
-        pool = ThreadPoolExecutor(THREADS)
+        """Write every tenant. A failure or Ctrl-C stops it, and says how far it got."""
+        waiting, stop = deque(self._entries), Event()
+        written: set[str] = set()
+        outcomes = SimpleQueue[tuple[str, Exception | None]]()
+
+        def work() -> None:
+            with until(stop), suppress(IndexError):  # `popleft` raises that when none is left.
+                while not stop.is_set():
+                    tenant = waiting.popleft()
+                    try:
+                        self._write_tenant(tenant)
+                    except Exception as error:  # noqa: BLE001 - the caller's thread raises it
+                        outcomes.put((tenant, error))
+                        return
+                    written.add(tenant)
+                    outcomes.put((tenant, None))
+
+        def stop_and_report() -> str:
+            stop.set()
+            wait(workers, SETTLE_SECONDS)
+            return self._how_far(set(written), set(waiting.copy()))
+
+        workers = []
         try:
-            tasks = {pool.submit(self._write_tenant, name): name for name in self._entries}
-            for done, task in enumerate(as_completed(tasks), 1):
-                if error := task.exception():
+            workers += [in_background(work) for _ in range(THREADS)]
+            for done in range(1, len(self._entries) + 1):
+                tenant, error = outcomes.get()
+                if error:
                     raise AdminError(
-                        f"The import stopped at row {self._entries[tasks[task]].first_row}. "
-                        f"It is safe to run it again. The cause: {plain(str(error))}"
+                        f"The import stopped at row {self._entries[tenant].first_row}. "
+                        f"{stop_and_report()} The cause: {plain(str(error))}"
                     ) from error
                 if progress:
-                    progress(done, len(tasks))
+                    progress(done, len(self._entries))
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"The import was interrupted. {stop_and_report()}")
+            raise
         finally:
-            pool.shutdown(cancel_futures=True)
+            stop.set()
 
     def _write_tenant(self, tenant: str) -> None:
         """The limits go first, so that an interruption never leaves a key without its budget."""
         entry = self._entries[tenant]
-        changes = counters.limit_changes(entry.limits)
-        if not self._table.update_if(counters.IS_NOT_REMOVED, table.item_key(tenant), changes):
-            raise AdminError(f"{tenant} was just removed, or is stored in a later format.")
+        self._roster.admit(tenant, counters.limit_changes(entry.limits))
         for where, key in entry.keys.items():
-            self._keys.put(where, key)
+            self._roster.store_key(where, key)
+
+    def _how_far(self, written: Collection[str], untouched: Collection[str]) -> str:
+        """Tenants are begun in the file's order, so a few rows' numbers tell the state of all."""
+        rows = {tenant: entry.first_row for tenant, entry in self._entries.items()}
+        partial = [
+            str(rows[name]) for name in rows if name not in written and name not in untouched
+        ]
+        sentences = [f"Tenants written: {len(written)} of {len(rows)}."]
+        if partial:
+            sentences.append(f"Rows that may be partly written: {', '.join(partial)}.")
+        if untouched:
+            sentences.append(
+                f"No tenant was begun from row {min(rows[name] for name in untouched)} on."
+            )
+        return " ".join([*sentences, "It is safe to run it again."])
 
     def _add(self, row: _sheet.Row) -> None:
         if row.has_stray_cell:
-            raise AdminError("A cell is under no heading. Is there a separator inside a value?")
+            raise AdminError(
+                "A cell is under no heading. Is there a separator inside a value, as in 2,500?"
+            )
         cells = row.cells
         tenant = _inputs.name("tenant", cells.get("tenant"))
         stack = _inputs.name("stack", cells["stack"]) if "stack" in cells else None
+        if stack:
+            _key_shapes.check_new_name("stack", stack)
         entry = self._entries.setdefault(tenant, _Entry(row.number))
 
         for name in Limits._fields:
@@ -117,8 +183,8 @@ class Import:
         if "key" in cells:
             where = KeyLocation(tenant, stack, self._key_name or self._deployment.key_name())
             if _NOT_A_KEY.fullmatch(cells["key"]):
-                raise AdminError("key is a number, a formula or a placeholder, and not a key.")
-            key = _inputs.key(cells["key"], where.name)
+                raise AdminError("key is a number, a formula or an error, and not a key.")
+            key = _key_shapes.key(cells["key"], where.name)
             if entry.keys.setdefault(where, key) != key:
                 raise AdminError("An earlier row gives this tenant and stack another key.")
 
@@ -127,29 +193,47 @@ class Import:
         twins = defaultdict(set)
         for tenant in {*known, *self._entries}:
             twins[_as_a_spreadsheet_sees(tenant)].add(tenant)
-        problems = []
+        problems: list[tuple[int, str]] = []
         for tenant, entry in self._entries.items():
-            others = twins[_as_a_spreadsheet_sees(tenant)] - {tenant}
+            cause: str | None
             if known.get(tenant) == "removed":
-                cause = (
-                    f"{tenant} was removed. Delete the row, or bring the tenant back first "
-                    "with set-key or enable."
-                )
-                problems.append((entry.first_row, cause))
-            elif others and tenant not in known:
-                problems.append((entry.first_row, self._twin_of(others, known)))
-            elif tenant.lower() in _TOTALS and tenant not in known and not entry.keys:
-                cause = "It looks like a row of totals. Delete it, or create that tenant first."
+                cause = f"{tenant} was removed. Delete the row, or bring it back first with enable."
+            elif tenant in known:
+                continue
+            elif others := twins[_as_a_spreadsheet_sees(tenant)] - {tenant}:
+                cause = self._twin_of(others, known)
+            else:
+                cause = self._doubt_about(tenant, known, with_hint=len(problems) < MAX_HINTS)
+            if cause:
                 problems.append((entry.first_row, cause))
         return problems
+
+    def _doubt_about(self, tenant: str, known: Collection[str], *, with_hint: bool) -> str | None:
+        """Why a new name seems to be a slip. The name is not repeated, since it may be a key."""
+        keys = self._entries[tenant].keys.values()
+        if _key_shapes.looks_like_a_key(tenant) or any(
+            key.get_secret_value() in known or _key_shapes.seem_swapped(tenant, key) for key in keys
+        ):
+            return "tenant looks like a key, or key like a name. Are the two columns swapped?"
+        if tenant.lower() in _TOTALS and not keys:
+            return "It looks like a row of totals. Delete it, or create that tenant first."
+        if self._new:
+            return None
+        if _CONVERTED.fullmatch(tenant):
+            hint = " A spreadsheet may have made a number or a date of it."
+        elif not keys:
+            hint = f" {did_you_mean(tenant, known)}" if with_hint else ""
+        else:
+            return None
+        return f"No tenant has this name.{hint}{_inputs.NEW_ADVICE}"
 
     def _twin_of(self, others: set[str], known: Collection[str]) -> str:
         other = min(others)
         # Only a stored name is repeated. A cell of the file could be a key in the wrong column.
         whom = other if other in known else f"that of row {self._entries[other].first_row}"
         return (
-            f"tenant differs from {whom} only in letter case or leading zeros. "
-            "If it is really another tenant, create it first with set-key or enable --new."
+            f"tenant differs from {whom} only in letter case or zeros. "
+            "If it is really another tenant, create it first."
         )
 
 
@@ -159,5 +243,6 @@ def _limit(name: str, cell: str) -> int | None:
 
 
 def _as_a_spreadsheet_sees(tenant: str) -> str:
-    """Spreadsheets capitalize words as they are typed, and turn 007 into 7."""
-    return tenant.lstrip("0") if tenant.isdigit() else tenant.lower()
+    """Spreadsheets capitalize words as they are typed, and turn 007 into 7 or 7.0."""
+    number = re.fullmatch(r"0*([0-9]+)(?:\.0+)?", tenant)
+    return number[1] if number else tenant.lower()

@@ -4,8 +4,6 @@ import re
 import time
 from collections.abc import Collection, Mapping
 
-from pydantic import SecretStr
-
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.names import NAME, NAME_RULE
@@ -13,7 +11,6 @@ from websearch._contract.request import parse
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
 from websearch._tenants import counters
-from websearch._tenants.keys import read_key
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, Provider
 from websearch.providers.interface import rehearse
@@ -22,6 +19,7 @@ MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
 MAX_DAYS = 36500
 RESTRICTION_NAMES = ("safesearch", "include_domains", "exclude_domains", "kinds")
+NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
 
 
 def name(what: str, value: object) -> str:
@@ -29,18 +27,6 @@ def name(what: str, value: object) -> str:
     if not isinstance(value, str) or not NAME.fullmatch(value):
         raise AdminError(f"{what} must be {NAME_RULE}.")
     return value
-
-
-def key(value: object, key_name: str) -> SecretStr:
-    """A key, in any of the forms that a secret may hold."""
-    text = value.get_secret_value() if isinstance(value, SecretStr) else value
-    found = read_key(text, key_name) if isinstance(text, str) else None
-    if not found or values.is_placeholder(found.get_secret_value()):
-        raise AdminError(
-            "Nothing was stored: a key is one word of visible ASCII characters, and not a word "
-            "like null."
-        )
-    return found
 
 
 def limit(what: str, value: object) -> int | None:

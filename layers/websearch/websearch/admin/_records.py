@@ -92,6 +92,11 @@ class Table:
         return self._aws.call(method, TableName=self._name, **arguments)
 
 
+def was_removed(tenant: str) -> AdminError:
+    """The refusal to give a removed tenant a key or a token."""
+    return AdminError(f"{tenant} was removed. Only enable brings it back.")
+
+
 def later_format(item: Item) -> AdminError:
     """The refusal to read or change an item that a later release wrote."""
     return AdminError(

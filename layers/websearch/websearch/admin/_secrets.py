@@ -1,7 +1,7 @@
 """Writes, lists and deletes tenants' keys in Secrets Manager."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from threading import Lock
 from typing import Any, Literal
 
@@ -9,7 +9,14 @@ from pydantic import SecretStr
 
 from websearch._contract.names import NAME
 from websearch._tenants.keys import read_key, secret_name
-from websearch.admin._deployment import DENIED, NOT_FOUND, AwsService, Deployment, ignoring
+from websearch.admin._deployment import (
+    DENIED,
+    NOT_FOUND,
+    AwsService,
+    Deployment,
+    PerProcess,
+    ignoring,
+)
 from websearch.admin._types import AdminError, KeyLocation
 
 WRITES_PER_SECOND = 45  # An account may make 50 of each kind, and others may need some.
@@ -26,7 +33,7 @@ class Keys:
         self._aws = AwsService("secretsmanager", deployment.session)
         self._prefix = deployment.outputs["SecretPrefix"]
         self._kms_key = deployment.kms_key
-        self._turns = Lock()
+        self._turns = PerProcess(Lock)
 
     def put(
         self, where: KeyLocation, key: SecretStr
@@ -89,26 +96,23 @@ class Keys:
 
     def listed(self, tenant: str | None = None, *, deleted: bool = False) -> Iterator[KeyLocation]:
         """The keys of one tenant, or of all. A new key can take five minutes to be listed."""
-        start = f"{self._prefix}/{tenant}/" if tenant else f"{self._prefix}/"
-        request = {
-            "Filters": [{"Key": "name", "Values": [start]}],
-            "IncludePlannedDeletion": deleted,
-            "MaxResults": PAGE_SIZE,
-        }
-        while True:
-            page = self._call("list_secrets", **request)
-            for secret in page["SecretList"]:
-                parts = secret["Name"].split("/")[1:]
-                # AWS's filter is looser than a prefix, and others' secrets may share ours.
-                if secret["Name"].startswith(start) and all(map(NAME.fullmatch, parts)):
-                    match parts:
-                        case [owner, name]:
-                            yield KeyLocation(owner, None, name)
-                        case [owner, stack, name]:
-                            yield KeyLocation(owner, stack, name)
-            if not page.get("NextToken"):
-                return
-            request["NextToken"] = page["NextToken"]
+        return filter(None, map(_location, self._secret_ids(tenant, deleted=deleted)))
+
+    def delete_all(self, tenant: str, key_names: Collection[str]) -> tuple[set[str], set[str]]:
+        """Delete a tenant's keys of these names. Return the secrets deleted, and those left.
+
+        Other programs may keep secrets of their own under the same prefix.
+        """
+        general = [self._secret_id(KeyLocation(tenant, None, name)) for name in key_names]
+        deleted, left = set(), set()
+        # Asking by name finds a general key that is too new to be listed.
+        for secret_id in {*general, *self._secret_ids(tenant, deleted=True)}:
+            where = _location(secret_id)
+            if not where or where.name not in key_names:
+                left.add(secret_id)
+            elif self.delete(where):
+                deleted.add(secret_id)
+        return deleted, left
 
     def delete(self, where: KeyLocation) -> bool:
         """Delete a key at once, and return whether there was one.
@@ -117,10 +121,26 @@ class Keys:
         """
         if not self.exists(where):
             return False
-        self._write(
-            "delete_secret", SecretId=self._secret_id(where), ForceDeleteWithoutRecovery=True
-        )
+        with ignoring(NOT_FOUND):  # Someone else may be deleting it too.
+            self._write(
+                "delete_secret", SecretId=self._secret_id(where), ForceDeleteWithoutRecovery=True
+            )
         return True
+
+    def _secret_ids(self, tenant: str | None, *, deleted: bool) -> Iterator[str]:
+        start = f"{self._prefix}/{tenant}/" if tenant else f"{self._prefix}/"
+        request = {
+            "Filters": [{"Key": "name", "Values": [start]}],
+            "IncludePlannedDeletion": deleted,
+            "MaxResults": PAGE_SIZE,
+        }
+        while True:
+            page = self._call("list_secrets", **request)
+            names = (secret["Name"] for secret in page["SecretList"])
+            yield from (name for name in names if name.startswith(start))  # AWS's filter is looser.
+            if not page.get("NextToken"):
+                return
+            request["NextToken"] = page["NextToken"]
 
     def _secret_id(self, where: KeyLocation) -> str:
         return secret_name(self._prefix, where.tenant, where.stack, where.name)
@@ -150,7 +170,8 @@ class Keys:
         )
 
     def _write(self, method: str, **arguments: Any) -> dict[str, Any]:
-        with self._turns:  # Threads pass one at a time, which keeps them all within the quota.
+        # Threads pass one at a time, which keeps them all within the quota.
+        with self._turns.get():
             time.sleep(1 / WRITES_PER_SECOND)
         return self._call(method, **arguments)
 
@@ -160,6 +181,18 @@ class Keys:
             with ignoring("Throttling"):
                 return self._aws.call(method, **arguments)
         raise AdminError("Secrets Manager keeps throttling this account. Try again later.")
+
+
+def _location(secret_id: str) -> KeyLocation | None:
+    """Whose key a secret would be, or `None` if its name has another form."""
+    parts = secret_id.split("/")[1:]
+    if all(map(NAME.fullmatch, parts)):
+        match parts:
+            case [tenant, name]:
+                return KeyLocation(tenant, None, name)
+            case [tenant, stack, name]:
+                return KeyLocation(tenant, stack, name)
+    return None
 
 
 def _attempts() -> Iterator[None]:

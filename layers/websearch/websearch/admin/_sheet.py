@@ -24,7 +24,7 @@ class Row(NamedTuple):
     Attributes:
         number: The row's number, as a spreadsheet shows it.
         cells: The text of each cell that is not empty, by its column's name.
-        has_stray_cell: Whether a cell that is not empty lies under no name.
+        has_stray_cell: Whether a value lies under no name, or the row is longer than the header.
     """
 
     number: int
@@ -45,7 +45,9 @@ def rows(data: bytes) -> list[Row]:
         if number < header_number:
             _check_title(number, filled, header)
         elif any(cells) and list(map(_column, cells)) != header:
-            found.append(Row(number, filled, len(filled) < sum(map(bool, cells))))
+            # Even an empty cell too many shows a split: 2,500 has pushed the rest along.
+            is_stray = len(cells) > len(header) or len(filled) < sum(map(bool, cells))
+            found.append(Row(number, filled, is_stray))
     return found
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from websearch._contract.text import plain
 from websearch._tenants import counters, table, tokens
 from websearch._tenants.table import Item
-from websearch.admin._records import Table
+from websearch.admin._records import Table, was_removed
 from websearch.admin._types import AdminError, NewToken, Token
 
 MAX_TOKENS = 100  # They share one item, which the authorizer reads whole.
@@ -22,11 +22,10 @@ def create(store: Table, tenant: str, label: str, days: int | None) -> NewToken:
     stored = tokens.to_attribute(token, label, now, now + days * _DAY_SECONDS if days else None)
     store.update(tokens.item_key(tenant), {name: stored})
 
-    # `remove` marks the tenant before it deletes tokens. So by checking only after the write, we
-    # make sure that one of us deletes a token that was made during a removal.
+    # Checking only after the write catches a removal that runs beside it, as `_roster` explains.
     if counters.state(store.get(table.item_key(tenant))) == "removed":
         store.update(tokens.item_key(tenant), {name: None})
-        raise AdminError(f"{tenant} was removed. Bring it back first, with set-key or enable.")
+        raise was_removed(tenant)
     (made,) = _in_item({name: stored})
     return NewToken(**vars(made), token=token)
 

@@ -27,12 +27,10 @@ class KeyChange:
     Attributes:
         outcome: `unchanged` means that the same key was already stored.
         state: The tenant's state now. A disabled tenant stays disabled.
-        brought_back: Whether the tenant had been removed.
     """
 
     outcome: Literal["created", "replaced", "unchanged"]
     state: State
-    brought_back: bool
 
 
 @dataclass(frozen=True)
@@ -90,10 +88,19 @@ class NewToken(Token):
 
 @dataclass(frozen=True)
 class Removal:
-    """How many keys and tokens `remove` deleted."""
+    """What `remove` did.
+
+    Attributes:
+        keys: How many keys it deleted.
+        tokens: How many tokens it deleted.
+        deleted: The names of the secrets that held those keys.
+        left: The names of the other secrets under the tenant's name. No known provider uses them.
+    """
 
     keys: int
     tokens: int
+    deleted: tuple[str, ...]
+    left: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,7 @@ class ImportSummary:
         keys: The keys in the file.
         existing_keys: Those of them for which a key was already listed. If it differs, it is
             replaced.
+        new_names: The names of the new tenants, in the file's order.
     """
 
     tenants: int
@@ -114,6 +122,7 @@ class ImportSummary:
     limits: int
     keys: int
     existing_keys: int
+    new_names: tuple[str, ...]
 
 
 class AdminError(Exception):
@@ -122,6 +131,10 @@ class AdminError(Exception):
 
 class UnknownTenant(AdminError):
     """Nothing is stored for a tenant of this name."""
+
+
+class TenantExists(AdminError):
+    """`create` was given a name that is in use, or was a removed tenant's."""
 
 
 class BadRows(AdminError):

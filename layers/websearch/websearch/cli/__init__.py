@@ -41,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(_about_unexpected(unexpected, arguments))
     try:
         return int(arguments.run(arguments) or 0)
-    except (KeyboardInterrupt, EOFError):
+    except (KeyboardInterrupt, EOFError) as interrupt:
+        for note in getattr(interrupt, "__notes__", []):
+            print(f"\nwebsearch: {note}", file=sys.stderr)
         return 130
     except BrokenPipeError:
         sys.stdout = None  # The reader has left, as `head` does.

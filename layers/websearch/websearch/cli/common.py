@@ -14,7 +14,8 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.names import tenant_name
-from websearch.admin._deployment import Deployment
+from websearch.admin import Admin, AdminError, UnknownTenant
+from websearch.admin._deployment import DENIED, Deployment, ignoring
 
 DEFAULT_STACK_NAME = "websearch"
 
@@ -63,6 +64,11 @@ def aws_session(arguments: Namespace) -> Any:
     return boto3.Session(region_name=region, profile_name=arguments.profile)
 
 
+def open_admin(arguments: Namespace) -> Admin:
+    """The `Admin` of the stack that the options name."""
+    return Admin(stack_name(arguments), aws_session(arguments))
+
+
 def choose_client(arguments: Namespace, tenant: Any) -> BaseClient:
     """The client that the options ask for.
 
@@ -95,10 +101,42 @@ def advise_operator(
 ) -> None:
     """Add the command that mends a tenant's failure."""
     whom = tenant_arguments(arguments, tenant)
-    if isinstance(error, MissingSecret | ProviderAuth):
-        key_stack = f" --key-stack {stack}" if stack else ""
-        error.add_note(f"To store a key, run: websearch tenant set-key {whom}{key_stack}")
+    key_stack = f" --key-stack {stack}" if stack else ""
+    set_key = f"websearch tenant set-key {whom}{key_stack}"
+    if isinstance(error, MissingSecret):
+        # Under a mistyped name, storing a key would create a tenant.
+        try:
+            state = _state(arguments, tenant)
+        except UnknownTenant as unknown:
+            error.message = str(unknown)
+            return
+        if state == "removed":
+            error.message = f"{tenant} was removed."
+            error.add_note(way_back(arguments, tenant))
+        elif state:
+            error.add_note(f"To store a key, run: {set_key}")
+        else:
+            error.add_note(f"Check the tenant's name. Only if it is right, run: {set_key}")
+    elif isinstance(error, ProviderAuth):
+        error.add_note(f"To store a key, run: {set_key}")
     elif isinstance(error, QuotaExceeded) and not error.status:
         error.add_note(f"To raise it, run: websearch tenant limit {whom} --monthly-budget N")
     elif isinstance(error, Disabled):
         error.add_note(f"To see why, run: websearch tenant usage {whom}")
+
+
+def way_back(arguments: Namespace, tenant: str) -> str:
+    """Advice about a removed tenant."""
+    return f"To bring it back, run: websearch tenant enable {tenant_arguments(arguments, tenant)}"
+
+
+def _state(arguments: Namespace, tenant: str) -> str | None:
+    """The tenant's state, or `None` if it cannot be read. Searching needs no right to read it."""
+    try:
+        with ignoring(DENIED):
+            return open_admin(arguments).usage(tenant).state
+    except UnknownTenant:
+        raise
+    except AdminError:
+        pass
+    return None

@@ -19,7 +19,7 @@ class Commands:
     ) -> ArgumentParser:
         """Add a command. The docstring of `run` is its help."""
         parser = self._parsers.add_parser(word, help=run.__doc__, description=run.__doc__)
-        parser.set_defaults(run=lambda arguments: run(_admin(arguments), arguments))
+        parser.set_defaults(run=lambda arguments: run(common.open_admin(arguments), arguments))
         common.add_deployment_options(parser)
         if takes_tenant:
             parser.add_argument("tenant", type=name)
@@ -45,7 +45,3 @@ def add_new(parser: ArgumentParser) -> None:
 def add_key_name(parser: ArgumentParser) -> None:
     """Add `--name`."""
     parser.add_argument("--name", type=name, help="the key's name (default: the provider's)")
-
-
-def _admin(arguments: Namespace) -> Admin:
-    return Admin(common.stack_name(arguments), common.aws_session(arguments))

@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import datetime
 from getpass import getpass
 
-from websearch._contract.errors import MissingSecret, SearchError
+from websearch._contract.errors import SearchError
 from websearch._tenants.keys import KEY_SECONDS
-from websearch.admin import Admin, AdminError, UnknownTenant
+from websearch.admin import Admin, AdminError
 from websearch.admin._deployment import DENIED, ignoring
 from websearch.cli import common, output
 from websearch.cli.registry import Commands, add_key_name, add_new, name
@@ -61,8 +61,6 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
         print(f"Stored the key. {tenant} had none{f' for {stack}' if stack else ''} before.")
     else:
         print("That key was already stored.")
-    if change.brought_back:
-        print(f"{tenant} is back. Removing it had deleted its limits, restrictions and tokens.")
     if change.state == "disabled":
         print(f"{tenant} is still disabled. To serve it: websearch tenant enable {whom}")
     print(f"Try the stored key with: websearch tenant check {which}")
@@ -83,25 +81,12 @@ def check(admin: Admin, arguments: Namespace) -> None:
     try:
         answer = admin.check(tenant, stack)
     except SearchError as error:
-        if isinstance(error, MissingSecret) and (doubt := _doubt_about(admin, tenant)):
-            error.add_note(doubt)
         common.advise_operator(error, arguments, tenant, stack)
         raise
     print(f"ok: {answer.provider} answered for {tenant}")
     with suppress(AdminError), ignoring(DENIED):  # `check` itself needs no right to see secrets.
         if stack and not admin.find_key(tenant, stack):
             output.note(f"Note: {tenant} has no key for {stack}, so this tried its general key.")
-
-
-def _doubt_about(admin: Admin, tenant: str) -> str | None:
-    """Why storing a key under this name might be a mistake."""
-    try:
-        with ignoring(DENIED):
-            if admin.status(tenant).state == "removed":
-                return f"{tenant} was removed, and a new key would bring it back."
-    except AdminError as error:
-        return str(error) if isinstance(error, UnknownTenant) else None
-    return None
 
 
 def create_token(admin: Admin, arguments: Namespace) -> None:

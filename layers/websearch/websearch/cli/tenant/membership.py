@@ -1,4 +1,4 @@
-"""The commands by which tenants join in bulk, and leave: `import` and `remove`."""
+"""The commands by which tenants join and leave: `create`, `import` and `remove`."""
 
 import sys
 from argparse import Namespace
@@ -8,20 +8,35 @@ from websearch._tenants.keys import KEY_SECONDS
 from websearch.admin import Admin
 from websearch.cli import output
 from websearch.cli.common import CommandError
-from websearch.cli.registry import Commands, add_key_name
+from websearch.cli.registry import Commands, add_key_name, name
+from websearch.cli.tenant import reports
 
 
 def add_commands(commands: Commands) -> None:
     """Add this module's commands."""
+    commands.add("create", create)
+
     parser = commands.add("import", import_csv, takes_tenant=False)
     parser.add_argument(
         "file",
         help="a CSV with a header: tenant, and any of key, stack and the limits' names "
         "(- is standard input)",
     )
+    parser.add_argument("--new", action="store_true", help="allow new tenants that have no key")
     parser.add_argument("--dry-run", action="store_true", help="check the file, and write nothing")
     add_key_name(parser)
-    commands.add("remove", remove).add_argument("--yes", action="store_true", help="do not ask")
+
+    parser = commands.add("remove", remove)
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.add_argument("--name", type=name, help="also delete its keys of this name")
+
+
+def create(admin: Admin, arguments: Namespace) -> None:
+    """make a new tenant, under a name that nothing uses"""
+    status = admin.create(arguments.tenant)
+    print(f"Created {status.tenant}.")
+    if admin.uses_table:
+        reports.print_status(status, arguments)
 
 
 def import_csv(admin: Admin, arguments: Namespace) -> None:
@@ -29,6 +44,7 @@ def import_csv(admin: Admin, arguments: Namespace) -> None:
     try:
         summary = admin.import_csv(
             sys.stdin.buffer if arguments.file == "-" else arguments.file,
+            new=arguments.new,
             dry_run=arguments.dry_run,
             name=arguments.name,
             progress=_show_progress if sys.stderr.isatty() else None,
@@ -41,6 +57,8 @@ def import_csv(admin: Admin, arguments: Namespace) -> None:
     print(f"Tenants: {summary.tenants} ({summary.new_tenants} new)")
     print(f"Limits:  {summary.limits}")
     print(f"Keys:    {summary.keys} ({summary.existing_keys} in place of a stored key)")
+    if summary.new_names:
+        print(f"New:     {', '.join(summary.new_names)}")
 
 
 def remove(admin: Admin, arguments: Namespace) -> None:
@@ -50,8 +68,14 @@ def remove(admin: Admin, arguments: Namespace) -> None:
         if not sys.stdin.isatty():
             raise CommandError("Nothing was removed. Without a terminal, give --yes.")
         output.confirm(f"Delete the keys, tokens, limits and restrictions of {tenant} for good?")
-    removal = admin.remove(tenant)
+    removal = admin.remove(tenant, name=arguments.name)
     print(f"Removed {tenant}. Keys deleted: {removal.keys}. Tokens deleted: {removal.tokens}.")
+    for secret in removal.deleted:
+        print(f"Deleted {secret}")
+    for secret in removal.left:
+        print(f"Left    {plain(secret)}")
+    if removal.left:
+        print("No known provider uses what was left. To delete a key among it, give --name.")
     if admin.uses_table:
         print("It is switched off, and its usage is kept for the bill.")
     else:

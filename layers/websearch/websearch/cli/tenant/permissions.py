@@ -2,17 +2,16 @@
 
 import re
 from argparse import ArgumentTypeError, Namespace
-from typing import Any
 
 from websearch._contract.restrictions import KINDS, LEVELS
 from websearch._settings import Limits
 from websearch._tenants.profiles import CACHE_SECONDS
 from websearch.admin import Admin
-from websearch.cli import output
+from websearch.cli import common
 from websearch.cli.registry import Commands, add_new
 from websearch.cli.tenant import reports
 
-_LIMIT_RULE = "a whole number, off (or 0) for no limit, or default"
+_LIMIT_RULE = "a whole number, off for no limit, or default"
 
 
 def add_commands(commands: Commands) -> None:
@@ -41,12 +40,7 @@ def add_commands(commands: Commands) -> None:
 def limit(admin: Admin, arguments: Namespace) -> None:
     """override the stack's limits for one tenant"""
     limits = {name: getattr(arguments, name) for name in Limits._fields}
-    # `Admin` refuses 0 as ambiguous. The command takes it for no limit, and says so.
-    zeros: dict[str, Any] = {name: "off" for name, value in limits.items() if value == 0}
-    status = admin.limit(arguments.tenant, new=arguments.new, **limits | zeros)
-    reports.print_status(status, arguments)
-    if zeros:
-        output.note("Note: 0 means no limit. To stop the tenant's searches, disable it.")
+    reports.print_status(admin.limit(arguments.tenant, new=arguments.new, **limits), arguments)
 
 
 def disable(admin: Admin, arguments: Namespace) -> None:
@@ -62,7 +56,7 @@ def enable(admin: Admin, arguments: Namespace) -> None:
 def restrict(admin: Admin, arguments: Namespace) -> None:
     """restrict what a tenant may search; the restrictions that are not named stay"""
     lift = _joined(arguments.lift)
-    restrictions = admin.restrict(
+    admin.restrict(
         arguments.tenant,
         safesearch=arguments.safesearch,
         include_domains=_joined(arguments.include_domains),
@@ -72,8 +66,12 @@ def restrict(admin: Admin, arguments: Namespace) -> None:
         clear=arguments.clear,
         new=arguments.new,
     )
-    print(f"Within {CACHE_SECONDS} s, every search of {arguments.tenant} is held to these:")
-    reports.print_restrictions(restrictions)
+    tenant = arguments.tenant  # It is read again, in case a removal ran beside the change.
+    if admin.usage(tenant).state == "removed":
+        print(f"{tenant} is removed. {common.way_back(arguments, tenant)}")
+    else:
+        print(f"Within {CACHE_SECONDS} s, every search of {tenant} is held to these:")
+    reports.print_restrictions(admin.restrictions(tenant))
 
 
 def _joined(repeats: list[str] | None) -> str | None:
