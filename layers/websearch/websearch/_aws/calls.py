@@ -92,6 +92,15 @@ def wait(call: Future[T], seconds: float, store: str) -> T:
 _creating = Lock()  # Threads may share a client, but not the session that is creating one.
 
 
+def _new_lock() -> None:
+    global _creating
+    _creating = Lock()
+
+
+if hasattr(os, "register_at_fork"):  # Windows cannot fork.
+    os.register_at_fork(after_in_child=_new_lock)  # The thread that held it is not in the child.
+
+
 def client(service: str, session: Any = None, *, attempts: int, seconds: float) -> Any:
     """A client that gives up early. botocore's defaults wait a minute, several times over.
 
