@@ -165,6 +165,14 @@ Parameters:
     Default: "0"
     AllowedPattern: ^[0-9]{1,12}$
     Description: Billable searches per tenant and calendar month. 0 is no limit
+  Prices:
+    Type: String
+    Default: ""
+    AllowedPattern: ^( *[\w.-]+(:read)? *= *\$?([0-9]{1,6}(\.[0-9]{1,6})?|\.[0-9]{1,6}) *(,|$))*$
+    ConstraintDescription: must be dollars for 1,000 searches, such as brave=5,tavily=6.5
+    Description: >-
+      Dollars for 1,000 searches in place of the list prices, such as brave=5,tavily=6.5. The price
+      of reading pages is written tavily:read=1.6
   Architecture:
     Type: String
     Default: arm64
@@ -201,7 +209,7 @@ Parameters:
   AlarmTopicArn:
     Type: String
     Default: ""
-    Description: An SNS topic to notify of alarms
+    Description: An SNS topic to notify of alarms, and of budgets that are running out
   CreateDashboard:
     Type: String
     Default: "false"
@@ -296,6 +304,7 @@ Globals:
         WEBSEARCH_MAX_IN_FLIGHT: !Ref MaxInFlight
         WEBSEARCH_RATE_PER_SECOND: !Ref RatePerSecond
         WEBSEARCH_MONTHLY_BUDGET: !Ref MonthlyBudget
+        WEBSEARCH_PRICES: !Ref Prices
         # Nothing reads this. Lambda publishes a version only of a function that has changed.
         REVISION: !If [HasSnapStart, !Ref Revision, !Ref AWS::NoValue]
 
@@ -385,29 +394,39 @@ Resources:
                     StringEquals:
                       kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com
                 - !Ref AWS::NoValue
-              # A tenant's counters are under its bare name. Every other item has a # in its key.
-              - !If
-                - HasLimits
-                - Effect: Allow
-                  Action: dynamodb:UpdateItem
-                  Resource: !Sub
-                    - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}
-                    - Table: !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
-                  Condition:
-                    ForAllValues:StringNotLike:
-                      dynamodb:LeadingKeys: ["*#*"]
-                - !Ref AWS::NoValue
-              - !If
-                - HasLimits
-                - Effect: Allow
-                  Action: dynamodb:GetItem
-                  Resource: !Sub
-                    - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}
-                    - Table: !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
-                  Condition:
-                    ForAllValues:StringLike:
-                      dynamodb:LeadingKeys: ["restrictions#*"]
-                - !Ref AWS::NoValue
+              # The table's rights do not depend on TenantLimits, because an update changes the
+              # role before the functions. A tenant's counters are under its bare name, and every
+              # other item has a # in its key. Profiles and plans are only read, and tokens not at all.
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}
+                  - Table: !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
+                Condition:
+                  ForAllValues:StringNotLike:
+                    dynamodb:LeadingKeys: ["*#*"]
+              - Effect: Allow
+                Action: dynamodb:UpdateItem
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}
+                  - Table: !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["shared#*", "days#*"]
+              - Effect: Allow
+                Action: dynamodb:GetItem
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}
+                  - Table: !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["restrictions#*", "plan#*", "days#*"]
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                Condition:
+                  StringEquals:
+                    events:source: websearch
               # Lambda deletes a function's network interfaces with this role, up to 20 minutes
               # after the function leaves a VPC, so this has to outlast the VPC policy above. The
               # condition keeps it from the function's own code, whose calls always carry that key.
@@ -439,7 +458,7 @@ Resources:
             - mcp-protocol-version
             - mcp-method
             - mcp-name
-          ExposeHeaders: [Retry-After]
+          ExposeHeaders: [Retry-After, Websearch-Budget-Remaining]
           MaxAge: 600
         - !Ref AWS::NoValue
 
@@ -663,7 +682,7 @@ Resources:
               ${ApiRateLimit} ${ApiBurstLimit} ${TenantLimits} ${ExistingTable} ${RatePerMinute}
               ${MaxInFlight} ${RatePerSecond} ${MonthlyBudget} ${Architecture} ${MemorySize}
               ${SnapStart} ${ReservedConcurrency} ${LogRetentionDays} ${AlarmTopicArn}
-              ${CreateDashboard} ${Subnets} ${SecurityGroups}
+              ${CreateDashboard} ${Prices} ${Subnets} ${SecurityGroups}
             - Subnets: !Join [",", !Ref SubnetIds]
               SecurityGroups: !Join [",", !Ref SecurityGroupIds]
 
@@ -901,6 +920,18 @@ Resources:
       Period: 300
       EvaluationPeriods: 3
       TreatMissingData: notBreaching
+
+  # The topic's own policy must let events.amazonaws.com publish.
+  BudgetRule:
+    Type: AWS::Events::Rule
+    Condition: HasTopic
+    Properties:
+      Description: Tells the alarms' topic when a budget reaches 80% and 100%
+      EventPattern:
+        source: [websearch]
+        detail-type: [Budget threshold reached]
+        detail: { stack: [!Ref AWS::StackName] }
+      Targets: [{ Id: topic, Arn: !Ref AlarmTopicArn }]
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard

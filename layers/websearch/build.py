@@ -16,8 +16,8 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 RUNTIME = (3, 13)
-# For keys, limits, Client, Admin and roles.
-SERVICES = ("secretsmanager", "dynamodb", "lambda", "cloudformation", "sts")
+# For keys, limits, warnings, Client, Admin and roles.
+SERVICES = ("secretsmanager", "dynamodb", "events", "lambda", "cloudformation", "sts")
 UNUSED = ("bin", "tzdata", "pydantic/v1", "boto3/data", "aws_lambda_powertools/event_handler")
 
 # Prints where each service's requests go, in every region that botocore knows.

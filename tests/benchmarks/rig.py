@@ -83,7 +83,7 @@ class Rig(ExitStack):
         }
 
     def restrict(self, tenant="acme", to=USUAL_RESTRICTIONS):
-        self.dynamodb.put(profiles.to_item(tenant, to))
+        self.dynamodb.put(profiles.to_item(profiles.item_key(tenant), profiles.Profile(to)))
 
 
 class Started(Instance):

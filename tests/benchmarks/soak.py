@@ -89,7 +89,10 @@ def sign_up(rig):
         stored = {f"token:{tokens.token_id(token)}": tokens.to_attribute(token, "", 0, None)}
         dynamodb.put_item(TableName=table, Item=tokens.item_key(tenant) | stored)
         if is_restricted(tenant):
-            dynamodb.put_item(TableName=table, Item=profiles.to_item(tenant, RESTRICTED))
+            dynamodb.put_item(
+                TableName=table,
+                Item=profiles.to_item(profiles.item_key(tenant), profiles.Profile(RESTRICTED)),
+            )
     return token_of
 
 

@@ -28,7 +28,10 @@ def test_a_page_can_read_a_failure_and_its_retry_after(start, brave):
     brave.always = http(429)
     reply = start("api", allowed_origins=PAGE)(from_page(with_jwt(body={"query": QUERY})))
     assert reply["headers"]["Access-Control-Allow-Origin"] == PAGE
-    assert reply["headers"]["Access-Control-Expose-Headers"] == "Retry-After"
+    assert (
+        reply["headers"]["Access-Control-Expose-Headers"]
+        == "Retry-After, Websearch-Budget-Remaining"
+    )
 
 
 @pytest.mark.parametrize(

@@ -224,7 +224,9 @@ def test_a_providers_own_error_is_answered_under_a_published_code(provider, star
 @pytest.mark.parametrize("provider", [FINDER], indirect=True)
 def test_a_floor_that_the_provider_cannot_apply_is_not_silently_dropped(provider, start, dynamodb):
     sys.modules["finder"].Finder.options = ("page",)
-    strict = profiles.to_item("acme", Restrictions(safesearch="strict"))
+    strict = profiles.to_item(
+        profiles.item_key("acme"), profiles.Profile(Restrictions(safesearch="strict"))
+    )
     dynamodb.put_item(TableName="limits", Item=strict)
     assert "cannot apply" in start(limits_table="limits")(EVENT)["error"]["message"]
     assert not provider.server.seen

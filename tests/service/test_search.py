@@ -61,11 +61,22 @@ def test_a_corrected_query_is_reported(start):
 
 
 def test_denied_domains_hold_whatever_the_request_says(start, brave):
-    reply = start(denied_domains="example.com")(EVENT | {"include_domains": "example.com"})
-    assert outcome(reply) == "ok"
-    assert reply["results"] == []
+    search = start(denied_domains="example.com")
+    reply = search(EVENT | {"include_domains": "example.com,example.net"})
+    assert [each for each in reply["results"] if each["source"].endswith("example.com")] == []
     assert outcome(start(denied_domains="127.0.0.1")(EVENT)) == "destination_denied"
     assert len(brave.seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("denied", "excluded"), [("a.org,b.org", ""), ("", ".org"), ("a.org", "b.org")]
+)
+def test_a_search_that_could_find_nothing_is_not_sent(start, brave, denied, excluded):
+    filters = {"include_domains": "a.org,www.b.org", "exclude_domains": excluded}
+    reply = start(denied_domains=denied)(EVENT | filters)
+    assert outcome(reply) == "invalid_request"
+    assert "include_domains names only sites that are excluded" in reply["error"]["message"]
+    assert brave.connections == 0
 
 
 def test_a_private_endpoint_is_denied_by_default(start, brave):

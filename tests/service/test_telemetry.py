@@ -141,7 +141,7 @@ def test_no_failure_leaks_the_key_or_logs_the_query(brave, aws, dynamodb, caller
     )
     logs, _, replies = output.stdout.partition("REPLIES")
     assert [seen.headers["x-subscription-token"] for seen in brave.seen] == [KEY] * len(faults)
-    assert logs.count('"outcome"') == len(events)
+    assert logs.count('"Searches":1') == len(events)
     assert query in replies
     assert KEY not in output.stdout + output.stderr
     assert query not in logs + output.stderr

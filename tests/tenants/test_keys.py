@@ -281,13 +281,13 @@ def test_a_key_is_dated_from_the_start_of_its_read(keys, aws, frozen, later):
 
 def test_restrictions_are_dated_from_the_start_of_their_read(aws, dynamodb):
     clock = Clock()
-    store = profiles.RestrictionStore(dynamodb, "limits", clock)
+    store = profiles.ProfileStore(dynamodb, "limits", clock)
     aws.script.append(after_a_freeze(aws, clock, 600))
-    assert "news" in store.start_reading("acme").result().kinds
+    assert "news" in store.start_reading("acme").result().restrictions.kinds
     dynamodb.put_item(
         TableName="limits", Item=profiles.item_key("acme") | {"kinds": {"SS": ["web"]}}
     )
-    assert store.start_reading("acme").result().kinds == ("web",)
+    assert store.start_reading("acme").result().restrictions.kinds == ("web",)
 
 
 def test_a_read_that_ends_late_does_not_replace_a_later_one():

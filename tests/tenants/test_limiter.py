@@ -13,11 +13,14 @@ from tests.standins.server import drip, hang_up, http, stall
 from tests.support import EVENT, KEY, Clock, eventually, outcome
 from websearch import SearchError
 from websearch._aws import calls
+from websearch._contract.attempt import Attempt, Charge
 from websearch._deadline import Deadline
 from websearch._settings import Limits
 from websearch._tenants import counters, quota, table, writes
 from websearch._tenants.limiter import Limiter
+from websearch._tenants.reservation import Reservation
 
+CHARGE = Charge("brave", "tenant", "search", 5)
 OFF = Limits(0, 0, 0, 0)
 ADDRESS = {"TableName": "limits", "Key": {"pk": {"S": "acme"}}}
 
@@ -31,15 +34,17 @@ class Fleet:
         self.defaults = OFF._replace(max_in_flight=100)
 
     def instance(self):
-        return Limiter(self.client, "limits", self.defaults, self.clock)
+        return Limiter(self.client, "limits", self.defaults, wall_clock=self.clock)
 
-    def take(self, tenant="acme", seconds=5, connect=lambda: None):
+    def take(self, tenant="acme", seconds=5, connect=lambda: None, instance=None):
         deadline = Deadline.after(seconds)
-        return self.instance().reserve(tenant, deadline, deadline, connect)
+        reservation = Reservation(instance or self.instance(), tenant, {}, deadline, deadline)
+        reservation.hold(CHARGE, connect)
+        return reservation
 
     def release(self, reservation, sent=True, status=200):
-        deadline = Deadline.after(5)
-        return self.instance().release(reservation, sent=sent, status=status, deadline=deadline)
+        billed = sent and status in (None, 200)
+        return reservation.release([Attempt(CHARGE, None, sent, status, billed)])
 
     def tries(self, count, tenant="acme", release=True):
         outcomes = []
@@ -126,7 +131,7 @@ def test_windows_renew_and_old_minutes_are_swept_but_no_month_is(fleet):
     ]:
         fleet.clock.now += seconds
         assert fleet.tries(1) == [expected]
-    assert set(fleet.item()) == {
+    assert {name for name in fleet.item() if not name.startswith("day:")} == {
         *("pk", "format", "month:2027-01", "month:2027-02"),
         *("minute:2027-02-01T08:02", "minute:2027-02-01T08:03"),
     }
@@ -228,16 +233,44 @@ def test_turns_are_spaced_and_one_that_comes_too_late_uses_nothing(fleet):
     assert fleet.used() == counts(minute=2, month=2, leases=2)
 
 
-@pytest.mark.parametrize(("write", "lead"), [(0.125, 125), (2, 250)])
-def test_a_turn_leaves_time_for_its_own_write(fleet, aws, write, lead):
+@pytest.mark.parametrize(("write", "writes", "turn"), [(0.0625, 1, 0), (0.125, 2, 125 + 125)])
+def test_a_turn_that_is_missed_is_taken_again_with_time_for_its_write(
+    fleet, aws, write, writes, turn
+):
     def slow(connection):
         fleet.clock.now += write
         connection.sendall(aws.answer(aws.seen[-1]))
 
-    fleet.defaults = fleet.defaults._replace(rate_per_second=1)
+    began = fleet.clock.now * 1000
+    fleet.defaults = fleet.defaults._replace(rate_per_second=12)
     aws.script.append(slow)
     fleet.take()
-    assert int(fleet.item()["next_turn_ms"]["N"]) == fleet.clock.now * 1000 + lead + 1150
+    assert len(aws.calls("UpdateItem")) == writes
+    assert counters.next_turn_ms(fleet.item()) == began + turn + quota.gap_ms(12)
+    assert fleet.used() == counts(minute=1, month=1, leases=1)
+
+
+def test_instances_in_a_queue_each_get_a_turn_with_one_write(fleet, aws):
+    fleet.configure(rate_per_second=50)
+    instances = [fleet.instance() for _ in range(3)]
+    for instance in instances:
+        fleet.take(instance=instance)
+    aws.seen.clear()
+    for instance in instances * 2:
+        fleet.take(instance=instance)
+    assert len(aws.calls("UpdateItem")) == 6
+    assert counters.next_turn_ms(fleet.item()) == fleet.clock.now * 1000 + 9 * 23
+
+
+def test_a_paced_tenant_that_searches_seldom_makes_one_write_too(fleet, aws):
+    fleet.configure(rate_per_second=1)
+    instance = fleet.instance()
+    fleet.take(instance=instance)
+    aws.seen.clear()
+    for _ in range(3):
+        fleet.clock.now += 2
+        fleet.take(instance=instance)
+    assert len(aws.calls("UpdateItem")) == 3
 
 
 def test_an_override_of_zero_ends_pacing(fleet):
@@ -264,7 +297,8 @@ def test_a_turn_is_claimed_only_once_the_connection_is_open(fleet):
         fleet.clock.now += 0.5
 
     fleet.configure(rate_per_second=1)
-    assert fleet.take(connect=connect).claim.turn == fleet.clock.now
+    fleet.take(connect=connect)
+    assert counters.next_turn_ms(fleet.item()) == fleet.clock.now * 1000 + 1150
 
 
 def test_a_search_that_needs_no_lease_and_no_refund_writes_once(start, aws, fleet):
@@ -344,17 +378,22 @@ def test_the_condition_in_dynamodb_and_the_rules_in_python_agree(fleet):
         fleet.dynamodb.put_item(TableName="limits", Item=item)
         limits = counters.limits(item, defaults)
         try:
-            may_go_now = quota.turn(limits, counters.standing(item, now), now, now + 9) == now
+            quota.check(limits, counters.standing(item, now), now, now + 3)
+            may_go = True
         except SearchError:
-            may_go_now = False
+            may_go = False
 
         lease = counters.new_lease(now + 9) if quota.needs_lease(limits) else None
-        update = writes.reserve(writes.Claim(now, lease, limits.rate_per_second, now), defaults)
+        pace = None
+        if rate := limits.rate_per_second:
+            earliest, latest = int(now * 1000), int(quota.latest_turn(now + 3) * 1000)
+            pace = writes.Pace(rate, earliest, latest, counters.next_turn_ms(item) > earliest)
+        update = writes.reserve(writes.Claim(now, CHARGE, lease, pace), defaults)
         try:
             applied = bool(fleet.dynamodb.update_item(**ADDRESS, **update))
         except fleet.dynamodb.exceptions.ConditionalCheckFailedException:
             applied = False
-        assert applied == may_go_now
+        assert applied == may_go
 
     check()
 

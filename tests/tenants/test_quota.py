@@ -3,7 +3,7 @@ import pytest
 from websearch import Busy, Disabled, QuotaExceeded, RateLimited
 from websearch._settings import Limits
 from websearch._tenants.counters import month_counter
-from websearch._tenants.quota import Standing, may_be_billed, turn
+from websearch._tenants.quota import Standing, check
 
 NOW = 1_800_000_012.5  # 12.5 s into a minute
 LIMITS = Limits(rate_per_minute=10, max_in_flight=2, rate_per_second=1, monthly_budget=100)
@@ -11,11 +11,11 @@ ROOM = Standing(disabled=False, this_minute=9, this_month=99, in_flight=1, next_
 
 
 def ask(limits=LIMITS, seconds=5, **usage):
-    return turn(limits, ROOM._replace(**usage), NOW, NOW + seconds)
+    return check(limits, ROOM._replace(**usage), NOW, NOW + seconds)
 
 
 def test_the_last_of_each_limit_is_granted():
-    assert ask() == NOW
+    assert ask() is None
 
 
 @pytest.mark.parametrize(
@@ -34,14 +34,16 @@ def test_the_longest_lasting_refusal_is_given(usage, refusal):
 
 
 def test_zero_is_no_limit():
-    assert ask(Limits(0, 0, 0, 0), this_minute=999, in_flight=999, next_turn=NOW + 9) == NOW
+    assert ask(Limits(0, 0, 0, 0), this_minute=999, in_flight=999, next_turn=NOW + 9) is None
 
 
 def test_a_search_waits_only_if_two_seconds_will_be_left():
-    assert ask(next_turn=NOW + 3) == NOW + 3
+    assert ask(next_turn=NOW + 3) is None
     with pytest.raises(RateLimited):
         ask(next_turn=NOW + 3.1)
-    assert ask(seconds=0.5, next_turn=NOW) == NOW  # There is no wait, so the haste is the caller's.
+    assert (
+        ask(seconds=0.5, next_turn=NOW) is None
+    )  # There is no wait, so the haste is the caller's.
 
 
 @pytest.mark.parametrize(
@@ -56,9 +58,3 @@ def test_retry_after_is_true(usage, seconds):
 def test_months_are_calendar_months_in_utc():
     assert month_counter(1_801_439_999.9) == "month:2027-01"
     assert month_counter(1_801_440_000) == "month:2027-02"
-
-
-def test_what_may_be_billed():
-    assert all(may_be_billed(True, status) for status in (None, 103, 200, 299))
-    assert not any(may_be_billed(True, status) for status in (300, 429, 500))
-    assert not may_be_billed(False, None)

@@ -1,15 +1,14 @@
 """One caller's use of the service, from the edge that parses its request to its log line."""
 
 import math
-import traceback
 from collections.abc import Callable
-from pathlib import PurePath
 from typing import TypeVar
 
 from websearch._contract.answer import Answer
-from websearch._contract.errors import Disabled, InternalError, SearchError, bounded_wait
+from websearch._contract.attempt import OperationName
+from websearch._contract.errors import Disabled, SearchError, as_search_error
 from websearch._contract.request import TimedRequest
-from websearch._report import Operation, Report
+from websearch._report import Report
 from websearch._service import Service
 
 T = TypeVar("T")
@@ -33,10 +32,10 @@ class Call:
         self._service = service
         self._seconds = seconds
         self.settings = service.settings
-        self.report = Report(service.default_provider, request_id)
+        self.report = Report(service.usual_provider, request_id)
         self.report.begin("parse")
 
-    def expect(self, operation: Operation | None) -> None:
+    def expect(self, operation: OperationName | None) -> None:
         """Say what the caller wants, so that a refusal is logged as that operation's."""
         self.report.operation = operation
 
@@ -45,7 +44,7 @@ class Call:
         self.report.tenant = tenant
         self._check_enabled()
 
-    def run(self, operation: Operation, work: Callable[[], T]) -> T:
+    def run(self, operation: OperationName, work: Callable[[], T]) -> T:
         """Expect an operation, do its work, and raise whatever fails as the caller's error."""
         self.expect(operation)
         try:
@@ -64,15 +63,11 @@ class Call:
     def failed(self, caught: Exception) -> SearchError:
         """The error that the caller gets. It says which call failed, and holds no other values."""
         report = self.report
-        error = caught if isinstance(caught, SearchError) else InternalError(cause=_where(caught))
-        error.status = report.progress.status
+        error = as_search_error(caught)
+        error.status = report.decisive.status if report.decisive else None
         error.request_id = report.request_id
         error.query = report.request.query if report.request else None
         error.provider = report.provider
-        # A user's provider may have set these to anything.
-        error.retry_after = bounded_wait(error.retry_after)
-        if not isinstance(error.cause, str | None):
-            error.cause = type(error.cause).__name__
         # The frames and the errors that led to this one can hold the key and the provider's reply.
         error.__context__ = error.__cause__ = None
         report.error = error.with_traceback(None)
@@ -81,12 +76,3 @@ class Call:
     def _check_enabled(self) -> None:
         if self.report.operation and self.report.tenant and not self.settings.enabled:
             raise Disabled
-
-
-def _where(bug: Exception) -> str:
-    """A bug's type and frames. Its text is left out, because that could hold a key or a query."""
-    frames = (
-        f"{PurePath(frame.f_code.co_filename).name}:{line} {frame.f_code.co_name}"
-        for frame, line in traceback.walk_tb(bug.__traceback__)
-    )
-    return f"{type(bug).__name__} at {' > '.join(frames)}"

@@ -1,44 +1,42 @@
-"""What is known about one search. The service fills it in, and the log line is made from it."""
+"""What is known about one call. The service fills it in, and the log line is made from it."""
 
 import time
 from dataclasses import dataclass, field
-from typing import Literal
 
 from websearch._contract.answer import Answer
+from websearch._contract.attempt import Attempt, OperationName
 from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest
-from websearch._net.endpoint import Progress
-
-Operation = Literal["search"]
 
 
 @dataclass
 class Report:
-    """The facts of one search, each of which is empty until the search gets that far."""
+    """The facts of one call, each of which is empty until the call gets that far."""
 
-    provider: str
+    provider: str  # the one that answered or failed, and until then the likeliest
     request_id: str | None
-    operation: Operation | None = None  # A call with none is not counted as a search.
+    operation: OperationName | None = None  # A call with none is not counted as a search.
     tenant: str = ""
     request: TimedRequest | None = None
-    stale_key: bool = False
-    progress: Progress = field(default_factory=Progress)
+    attempts: list[Attempt] = field(default_factory=list)
+    decisive: Attempt | None = None  # the attempt whose outcome the caller gets
     hits: int | None = None
     broken_rules: list[str] = field(default_factory=list)
     answer: Answer | None = None
     error: SearchError | None = None
+    budget_remaining: int | None = None
     release_failure: str | None = None
-    # Each phase that has begun, with when it did on the monotonic clock.
-    _phases: dict[str, float] = field(default_factory=dict)
+    # Each phase as it began, with the time on the monotonic clock.
+    _phases: list[tuple[str, float]] = field(default_factory=list)
 
     def begin(self, phase: str) -> None:
         """End the phase that is under way, and begin the next."""
-        self._phases[phase] = time.monotonic()
+        self._phases.append((phase, time.monotonic()))
 
     def seconds_by_phase(self) -> dict[str, float]:
-        """How long each phase took. The last one is taken to end now."""
-        starts = list(self._phases.values())
-        ends = [*starts[1:], time.monotonic()]
-        return {
-            phase: end - start for phase, start, end in zip(self._phases, starts, ends, strict=True)
-        }
+        """How long each phase took, over all attempts. The last one is taken to end now."""
+        ends = [start for _, start in self._phases[1:]] + [time.monotonic()]
+        seconds: dict[str, float] = {}
+        for (phase, start), end in zip(self._phases, ends, strict=True):
+            seconds[phase] = seconds.get(phase, 0) + end - start
+        return seconds

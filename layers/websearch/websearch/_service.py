@@ -1,34 +1,42 @@
-"""The search itself. `Service.search` is the whole of it, from top to bottom."""
+"""The search itself. `Service._run` is the whole of it, from top to bottom."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from websearch._aws import calls
-from websearch._background import finished
+from websearch._background import in_background
 from websearch._contract.answer import Answer
+from websearch._contract.attempt import Attempt, decisive
 from websearch._contract.errors import (
     InternalError,
     InvalidRequest,
     ProviderAuth,
+    SearchError,
+    as_search_error,
 )
-from websearch._contract.request import MAX_DOMAINS, DirectRequest, Request, TimedRequest
-from websearch._contract.response import Response
-from websearch._contract.restrictions import UNRESTRICTED, Restrictions
+from websearch._contract.request import DirectRequest, TimedRequest
 from websearch._deadline import Deadline
-from websearch._net.endpoint import Endpoint
+from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
+from websearch._operations import Operation, Searching
 from websearch._report import Report
-from websearch._results.normalize import normalize
 from websearch._settings import Settings
-from websearch._tenants import table
+from websearch._sources import Source, Sources
+from websearch._tenants import shared, table
 from websearch._tenants.keys import Key, KeyStore
 from websearch._tenants.limiter import Limiter
-from websearch._tenants.profiles import RestrictionStore
-from websearch.providers import Page, Provider
-from websearch.providers.interface import check_supported, traits_of
+from websearch._tenants.profiles import PLAIN, Entry, Profile, ProfileStore
+from websearch._tenants.reservation import Reservation
+from websearch.providers.interface import Provider, bills
 
-MIN_FETCH_SECONDS = 1.0  # Brave answers in 0.3 to 1 s.
+MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
+
+T = TypeVar("T")
+Keys = dict[str, Key]
 
 
 def seconds_to_send(deadline_seconds: float) -> float:
@@ -36,124 +44,190 @@ def seconds_to_send(deadline_seconds: float) -> float:
     return deadline_seconds - min(MIN_FETCH_SECONDS, deadline_seconds / 2)
 
 
+@dataclass
+class _Job:
+    """What all the attempts of one search share."""
+
+    report: Report
+    key_stack: str | None
+    deadline: Deadline
+    send_by: Deadline
+    is_hurried: bool  # whether the caller allows less time than the operator does
+    reservation: Reservation | None = None
+    keys_read_ahead: dict[Entry, Future[Keys]] = field(default_factory=dict)
+
+
 class Service:
-    """Runs searches. Without a table there is neither a limiter nor a store of restrictions."""
+    """Runs searches. Without a table there is neither a limiter nor a store of profiles."""
 
     def __init__(
         self,
         settings: Settings,
-        provider: Provider,
+        sources: Sources,
         keys: KeyStore,
-        open_endpoint: Callable[[str], Endpoint],
         *,
         limiter: Limiter | None = None,
-        restrictions: RestrictionStore | None = None,
+        profiles: ProfileStore | None = None,
     ) -> None:
         self.settings = settings
-        self.default_provider = provider.name
-        self._provider = provider
-        self._traits = traits_of(provider)
+        self.usual_provider = sources.usual[0].provider
+        self._sources = sources
         self._keys = keys
         self._limiter = limiter
-        self._restrictions = restrictions
-        self._endpoint = open_endpoint(provider.endpoint)
-
-    def close(self) -> None:
-        """Close the idle connections to the provider."""
-        self._endpoint.close()
+        self._profiles = profiles
 
     def search(self, request: TimedRequest, report: Report, seconds: float) -> Answer:
         """Run one search for the report's tenant, in at most `seconds`."""
-        provider, settings, tenant = self._provider, self.settings, report.tenant
-        check_supported(provider.name, self._traits, request)
+        return self._run(Searching(request, self.settings), request, report, seconds)
 
-        seconds = min(seconds, settings.timeout, request.timeout or math.inf)
-        deadline = Deadline.after(seconds)
-        send_by = Deadline.after(seconds_to_send(seconds))
-        deadline.check()
+    def close(self) -> None:
+        """Close the idle connections to the providers."""
+        self._sources.close()
 
-        # The connection, the restrictions and the key are all fetched at the same time.
+    def _run(
+        self, operation: Operation[T], request: TimedRequest, report: Report, seconds: float
+    ) -> T:
+        job = self._start(request, report, seconds)
+        profile = self._profile(job)
+        entries = _picked(profile.providers or self._sources.usual, request.provider)
+        report.provider = entries[0].provider
+        sources = self._sources.choose(entries, operation.narrowed(profile), report.attempts.append)
+
+        with self._reservation(job, profile):
+            for number, source in enumerate(sources):
+                attempt, answer = self._attempt(job, source, sources_left=len(sources) - number)
+                report.attempts.append(attempt)
+                source.upstream.note(attempt, was_hurried=job.is_hurried)
+                if not attempt.may_fall_over or not job.send_by.remaining():
+                    break
+
+        report.decisive = decisive(report.attempts)
+        report.provider = report.decisive.charge.provider
+        if answer is None:
+            raise report.decisive.error or InternalError
+        return answer
+
+    def _start(self, request: TimedRequest, report: Report, seconds: float) -> _Job:
+        allowed = request.timeout or math.inf
+        seconds = min(seconds, self.settings.timeout, allowed)
+        job = _Job(
+            report,
+            key_stack=request.stack if isinstance(request, DirectRequest) else None,
+            deadline=Deadline.after(seconds),
+            send_by=Deadline.after(seconds_to_send(seconds)),
+            is_hurried=allowed < self.settings.timeout,
+        )
+        job.deadline.check()
         report.begin("key")
-        with Fetch(self._endpoint, send_by, report.progress) as fetch:
-            store = self._restrictions
-            reading = store.start_reading(tenant) if store else finished(UNRESTRICTED)
-            stack = request.stack if isinstance(request, DirectRequest) else None
-            keys = {name: self._keys.get(tenant, stack, name, send_by) for name in provider.secrets}
-            report.stale_key = any(key.stale for key in keys.values())
-            restrictions = calls.wait(reading, send_by.remaining(), table.STORE)
-            request = self._narrowed(request, restrictions)
+        return job
 
-            steered = _with_few_exclusions(request)
-            outbound = provider.build(steered, {name: key.value for name, key in keys.items()})
-
-            with self._reservation(tenant, fetch, deadline, send_by, report):
-                if not send_by.remaining():
-                    raise InternalError(
-                        "Too little of the deadline was left, so the search was not sent. "
-                        "Try again, or allow more time.",
-                        cause="TooLateToSend",
-                    )
-                report.begin("fetch")
-                response = fetch.send(outbound, deadline)
-
-                report.begin("read")
-                page = self._read(steered, response, keys)
-                hits = list(page.hits)
-                report.hits = len(hits)
-                return normalize(
-                    request,
-                    page._replace(hits=hits),
-                    provider.name,
-                    settings.denied_domains,
-                    suspicious=settings.suspicious,
-                    on_broken_rule=report.broken_rules.append,
-                )
-
-    def _narrowed(self, request: TimedRequest, restrictions: Restrictions) -> TimedRequest:
-        """A provider that knows no safesearch would silently drop the tenant's floor."""
-        narrowed = restrictions.narrow(request)
-        if narrowed.safesearch != request.safesearch and not self._traits.safesearch_levels:
-            raise InvalidRequest(
-                "safesearch is restricted for this tenant, but the provider cannot apply it. "
-                "Tell the operator.",
-                cause="restrictions: safesearch",
+    def _profile(self, job: _Job) -> Profile:
+        """The tenant's profile. While it is being read, so is the key that it will likely need."""
+        tenant = job.report.tenant
+        if not self._profiles:
+            return PLAIN
+        if cached := self._profiles.cached(tenant):
+            return cached
+        reading = self._profiles.start_reading(tenant)
+        likely = (self._profiles.last_providers(tenant) or self._sources.usual)[0]
+        with suppress(InternalError):  # It is reported if the list still names that provider.
+            provider = self._sources.upstream(likely.provider).provider
+            job.keys_read_ahead[likely] = in_background(
+                lambda: self._keys_of(job, likely, provider)
             )
-        return narrowed
+        return calls.wait(reading, job.send_by.remaining(), table.STORE)
+
+    def _keys_of(self, job: _Job, entry: Entry, provider: Provider) -> Keys:
+        owner, stack = (
+            (shared.OWNER, None) if entry.is_shared else (job.report.tenant, job.key_stack)
+        )
+        return {name: self._keys.get(owner, stack, name, job.send_by) for name in provider.secrets}
 
     @contextmanager
-    def _reservation(
-        self, tenant: str, fetch: Fetch, deadline: Deadline, send_by: Deadline, report: Report
-    ) -> Iterator[None]:
-        """Hold a reservation under the tenant's limits, and release it however the search ends."""
+    def _reservation(self, job: _Job, profile: Profile) -> Iterator[None]:
+        """Make room for one reservation, and release it however the search ends."""
         if not self._limiter:
             yield
             return
-        report.begin("limits")
-        reservation = self._limiter.reserve(tenant, deadline, send_by, fetch.wait_until_connected)
+        report = job.report
+        reservation = job.reservation = Reservation(
+            self._limiter, report.tenant, profile.limits, job.deadline, job.send_by
+        )
         try:
             yield
         finally:
-            report.begin("release")
-            report.release_failure = self._limiter.release(
-                reservation,
-                sent=report.progress.sent,
-                status=report.progress.status,
-                deadline=deadline,
-            )
+            if reservation.has_claims:
+                report.begin("release")
+                report.release_failure = reservation.release(report.attempts)
+                report.budget_remaining = reservation.budget_remaining(report.attempts)
 
-    def _read(self, request: Request, response: Response, keys: dict[str, Key]) -> Page:
+    def _attempt(self, job: _Job, source: Source[T], sources_left: int) -> tuple[Attempt, T | None]:
+        """Try one source. Only a refusal under the tenant's own limits is raised."""
+        entry, upstream, operation, charge = source
+        provider, report = upstream.provider, job.report
+        keys: Keys = {}
+        progress = Progress()
+        answer = error = None
+        # A connection that hangs is given up in time for the other sources to have their turn.
+        connect_by = Deadline.after(job.send_by.remaining() / sources_left)
         try:
-            if not 200 <= response.status < 300:
-                raise self._provider.classify(request, response)
-            return self._provider.read(request, response.body)
-        except ProviderAuth:
+            # The connection is opened while the key is read and the search is counted.
+            with Fetch(upstream.endpoint, connect_by, job.send_by, progress) as fetch:
+                report.begin("key")
+                read_ahead = job.keys_read_ahead.get(entry)
+                keys = read_ahead.result() if read_ahead else self._keys_of(job, entry, provider)
+                outbound = operation.build(provider, {name: k.value for name, k in keys.items()})
+                if job.reservation:
+                    report.begin("limits")
+                    job.reservation.hold(charge, fetch.wait_until_connected)
+                if not job.send_by.remaining():
+                    raise _too_late()
+                report.begin("fetch")
+                response = fetch.send(outbound, job.deadline)
+            report.begin("read")
+            answer = operation.finish(provider, response, report)
+        except Exception as caught:
+            if job.reservation and job.reservation.is_refused:
+                raise
+            error = as_search_error(caught)
+
+        if isinstance(error, ProviderAuth):
             for key in keys.values():
                 self._keys.refused(key)
-            raise
+        attempt = Attempt(
+            charge,
+            shared.as_the_operators(error) if error and entry.is_shared else error,
+            progress.sent,
+            progress.status,
+            may_be_billed=_may_be_billed(provider, progress, error),
+            stale_key=any(key.stale for key in keys.values()),
+        )
+        return attempt, answer
 
 
-def _with_few_exclusions(request: Request) -> Request:
-    """A tenant may deny 1,000 domains. A provider hears of a few, and `normalize` enforces all."""
-    if len(request.exclude_domains) <= MAX_DOMAINS:
-        return request
-    return request.model_copy(update={"exclude_domains": request.exclude_domains[:MAX_DOMAINS]})
+def _picked(entries: Sequence[Entry], provider: str | None) -> Sequence[Entry]:
+    """The tenant's list, or the part of it that the request's `provider` picks."""
+    if not provider:
+        return entries
+    if picked := [entry for entry in entries if entry.provider.lower() == provider]:
+        return picked
+    names = " or ".join(dict.fromkeys(entry.provider for entry in entries))
+    raise InvalidRequest(f"provider must be {names} here.", cause="provider: not in the list")
+
+
+def _may_be_billed(provider: Provider, progress: Progress, error: SearchError | None) -> bool:
+    """A request that was sent and got no reply may have succeeded."""
+    if not error or progress.status is None:
+        return progress.sent
+    try:
+        return bills(provider, progress.status, error)
+    except Exception:  # noqa: BLE001 - a bug in a user's provider must not make a search free
+        return True
+
+
+def _too_late() -> InternalError:
+    return InternalError(
+        "Too little of the deadline was left, so the search was not sent. "
+        "Try again, or allow more time.",
+        cause="TooLateToSend",
+    )

@@ -1,6 +1,8 @@
 """The operator's settings, checked once at start."""
 
+import re
 from collections.abc import Mapping
+from decimal import Decimal
 from ipaddress import ip_network
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
@@ -51,6 +53,26 @@ def _domains(value: object) -> frozenset[str]:
     return frozenset(hosts.domain(entry, single_word=True) for entry in values.entries(value))
 
 
+Prices = Mapping[tuple[str, str], Decimal]  # dollars for 1,000, by provider and operation
+
+_DOLLARS = r"[0-9]{1,6}(\.[0-9]{1,6})?|\.[0-9]{1,6}"
+_PRICE = re.compile(rf"(?P<provider>[\w.-]+)(?P<read>:read)? *= *\$?(?P<dollars>{_DOLLARS})")
+
+
+def _prices(value: object) -> Prices:
+    prices = {}
+    for entry in filter(None, map(str.strip, str(value).lower().split(","))):
+        if not (match := _PRICE.fullmatch(entry)):
+            raise ValueError("must be dollars for 1,000 searches, such as brave=5,tavily=6.5")
+        operation = "read" if match["read"] else "search"
+        prices[match["provider"], operation] = Decimal(match["dollars"])
+    return prices
+
+
+def _provider_names(value: object) -> object:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
 def _origins(value: object) -> frozenset[str]:
     try:
         return frozenset(map(hosts.origin, values.entries(value)))
@@ -79,7 +101,7 @@ class Settings(_ProviderUrls):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     enabled: bool = True
-    provider: str = next(iter(BUILT_IN))
+    provider: Annotated[str, BeforeValidator(_provider_names)] = next(iter(BUILT_IN))
     secret_prefix: str = Field(default="websearch", pattern=r"^[A-Za-z0-9_+=.@-]{1,128}$")
     env_fallback: bool = False
     timeout: float = Field(default=5, gt=0, le=900)
@@ -95,6 +117,7 @@ class Settings(_ProviderUrls):
     max_in_flight: int = Field(default=16, ge=0)
     rate_per_second: int = Field(default=0, ge=0)
     monthly_budget: int = Field(default=0, ge=0)
+    prices: Annotated[Any, BeforeValidator(_prices)] = Field(default_factory=dict)
 
     def __init__(self, **settings: object) -> None:
         try:

@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     with_news: bool
     max_bytes: int
     timeout: float | None
+    provider: str | None
     stack: str | None
 
 

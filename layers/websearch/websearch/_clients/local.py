@@ -1,6 +1,7 @@
 """The client that runs the search in this process, with no AWS."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 
 from websearch._call import Call
@@ -12,40 +13,45 @@ from websearch._net.client_dialer import ClientDialer
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
+from websearch._sources import Sources
 from websearch._tenants.keys import KeyStore, read_key
-from websearch.providers import open_provider
+from websearch.providers import usual_providers
 
 
 class LocalClient(BaseClient):
-    """Calls the provider from this process, under the service's own deadline, checks and cleaning.
+    """Calls providers from this process, under the service's own deadline, checks and cleaning.
 
-    It has one key and no tenants, so it has no limits or restrictions. It writes no log.
+    It has no tenants, so it has no limits or restrictions. It writes no log.
 
     Args:
-        key: The provider's key. The default is the variable that the provider names, such as
+        key: The provider's key. The default is the variable that each provider names, such as
             `BRAVE_SEARCH_KEY` or `TAVILY_API_KEY`.
-        **settings: Any field of `Settings`, in place of its `WEBSEARCH_` variable.
+        **settings: Any field of `Settings`, in place of its `WEBSEARCH_` variable. `provider` may
+            be a list, to fall over from one to the next.
     """
 
     def __init__(self, key: str | None = None, **settings: object) -> None:
         loaded = Settings.load(os.environ, **settings)
         if "limits_table" in settings or loaded.monthly_budget or loaded.rate_per_second:
             raise SettingsError("LocalClient counts nothing, so it cannot keep a budget or a pace.")
-        provider = open_provider(loaded.provider, loaded)
-        self._key_names = " and ".join(provider.secrets)
+        providers = usual_providers(loaded)
+        self._key_names = {provider.name: provider.secrets for provider in providers}
+        if key is not None and sum(map(bool, self._key_names.values())) > 1:
+            raise SettingsError("A key is for one provider. With a list, set each one's variable.")
         texts = {
-            name: os.environ.get(name, "") if key is None else key for name in provider.secrets
+            name: os.environ.get(name, "") if key is None else key
+            for provider in providers
+            for name in provider.secrets
         }
-        self._has_keys = all(read_key(text, name) for name, text in texts.items())
-        keys = KeyStore(None, loaded.secret_prefix, texts)
-        self._service = Service(
-            loaded, provider, keys, partial(provider_endpoint, settings=loaded, dialer=ClientDialer)
-        )
+        self._unset = {name for name, text in texts.items() if not read_key(text, name)}
+        open_endpoint = partial(provider_endpoint, settings=loaded, dialer=ClientDialer)
+        sources = Sources(loaded, providers, open_endpoint)
+        self._service = Service(loaded, sources, KeyStore(None, loaded.secret_prefix, texts))
 
     def check_key(self) -> None:
-        """Raise `MissingSecret` if there is no usable key. This sends nothing."""
-        if not self._has_keys:
-            raise MissingSecret(f"Set {self._key_names} to the provider's key, which is one word.")
+        """Raise `MissingSecret` if none of the providers has a usable key. This sends nothing."""
+        if all(self._unset.intersection(names) for names in self._key_names.values()):
+            raise MissingSecret(_how_to_set(next(iter(self._key_names.values()))))
 
     def close(self) -> None:
         """Close the client's idle connections."""
@@ -57,8 +63,15 @@ class LocalClient(BaseClient):
         call.admit("local")
         try:
             return call.run("search", lambda: call.search(request))
-        except ProviderAuth as error:
-            if error.message == ProviderAuth.message:  # Here there is no operator to ask.
-                error.message = f"The provider refused the key. Check {self._key_names}."
-                error.args = (error.message,)
+        except (MissingSecret, ProviderAuth) as error:  # Here there is no operator to ask.
+            names = self._key_names[call.report.provider]
+            if isinstance(error, MissingSecret):
+                error.message = _how_to_set(names)
+            elif error.message == ProviderAuth.message:
+                error.message = f"The provider refused the key. Check {' and '.join(names)}."
+            error.args = (error.message,)
             raise
+
+
+def _how_to_set(key_names: Sequence[str]) -> str:
+    return f"Set {' and '.join(key_names)} to the provider's key, which is one word."

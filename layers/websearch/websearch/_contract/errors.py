@@ -5,6 +5,8 @@ text, and never names an operator's command, because tenants and language models
 """
 
 import math
+import traceback
+from pathlib import PurePath
 from typing import ClassVar, Literal, Self
 
 CODE_PREFIX = "txco_web_"  # Callers match on whole codes, so this can never change.
@@ -248,3 +250,21 @@ def published_class(error: SearchError) -> type[SearchError]:
     """
     published = (ancestor for ancestor in type(error).__mro__ if ancestor in BY_CODE.values())
     return next(published, ProviderError)
+
+
+def as_search_error(caught: Exception) -> SearchError:
+    """The error itself, or for a bug, an `InternalError` that gives its type and frames.
+
+    The bug's text is left out, because that could hold a key or a query.
+    """
+    if isinstance(caught, SearchError):
+        # A user's provider may have set these to anything.
+        caught.retry_after = bounded_wait(caught.retry_after)
+        if not isinstance(caught.cause, str | None):
+            caught.cause = type(caught.cause).__name__
+        return caught
+    frames = (
+        f"{PurePath(frame.f_code.co_filename).name}:{line} {frame.f_code.co_name}"
+        for frame, line in traceback.walk_tb(caught.__traceback__)
+    )
+    return InternalError(cause=f"{type(caught).__name__} at {' > '.join(frames)}")

@@ -151,12 +151,17 @@ class Request(BaseModel):
 
 
 class TimedRequest(Request):
-    """A request that may shorten its deadline. This is what the HTTP API takes."""
+    """A request that may shorten its deadline or pick its provider, as the HTTP API takes it."""
 
     timeout: Annotated[
         Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
         Number,
         Doc("A deadline shorter than the operator's", "a number of seconds above 0"),
+    ] = None
+    provider: Annotated[
+        Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}$")] | None,
+        BeforeValidator(values.word),
+        Doc("The one provider to use, from the tenant's list", "a name such as brave"),
     ] = None
 
 

@@ -59,6 +59,23 @@ class Restrictions:
             kinds=KINDS if kinds is None else _kinds(kinds),
         )
 
+    def and_also(self, other: "Restrictions") -> "Restrictions":
+        """The restrictions that allow only what both these and the others allow."""
+        if UNRESTRICTED in (self, other):
+            return other if self == UNRESTRICTED else self
+        allowed = self.include_domains or other.include_domains
+        kinds = tuple(kind for kind in self.kinds if kind in other.kinds)
+        if self.include_domains and other.include_domains:
+            allowed = _in_common(self.include_domains, other.include_domains)
+            if not allowed:  # An empty list would mean the whole web.
+                allowed, kinds = self.include_domains, ()
+        return Restrictions(
+            safesearch=max(self.safesearch, other.safesearch, key=LEVELS.index),
+            include_domains=allowed,
+            exclude_domains=tuple(dict.fromkeys(self.exclude_domains + other.exclude_domains)),
+            kinds=kinds,
+        )
+
     def narrow(self, request: R) -> R:
         """Return the part of a request that is allowed, or raise `InvalidRequest` if none is.
 
@@ -67,6 +84,11 @@ class Restrictions:
         """
         if self == UNRESTRICTED:
             return request
+        if not self.kinds:
+            raise InvalidRequest(
+                "The tenant's restrictions and its plan's leave nothing. Tell the operator.",
+                cause="restrictions: nothing allowed",
+            )
         if request.kind not in self.kinds:
             raise _refusal("kind", f"must be {' or '.join(self.kinds)} here. No other is allowed.")
         if request.with_news and "news" not in self.kinds:
@@ -83,10 +105,7 @@ class Restrictions:
         if not asked:
             return allowed
         if allowed:
-            # Where one domain lies within another, the two have the narrower one in common.
-            common = [domain for domain in asked if hosts.within(domain, allowed)]
-            common += [domain for domain in allowed if hosts.within(domain, asked)]
-            asked = tuple(dict.fromkeys(common))
+            asked = _in_common(asked, allowed)
         # An empty filter would mean the whole web, and one that is all denied finds nothing.
         if not asked:
             raise _refusal("include_domains", f"must be within {listed(allowed)}.")
@@ -103,6 +122,13 @@ def listed(domains: tuple[str, ...]) -> str:
     shown = ", ".join(map(hosts.as_written, domains[:_DOMAINS_IN_A_MESSAGE]))
     others = len(domains) - _DOMAINS_IN_A_MESSAGE
     return f"{shown} and {others} more" if others > 0 else shown
+
+
+def _in_common(some: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
+    """Where one domain lies within another, the two have the narrower one in common."""
+    common = [domain for domain in some if hosts.within(domain, others)]
+    common += [domain for domain in others if hosts.within(domain, some)]
+    return tuple(dict.fromkeys(common))
 
 
 def _refusal(field: str, reason: str) -> InvalidRequest:

@@ -31,7 +31,8 @@ class Log:
         for library in ("boto3", "botocore", "urllib3"):
             logging.getLogger(library).setLevel(logging.CRITICAL + 1)
             logging.getLogger(library).propagate = False
-        service = os.environ.get("POWERTOOLS_SERVICE_NAME") or NAMESPACE
+        # The template sets this to the name of the stack.
+        service = self.service = os.environ.get("POWERTOOLS_SERVICE_NAME") or NAMESPACE
         self._logger = Logger(
             service=service,
             location=None,

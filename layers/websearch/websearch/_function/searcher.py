@@ -8,6 +8,7 @@ from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
 from websearch._call import Call
+from websearch._contract.attempt import Charge
 from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
@@ -16,11 +17,13 @@ from websearch._inbound import gateway, invocation, routes
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
+from websearch._sources import Sources
 from websearch._tenants import table, writes
 from websearch._tenants.keys import KeyStore
 from websearch._tenants.limiter import Limiter
-from websearch._tenants.profiles import RestrictionStore
-from websearch.providers import open_provider
+from websearch._tenants.profiles import ProfileStore
+from websearch._tenants.thresholds import Announcer
+from websearch.providers import usual_providers
 
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply
 
@@ -35,7 +38,7 @@ class _Function(ABC):
     def __init__(self, request_model: type[TimedRequest]) -> None:
         self._log = Log()
         self.settings = Settings.load(os.environ)
-        self._provider = open_provider(self.settings.provider, self.settings)
+        self._usual = usual_providers(self.settings)
         self._service = Restorable(self._build_service)
         parse({"query": "start"}, request_model)  # pydantic builds a validator on first use.
 
@@ -56,33 +59,28 @@ class _Function(ABC):
         """Read this function's kind of event, and make its reply."""
 
     def _build_service(self, aws: FunctionClients, to_close: ExitStack) -> Service:
-        settings = self.settings
+        settings, table_name = self.settings, self.settings.limits_table
         secrets = None
-        if self._provider.secrets:
+        if table_name or any(provider.secrets for provider in self._usual):
             secrets = aws.client("secretsmanager", {"get_secret_value": {"SecretId": "rehearsal"}})
         keys = KeyStore(
             secrets, settings.secret_prefix, os.environ if settings.env_fallback else {}
         )
 
-        limiter = restrictions = None
-        if table_name := settings.limits_table:
+        limiter = profiles = None
+        if table_name:
             item = {"TableName": table_name, "Key": table.item_key("rehearsal")}
-            sample = writes.Claim(now=0, lease="rehearsal", rate_per_second=0, turn=0)
+            sample = writes.Claim(0, Charge("rehearsal", "tenant", "search", None), "rehearsal")
             claim = writes.reserve(sample, settings.limits)
             dynamodb = aws.client("dynamodb", {"get_item": item, "update_item": item | claim})
-            limiter = Limiter(dynamodb, table_name, settings.limits)
-            restrictions = RestrictionStore(dynamodb, table_name)
+            open_events = partial(aws.client, "events", {})
+            announcer = Announcer(dynamodb, table_name, open_events, stack=self._log.service)
+            limiter = Limiter(dynamodb, table_name, settings.limits, announcer)
+            profiles = ProfileStore(dynamodb, table_name)
 
-        service = Service(
-            settings,
-            self._provider,
-            keys,
-            partial(provider_endpoint, settings=settings),
-            limiter=limiter,
-            restrictions=restrictions,
-        )
-        to_close.callback(service.close)
-        return service
+        sources = Sources(settings, self._usual, partial(provider_endpoint, settings=settings))
+        to_close.callback(sources.close)
+        return Service(settings, sources, keys, limiter=limiter, profiles=profiles)
 
 
 class SearchFunction(_Function):

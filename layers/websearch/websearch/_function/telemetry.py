@@ -2,7 +2,15 @@
 
 from typing import get_args
 
-from websearch._contract.errors import CODE_PREFIX, Blame, SearchError, published_class
+from websearch._contract.attempt import Attempt
+from websearch._contract.errors import (
+    CODE_PREFIX,
+    Blame,
+    QuotaExceeded,
+    RateLimited,
+    SearchError,
+    published_class,
+)
 from websearch._function.log import Log, count, milliseconds
 from websearch._report import Report
 from websearch._service import MIN_FETCH_SECONDS, seconds_to_send
@@ -36,19 +44,24 @@ def _outcome(error: SearchError | None) -> str:
 
 
 def _record_search(log: Log, report: Report) -> None:
-    error, answer = report.error, report.answer
+    error, answer, attempt = report.error, report.answer, report.decisive
     seconds = report.seconds_by_phase()
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
     outcome = _outcome(error)
     blame = _blame(error, report, sum(seconds.values())) if error else None
+    # Falling over must not hide from the operator what only the operator can mend.
+    if any(_needs_the_operator(each) for each in report.attempts if each is not attempt):
+        blame = "service"
 
     metrics = {
         "Searches": count(1),
         f"Outcome.{outcome}": count(1),
         "Latency": milliseconds(round(sum(ms.values()), 2)),
     }
-    if report.progress.sent:
+    if any(each.sent for each in report.attempts):
         metrics["ProviderLatency"] = milliseconds(ms["fetch"])
+    if len(report.attempts) > 1:
+        metrics["FellOver"] = count(1)
     if report.broken_rules:
         metrics["Suspicious"] = count(len(report.broken_rules))
     # Zeros are written too, so that each average is that party's share of all searches.
@@ -63,8 +76,9 @@ def _record_search(log: Log, report: Report) -> None:
         "outcome": outcome,
         "blame": blame,
         "cause": error.cause if error else None,
-        "stale_key": report.stale_key or None,
-        "provider_status": report.progress.status,
+        "stale_key": any(each.stale_key for each in report.attempts) or None,
+        "provider_status": attempt.status if attempt else None,
+        "attempts": list(map(_described, report.attempts)) or None,
         "hits": report.hits,
         "results": answer.count if answer else None,
         "truncated": answer.truncated if answer else None,
@@ -75,11 +89,29 @@ def _record_search(log: Log, report: Report) -> None:
     log.write("search", fields, metrics, is_our_fault=blame == "service")
 
 
+def _described(attempt: Attempt) -> dict[str, object]:
+    fields = {
+        "provider": attempt.charge.provider,
+        "payer": attempt.charge.payer,
+        "outcome": _outcome(attempt.error),
+        "status": attempt.status,
+        "cause": attempt.error.cause if attempt.error else None,
+        "billed": attempt.may_be_billed,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _needs_the_operator(attempt: Attempt) -> bool:
+    """A shared key's own limits are at work when they send a search on to the next provider."""
+    is_a_limit = not attempt.sent and isinstance(attempt.error, RateLimited | QuotaExceeded)
+    return bool(attempt.error and attempt.error.blame == "service" and not is_a_limit)
+
+
 def _blame(error: SearchError, report: Report, elapsed: float) -> Blame | None:
     """A caller who allows less time than any search needs must not set off the other alarms."""
     allowed = report.request.timeout if report.request else None
     if allowed and allowed < MIN_FETCH_SECONDS:
-        ran_out = elapsed >= (allowed if report.progress.sent else seconds_to_send(allowed))
-        if ran_out:
+        was_sent = report.decisive and report.decisive.sent
+        if elapsed >= (allowed if was_sent else seconds_to_send(allowed)):
             return "tenant"
     return error.blame

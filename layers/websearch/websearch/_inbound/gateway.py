@@ -14,6 +14,8 @@ def handle(raw_event: object, call: "Call") -> HttpReply:
     event = HttpEvent(raw_event)
     reply = public.answer(event, call.settings) or _serve(event, call)
     reply["headers"] |= public.cors_headers(event, call.settings.allowed_origins)
+    if call.report.budget_remaining is not None:
+        reply["headers"][public.BUDGET_HEADER] = str(call.report.budget_remaining)
     return reply
 
 

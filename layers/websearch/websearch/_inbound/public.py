@@ -12,6 +12,8 @@ from websearch._contract.names import NAME
 from websearch._inbound.http_event import HttpEvent, HttpReply, reply
 from websearch._settings import Settings
 
+BUDGET_HEADER = "Websearch-Budget-Remaining"
+
 _PREFLIGHT_HEADERS = {
     "Access-Control-Allow-Methods": "GET, POST",
     "Access-Control-Allow-Headers": "authorization, content-type, x-amz-date, "
@@ -44,7 +46,7 @@ def cors_headers(event: HttpEvent, allowed: Collection[str]) -> dict[str, str]:
         return {}
     return {
         "Access-Control-Allow-Origin": origin,
-        "Access-Control-Expose-Headers": "Retry-After",
+        "Access-Control-Expose-Headers": f"Retry-After, {BUDGET_HEADER}",
         "Vary": "Origin",
     }
 

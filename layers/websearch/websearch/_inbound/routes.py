@@ -8,12 +8,12 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
+from websearch._contract.attempt import OperationName
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._inbound.http_event import HttpEvent, HttpReply
 
 if TYPE_CHECKING:
     from websearch._call import Call
-    from websearch._report import Operation
 
 NATIVE = ""
 
@@ -34,7 +34,7 @@ class Route(NamedTuple):
     """
 
     serve: Callable[[HttpEvent, "Call"], HttpReply]
-    operation: "Operation | None" = None
+    operation: OperationName | None = None
     methods: tuple[str, ...] = ("GET", "POST")
 
 

@@ -32,19 +32,22 @@ class Fetch:
     next search.
     """
 
-    def __init__(self, endpoint: Endpoint, send_by: Deadline, progress: Progress) -> None:
+    def __init__(
+        self, endpoint: Endpoint, connect_by: Deadline, send_by: Deadline, progress: Progress
+    ) -> None:
         self._endpoint = endpoint
+        self._connect_by = connect_by
         self._send_by = send_by
         self._progress = progress
-        self._connecting = endpoint.open_ahead(send_by)
+        self._connecting = endpoint.open_ahead(connect_by)
         self._used = False
 
     def wait_until_connected(self) -> Connection:
         """Return the open connection, or raise the reason why there is none in time."""
         if not self._connecting:
-            self._connecting = finished(self._endpoint.connection(self._send_by))
+            self._connecting = finished(self._endpoint.connection(self._connect_by))
         try:
-            return self._connecting.result(self._send_by.remaining())
+            return self._connecting.result(self._connect_by.remaining())
         except TimeoutError:
             raise Timeout from None
 
@@ -53,7 +56,7 @@ class Fetch:
         connection = self.wait_until_connected()
         if not connection.is_usable():  # The server hung up while the search awaited its turn.
             connection.close()
-            self._connecting = None
+            self._connecting, self._connect_by = None, self._send_by
             connection = self.wait_until_connected()
         self._used = True
         target = self._endpoint.root + quote(outbound.path)

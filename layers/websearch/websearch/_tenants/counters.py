@@ -9,6 +9,8 @@
 | each field of `Limits`     | the tenant's own limit, in place of the default             |
 | `minute:2027-01-15T08:00`  | that minute's count of searches                             |
 | `month:2027-01`            | that month's count, which is the bill and is never deleted  |
+| `day:…`                    | a recent day's count, as `days` explains                    |
+| `warned:…`                 | a warning of the budget's end, as `thresholds` explains     |
 | `leases`                   | `<expiry>/<random>` for each search in flight               |
 | `next_turn_ms`             | when the next paced search may be sent                      |
 
@@ -73,8 +75,13 @@ def standing(item: Item, now: float) -> Standing:
         this_minute=whole_number(item, minute_counter(now)),
         this_month=searches(item, month_of(now)),
         in_flight=in_flight(item, now),
-        next_turn=whole_number(item, "next_turn_ms") / 1000,
+        next_turn=next_turn_ms(item) / 1000,
     )
+
+
+def next_turn_ms(item: Item) -> int:
+    """When the next paced search may be sent."""
+    return whole_number(item, "next_turn_ms")
 
 
 def searches(item: Item, month: str) -> int:

@@ -1,34 +1,114 @@
-"""Tenants' restrictions: how the limits table stores them, and how a search reads them.
+"""What is set for a tenant or for a plan: how the table stores it, and how a search reads it.
 
-They have an item of their own. DynamoDB charges each write by the size of the whole item, so on the
-item that holds the counters, every KB of domains would cost every search.
+| Attribute                  | Holds                                                    | Format |
+|----------------------------|----------------------------------------------------------|--------|
+| `pk`                       | `restrictions#<tenant>` or `plan#<name>`                 |        |
+| each field of restrictions | what it restricts to, if it restricts anything           | 1      |
+| `providers`                | the list, such as `tavily,brave:shared`                  | 2      |
+| `reading`                  | whether pages may be read                                | 2      |
+| `plan`                     | the name of a tenant's plan                              | 2      |
+| each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
+
+An item has format 2 only while it needs it. Release 0.2.0 refuses such a tenant after a rollback,
+where it would otherwise ignore the tenant's plan.
+
+A profile is not on the item that holds the counters, because DynamoDB charges each write by the
+size of the whole item, and every KB of domains would cost every search.
 """
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-from websearch._background import finished, in_background
+from websearch._background import in_background
+from websearch._contract.attempt import Payer
 from websearch._contract.restrictions import KINDS, LEVELS, UNRESTRICTED, Restrictions
+from websearch._settings import Limits
 from websearch._tenants import table
 from websearch._tenants.cache import Cache
 from websearch._tenants.table import Item, read_item
 
 KEY_PREFIX = "restrictions#"
+PLAN_PREFIX = "plan#"
+FORMATS = (1, 2)
 CACHE_SECONDS = 60
+REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
 _LISTS = ("include_domains", "exclude_domains", "kinds")
+# A name has no colon, so that no stored list can pass for `module:name` and load code.
+_ENTRY = re.compile(r"(?P<provider>[^\s,:]+)(?P<shared>:shared)?")
+
+
+class Entry(NamedTuple):
+    """One entry of a list of providers. `str` spells it as the operator does."""
+
+    provider: str
+    is_shared: bool = False
+
+    @property
+    def payer(self) -> Payer:
+        """Whose key it uses."""
+        return "operator" if self.is_shared else "tenant"
+
+    def __str__(self) -> str:
+        return f"{self.provider}:shared" if self.is_shared else self.provider
+
+
+class Profile(NamedTuple):
+    """What is set for a tenant or for a plan. Whatever is empty or `None` is left to the next.
+
+    Attributes:
+        restrictions: What may be searched.
+        providers: The providers to try, in order.
+        reading: Whether pages may be read.
+        plan: The name of a tenant's plan.
+        limits: A plan's limits, by the names of the fields of `Limits`. 0 is no limit.
+    """
+
+    restrictions: Restrictions = UNRESTRICTED
+    providers: tuple[Entry, ...] = ()
+    reading: bool | None = None
+    plan: str | None = None
+    limits: Mapping[str, int] = MappingProxyType({})
+
+    def on(self, plan: "Profile") -> "Profile":
+        """What holds for this tenant on a plan. Its own settings win, and all restrictions hold."""
+        return self._replace(
+            restrictions=self.restrictions.and_also(plan.restrictions),
+            providers=self.providers or plan.providers,
+            reading=plan.reading if self.reading is None else self.reading,
+            limits=plan.limits,
+        )
+
+
+PLAIN = Profile()
 
 
 def item_key(tenant: str) -> Item:
-    """The key of the item that holds a tenant's restrictions."""
+    """The key of the item that holds a tenant's profile."""
     return table.item_key(KEY_PREFIX + tenant)
 
 
-def to_item(tenant: str, restrictions: Restrictions) -> Item:
-    """The whole item that stores these restrictions. What restricts nothing is left out."""
-    item = {**item_key(tenant), "format": table.number(table.FORMAT)}
+def plan_key(name: str) -> Item:
+    """The key of the item that holds a plan."""
+    return table.item_key(PLAN_PREFIX + name)
+
+
+def to_item(key: Item, profile: Profile) -> Item:
+    """The whole item that stores a profile under a key. What sets nothing is left out."""
+    newer = {name: table.number(value) for name, value in profile.limits.items()}
+    if profile.providers:
+        newer["providers"] = {"S": ",".join(map(str, profile.providers))}
+    if profile.reading is not None:
+        newer["reading"] = {"BOOL": profile.reading}
+    if profile.plan:
+        newer["plan"] = {"S": profile.plan}
+    item = {**key, "format": table.number(2 if newer else 1), **newer}
+
+    restrictions = profile.restrictions
     if restrictions.safesearch != UNRESTRICTED.safesearch:
         item["safesearch"] = {"S": restrictions.safesearch}
     for name in _LISTS:
@@ -37,19 +117,25 @@ def to_item(tenant: str, restrictions: Restrictions) -> Item:
     return item
 
 
-def from_item(item: Item) -> Restrictions:
-    """Read stored restrictions. One that cannot be read raises, so that it never lapses unseen."""
+def from_item(item: Item) -> Profile:
+    """Read a stored profile. Whatever cannot be read raises, so that nothing lapses unseen."""
     if not item:
-        return UNRESTRICTED
-    table.check_format(item)
+        return PLAIN
+    table.check_format(item, FORMATS)
+    return Profile(
+        restrictions=_restrictions(item),
+        providers=_providers(item),
+        reading=_typed(item, "reading", "BOOL"),
+        plan=_typed(item, "plan", "S"),
+        limits={name: table.whole_number(item, name) for name in Limits._fields if name in item},
+    )
 
+
+def _restrictions(item: Item) -> Restrictions:
     level = item.get("safesearch", {"S": UNRESTRICTED.safesearch}).get("S")
     lists = {name: item[name].get("SS") for name in _LISTS if name in item}
     if level not in LEVELS or not all(lists.values()):
-        raise table.UnreadableItem(
-            "The tenant's stored restrictions cannot be read. Ask the operator to set them again.",
-            cause=f"{table.STORE}: unreadable restrictions",
-        )
+        raise _unreadable("restrictions")
     return Restrictions(
         safesearch=level,
         include_domains=tuple(sorted(lists.get("include_domains") or ())),
@@ -58,24 +144,77 @@ def from_item(item: Item) -> Restrictions:
     )
 
 
-class RestrictionStore:
-    """Reads each tenant's restrictions at most once a minute."""
+def _providers(item: Item) -> tuple[Entry, ...]:
+    text = _typed(item, "providers", "S")
+    entries = []
+    for part in [] if text is None else text.split(","):
+        if not (match := _ENTRY.fullmatch(part)):
+            raise _unreadable("providers")
+        entries.append(Entry(match["provider"], bool(match["shared"])))
+    return tuple(entries)
+
+
+def _typed(item: Item, name: str, stored_type: str) -> Any:
+    """An attribute's value, or `None` if it is absent."""
+    if name in item and stored_type not in item[name]:
+        raise _unreadable(name)
+    return item.get(name, {}).get(stored_type)
+
+
+def _unreadable(what: str) -> table.UnreadableItem:
+    return table.UnreadableItem(
+        f"The tenant's stored {what} cannot be read. Ask the operator to set that again.",
+        cause=f"{table.STORE}: unreadable {what}",
+    )
+
+
+class ProfileStore:
+    """Reads each tenant's profile, and each plan, at most once a minute."""
 
     def __init__(
         self, client: Any, table_name: str, wall_clock: Callable[[], float] = time.time
     ) -> None:
         self._client = client
         self._table_name = table_name
-        self._cache = Cache[Restrictions](CACHE_SECONDS, wall_clock)
+        self._tenants = Cache[Profile](CACHE_SECONDS, wall_clock)
+        self._plans = Cache[Profile](CACHE_SECONDS, wall_clock)
+        self._last_providers = Cache[tuple[Entry, ...]](REMEMBER_SECONDS, wall_clock)
 
-    def start_reading(self, tenant: str) -> Future[Restrictions]:
-        """Start to read a tenant's restrictions, so that the read can overlap that of its key."""
-        if cached := self._cache.get(tenant):
-            return finished(cached)
-        return in_background(lambda: self._read_and_cache(tenant))
+    def cached(self, tenant: str) -> Profile | None:
+        """What holds for a tenant, with its plan, if nothing has to be read for that."""
+        own = self._tenants.get(tenant)
+        if not own or not own.plan:
+            return own
+        plan = self._plans.get(own.plan)
+        return own.on(plan) if plan else None
 
-    def _read_and_cache(self, tenant: str) -> Restrictions:
-        read_at = self._cache.now()
-        restrictions = from_item(read_item(self._client, self._table_name, item_key(tenant)))
-        self._cache.put(tenant, restrictions, read_at)
-        return restrictions
+    def start_reading(self, tenant: str) -> Future[Profile]:
+        """Start to read what holds for a tenant, so that the read can overlap that of its key."""
+        return in_background(lambda: self._read(tenant))
+
+    def last_providers(self, tenant: str) -> tuple[Entry, ...]:
+        """The list that a tenant had when it was last read. It is only good for a guess."""
+        return self._last_providers.get(tenant) or ()
+
+    def _read(self, tenant: str) -> Profile:
+        profile = self._tenants.get(tenant)
+        if not profile:
+            read_at = self._tenants.now()
+            profile = from_item(read_item(self._client, self._table_name, item_key(tenant)))
+            self._tenants.put(tenant, profile, read_at)
+        if profile.plan:
+            profile = profile.on(self._plans.get(profile.plan) or self._read_plan(profile.plan))
+        if profile.providers:
+            self._last_providers.put(tenant, profile.providers)
+        else:
+            self._last_providers.drop(tenant)
+        return profile
+
+    def _read_plan(self, name: str) -> Profile:
+        read_at = self._plans.now()
+        item = read_item(self._client, self._table_name, plan_key(name))
+        if not item:  # Going on without it would free the tenant from the plan's limits.
+            raise _unreadable("plan")
+        plan = from_item(item)
+        self._plans.put(name, plan, read_at)
+        return plan

@@ -1,4 +1,4 @@
-"""The rules of the tenant limits. Time and usage come in as values."""
+"""The rules of a tenant's or a shared key's limits. Time and usage come in as values."""
 
 import math
 from typing import NamedTuple
@@ -6,10 +6,12 @@ from typing import NamedTuple
 from websearch._contract.errors import Busy, Disabled, QuotaExceeded, RateLimited
 from websearch._settings import Limits
 
-# A second's worth of turns is spread over this long, because Brave counts requests as they arrive,
-# and one may be held up on its way while the next is not.
-PACED_SECOND = 1.15
-# A search waits for its turn only if this will be left. Brave is slower when a key is busy.
+# A second's worth of turns is spread over this long, because a provider counts requests as they
+# arrive, and one may be held up on its way while the next is not.
+PACED_SECOND_MS = 1150
+# A search that is later than this for its turn would use up that margin, so it takes another.
+MAX_SECONDS_LATE = 0.1
+# A search waits for its turn only if this will be left. Providers are slower when a key is busy.
 MIN_SECONDS_AFTER_A_WAIT = 2.0
 
 
@@ -23,8 +25,8 @@ class Standing(NamedTuple):
     next_turn: float
 
 
-def turn(limits: Limits, usage: Standing, now: float, ends_at: float) -> float:
-    """When a search may be sent. If it may not, this raises the refusal that would last longest."""
+def check(limits: Limits, usage: Standing, now: float, ends_at: float) -> None:
+    """If a search may not be sent, raise the refusal that would last longest."""
     if usage.disabled:
         raise Disabled(
             "Search is switched off for this tenant. Ask the operator to enable it.",
@@ -47,23 +49,30 @@ def turn(limits: Limits, usage: Standing, now: float, ends_at: float) -> float:
         )
     if _reached(limits.max_in_flight, usage.in_flight):
         raise Busy(cause="limits: max_in_flight")
-    if not limits.rate_per_second or usage.next_turn <= now:
-        return now
-    if ends_at - usage.next_turn < MIN_SECONDS_AFTER_A_WAIT:
-        seconds = math.ceil(usage.next_turn - now)
+    if limits.rate_per_second:
+        check_turn(usage.next_turn, now, ends_at)
+
+
+def check_turn(next_turn: float, now: float, ends_at: float) -> None:
+    """Raise `RateLimited` if a search would have to wait too long for the next free turn."""
+    if next_turn > max(now, latest_turn(ends_at)):
         reason = "The tenant's rate per second leaves no turn in time."
-        raise _rate_limited("rate_per_second", seconds, reason)
-    return usage.next_turn
+        raise _rate_limited("rate_per_second", math.ceil(next_turn - now), reason)
+
+
+def latest_turn(ends_at: float) -> float:
+    """The last turn that a search with this deadline may wait for."""
+    return ends_at - MIN_SECONDS_AFTER_A_WAIT
+
+
+def gap_ms(rate_per_second: int) -> int:
+    """The milliseconds from one turn to the next."""
+    return math.ceil(PACED_SECOND_MS / rate_per_second)
 
 
 def needs_lease(limits: Limits) -> bool:
     """Whether any of the rules above asks how many searches are in flight."""
     return bool(limits.max_in_flight or limits.monthly_budget)
-
-
-def may_be_billed(sent: bool, status: int | None) -> bool:
-    """Brave bills what it answers with success, and a reply that was lost may have been one."""
-    return sent and (status is None or status < 300)
 
 
 def _reached(limit: int, used: int) -> bool:

@@ -1,4 +1,4 @@
-"""What every item of the table has in common, and how a function reads one.
+"""What every item of the table has in common, and how a function reads and writes one.
 
 Each kind of item has one module that reads and writes it, for the functions and for `Admin` alike:
 
@@ -7,12 +7,15 @@ Each kind of item has one module that reads and writes it, for the functions and
 | `<tenant>`              | `counters` | the tenant's switch, its limits and its counts   |
 | `restrictions#<tenant>` | `profiles` | the rest of what is set for the tenant           |
 | `tokens#<tenant>`       | `tokens`   | the hashes of its tokens                         |
+| `days#<tenant>#<month>` | `days`     | its counts of past days                          |
+| `plan#<name>`           | `profiles` | a plan                                           |
+| `shared#<provider>`     | `shared`   | a shared key's limits and counts                 |
 
 A new setting goes in `profiles`, unless a search's conditional write has to test it.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from websearch._aws import calls
 from websearch._contract.errors import InternalError
@@ -24,6 +27,13 @@ Item = Mapping[str, Mapping[str, Any]]
 Update = dict[str, Any]  # the arguments of one UpdateItem, without the table and the key
 # The new value of each attribute, as DynamoDB's API spells it. `None` removes the attribute.
 Changes = Mapping[str, Mapping[str, Any] | None]
+
+
+class Written(NamedTuple):
+    """Whether a conditional write was applied, and the item, if the write asked to see it."""
+
+    applied: bool
+    item: Item
 
 
 class UnreadableItem(InternalError):
@@ -48,9 +58,9 @@ def number(value: int) -> dict[str, Any]:
     return {"N": str(value)}
 
 
-def check_format(item: Item) -> None:
+def check_format(item: Item, known: Iterable[int] = (FORMAT,)) -> None:
     """Raise `UnknownFormat` for a later release's item. One with no format was made by hand."""
-    if item.get("format", number(FORMAT)) != number(FORMAT):
+    if item.get("format", number(FORMAT)) not in list(map(number, known)):
         raise UnknownFormat(cause=f"{STORE}: UnknownFormat")
 
 
@@ -77,3 +87,12 @@ def read_item(client: Any, table_name: str, key: Item) -> Item:
         lambda: client.get_item(TableName=table_name, Key=key, ConsistentRead=True)
     )
     return dict(reply.get("Item", {}))
+
+
+def update_item(client: Any, table_name: str, key: Item, update: Update) -> Written:
+    """Make one conditional write, once."""
+    try:
+        reply = client.update_item(TableName=table_name, Key=key, **update)
+    except client.exceptions.ConditionalCheckFailedException as refusal:
+        return Written(False, refusal.response.get("Item", {}))
+    return Written(True, reply.get("Attributes", {}))

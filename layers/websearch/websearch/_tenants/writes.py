@@ -1,39 +1,62 @@
-"""The conditional writes that a search makes to its tenant's item. Nothing here calls AWS."""
+"""The conditional writes that a search makes to a tenant's or a shared key's item.
 
+Nothing here calls AWS.
+"""
+
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from websearch._contract.attempt import Charge
 from websearch._settings import Limits
-from websearch._tenants import counters, quota, table
+from websearch._tenants import counters, days, quota, table
 from websearch._tenants.table import Item, Update, number
 
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
+_SHOW_THE_ITEM = {"ReturnValues": "ALL_NEW", "ReturnValuesOnConditionCheckFailure": "ALL_OLD"}
+
+
+class Pace(NamedTuple):
+    """How a write asks for a turn. The times are Unix milliseconds.
+
+    Attributes:
+        rate_per_second: The pace that it assumes.
+        earliest: The soonest that the search can be sent.
+        latest: The last turn that is worth waiting for.
+        joins_queue: Whether it assumes that the next free turn is later than `earliest`.
+    """
+
+    rate_per_second: int
+    earliest: int
+    latest: int
+    joins_queue: bool
 
 
 class Claim(NamedTuple):
-    """What one search asks of its tenant's item, and what it assumes about the tenant's limits.
+    """What one search asks of an item, and what it assumes about the item's limits.
 
     Attributes:
-        now: When the claim was made, which chooses the minute and the month that count it.
+        now: When the claim was made, which chooses the minute, the day and the month that count it.
+        charge: What a tenant's search is counted under. It is `None` on a shared key's item.
         lease: The search's lease. `None` assumes that the limits need none.
-        rate_per_second: The pace that the claim assumes. 0 assumes that there is no pacing.
-        turn: When the search will be sent.
+        pace: How it asks for a turn. `None` assumes that there is no pacing.
     """
 
     now: float
-    lease: str | None
-    rate_per_second: int
-    turn: float
+    charge: Charge | None
+    lease: str | None = None
+    pace: Pace | None = None
 
 
 def reserve(claim: Claim, defaults: Limits) -> Update:
     """Count the search, but only if the claim's assumptions hold and every limit has room.
 
-    This is `quota.turn` in DynamoDB's language. The tenant's own limits are compared inside
+    This is `quota.check` in DynamoDB's language. The item's own limits are compared inside
     DynamoDB, so that no read has to come first.
     """
+    names = {"#format": "format", "#month": counters.month_counter(claim.now)}
     values = {":format": number(table.FORMAT), ":zero": number(0), ":one": number(1)}
     values[":number"] = {"S": "N"}  # DynamoDB's name for the type
-    additions = ["#minute :one", "#month :one"]
+    additions = ["#month :one"]
     assignments = ["#format = :format"]
     conditions = [
         "(attribute_not_exists(#format) OR #format = :format)",
@@ -59,46 +82,92 @@ def reserve(claim: Claim, defaults: Limits) -> Update:
             condition = f"(attribute_not_exists({limit}) OR {condition})"
         conditions.append(condition)
 
-    require_room("rate_per_minute", "#minute", used="#minute")
-    if claim.lease:
+    if claim.charge:
+        names["#minute"] = counters.minute_counter(claim.now)
+        names["#day"] = days.counter(claim.now, claim.charge)
+        additions += ["#minute :one", "#day :one"]
+        require_room("rate_per_minute", "#minute", used="#minute")
+    else:
+        conditions.append("attribute_exists(pk)")
+
+    if claim.lease or not claim.charge:
         require_room("monthly_budget", "#month", used="#month")
+    else:
+        require_value("monthly_budget", 0)
+        require_value("max_in_flight", 0)
+
+    if claim.lease:
         require_room("max_in_flight", "leases", used="size(leases)")
         # A repeat of this write finds its own lease, and so does not count the search twice.
         conditions.append("NOT contains(leases, :lease)")
         additions.append("leases :leases")
         values |= {":lease": {"S": claim.lease}, ":leases": {"SS": [claim.lease]}}
-    else:
-        require_value("monthly_budget", 0)
-        require_value("max_in_flight", 0)
 
-    require_value("rate_per_second", claim.rate_per_second)
-    if claim.rate_per_second:
-        next_turn = claim.turn + quota.PACED_SECOND / claim.rate_per_second
-        conditions.append("(attribute_not_exists(next_turn_ms) OR next_turn_ms <= :turn)")
-        assignments.append("next_turn_ms = :next_turn")
-        values[":turn"] = number(round(claim.turn * 1000))
-        values[":next_turn"] = number(round(next_turn * 1000))
+    require_value("rate_per_second", claim.pace.rate_per_second if claim.pace else 0)
+    if claim.pace:
+        assignment, condition, times = _turn(claim.pace)
+        assignments.append(assignment)
+        conditions.append(condition)
+        values |= times
 
     return {
         "UpdateExpression": f"ADD {', '.join(additions)} SET {', '.join(assignments)}",
         "ConditionExpression": " AND ".join(conditions),
-        "ExpressionAttributeNames": {
-            "#format": "format",
-            "#minute": counters.minute_counter(claim.now),
-            "#month": counters.month_counter(claim.now),
-        },
+        "ExpressionAttributeNames": names,
         "ExpressionAttributeValues": values,
-        "ReturnValues": "ALL_NEW",
-        "ReturnValuesOnConditionCheckFailure": "ALL_OLD",
+        **_SHOW_THE_ITEM,
     }
 
 
-def release(claim: Claim, item: Item, refunds: list[str]) -> Update:
-    """Give back the lease, take 1 off each counter in `refunds`, and tidy what `item` shows.
+def take_turn(pace: Pace) -> Update:
+    """Take another turn for a search that is counted already."""
+    assignment, condition, times = _turn(pace)
+    return {
+        "UpdateExpression": f"SET {assignment}",
+        "ConditionExpression": f"attribute_exists(pk) AND {condition}",
+        "ExpressionAttributeValues": times,
+        **_SHOW_THE_ITEM,
+    }
+
+
+def _turn(pace: Pace) -> tuple[str, str, dict[str, Any]]:
+    """The assignment that takes a turn, its condition, and the values that they name."""
+    gap = quota.gap_ms(pace.rate_per_second)
+    times = {":earliest": number(pace.earliest)}
+    if pace.joins_queue:
+        return (
+            "next_turn_ms = next_turn_ms + :gap",
+            "next_turn_ms > :earliest AND next_turn_ms <= :latest",
+            times | {":gap": number(gap), ":latest": number(pace.latest)},
+        )
+    return (
+        "next_turn_ms = :next_turn",
+        "(attribute_not_exists(next_turn_ms) OR next_turn_ms <= :earliest)",
+        times | {":next_turn": number(pace.earliest + gap)},
+    )
+
+
+def corrections(claim: Claim, billed: Charge | None, *, sent: bool) -> dict[str, int]:
+    """What must be added to each counter, for it to hold the search only if it should."""
+    changes = {} if billed else {counters.month_counter(claim.now): -1}
+    if not claim.charge:
+        return changes
+    if not sent:
+        changes[counters.minute_counter(claim.now)] = -1
+    if billed != claim.charge:
+        changes[days.counter(claim.now, claim.charge)] = -1
+        if billed:
+            changes[days.counter(claim.now, billed)] = 1
+    return changes
+
+
+def release(claim: Claim, item: Item, changes: Mapping[str, int], moved: Iterable[str]) -> Update:
+    """Give back the lease, correct the counters, and remove what `item` no longer needs.
 
     A claim with a lease is released only while the lease is there, so it is never refunded twice.
     """
     clauses = []
+    conditions = ["contains(leases, :lease)" if claim.lease else "attribute_exists(pk)"]
     names: dict[str, str] = {}
     values: dict[str, Any] = {}
 
@@ -109,21 +178,21 @@ def release(claim: Claim, item: Item, refunds: list[str]) -> Update:
     if leases:
         clauses.append("DELETE leases :leases")
         values[":leases"] = {"SS": sorted(leases)}
-    if refunds:
-        aliases = {f"#refund{index}": name for index, name in enumerate(refunds)}
-        clauses.append("ADD " + ", ".join(f"{alias} :minus_one" for alias in aliases))
-        names |= aliases
-        values[":minus_one"] = number(-1)
-    if old := counters.old_minutes(item, claim.now)[:_MAX_REMOVED]:
+    if changes:
+        clauses.append("ADD " + ", ".join(f"#count{n} :count{n}" for n in range(len(changes))))
+    for index, (name, change) in enumerate(changes.items()):
+        names[f"#count{index}"] = name
+        values[f":count{index}"] = number(change)
+        if change < 0:  # A refund that is days late must not bring a counter back, below zero.
+            conditions.append(f"attribute_exists(#count{index})")
+    if old := [*moved, *counters.old_minutes(item, claim.now)[:_MAX_REMOVED]]:
         aliases = {f"#old{index}": name for index, name in enumerate(old)}
         clauses.append("REMOVE " + ", ".join(aliases))
         names |= aliases
 
     update = {
         "UpdateExpression": " ".join(clauses),
-        "ConditionExpression": "contains(leases, :lease)"
-        if claim.lease
-        else "attribute_exists(pk)",
+        "ConditionExpression": " AND ".join(conditions),
         "ExpressionAttributeNames": names,
         "ExpressionAttributeValues": values,
     }

@@ -199,7 +199,7 @@ class Admin:
         item = self._prepare_change(tenant, new)
         if not item:
             self._table.ensure_tenant(tenant)
-        attributes = profiles.to_item(tenant, parsed)
+        attributes = profiles.to_item(profiles.item_key(tenant), profiles.Profile(parsed))
         changes = {name: attributes.get(name) for name in changing}
         return _restrictions(tenant, self._table.update(profiles.item_key(tenant), changes))
 
@@ -371,7 +371,7 @@ class Admin:
 
 def _restrictions(tenant: str, item: Item) -> Restrictions:
     try:
-        return profiles.from_item(item)
+        return profiles.from_item(item).restrictions
     except table.UnreadableItem:
         raise AdminError(
             f"A stored restriction of {tenant} cannot be read, so its searches fail. "

@@ -66,6 +66,18 @@ def open_provider(name: str, settings: "Settings") -> Provider:
     return provider
 
 
+def usual_providers(settings: "Settings") -> list[Provider]:
+    """Open what the setting `provider` names: one provider, or several with commas between."""
+    names = [name.strip() for name in settings.provider.split(",")]
+    if any(name.lower().endswith(":shared") for name in names):
+        raise SettingsError("WEBSEARCH_PROVIDER: only a tenant's or a plan's list can say :shared")
+    providers = [open_provider(name, settings) for name in filter(None, names)]
+    known = {*registered(), *(provider.name.lower() for provider in providers)}
+    if unknown := {name for name, _ in settings.prices} - known:
+        raise SettingsError(f"WEBSEARCH_PRICES: no provider is named {min(unknown)}")
+    return providers or [open_provider("", settings)]
+
+
 def load_provider(name: str, settings: "Settings") -> Provider:
     """A provider, to learn what it needs and what it can do. It may have no endpoint."""
     if ":" in name:

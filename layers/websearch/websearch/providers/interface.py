@@ -163,6 +163,17 @@ def check_supported(name: str, traits: Traits, request: Request) -> None:
             raise InvalidRequest(f"{option} must be left out with {name}, which lacks it.")
 
 
+def level_to_keep(floor: SafeSearch, traits: Traits) -> SafeSearch | None:
+    """The most permissive level that a provider is known to apply, and that keeps to a floor."""
+    strict_enough = LEVELS[LEVELS.index(floor) :]
+    return next((level for level in strict_enough if level in traits.safesearch_levels), None)
+
+
+def rehearsal_keys(provider: Provider) -> dict[str, SecretStr]:
+    """Keys with which to build a request that is never sent, to learn whether it can be built."""
+    return dict.fromkeys(provider.secrets, SecretStr("rehearsal"))
+
+
 def rehearse(provider: Provider, request: Request) -> None:
     """Raise the `InvalidRequest` that building this request would, with no need of a key."""
-    provider.build(request, dict.fromkeys(provider.secrets, SecretStr("rehearsal")))
+    provider.build(request, rehearsal_keys(provider))

@@ -1,0 +1,55 @@
+"""What one fetch from one provider came to. The limiter and the log both read it."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from websearch._contract.errors import InvalidRequest, SearchError
+
+OperationName = Literal["search", "read"]
+Payer = Literal["tenant", "operator"]
+
+
+class Charge(NamedTuple):
+    """What a fetch is counted under. The price is in dollars for 1,000, if it is known."""
+
+    provider: str
+    payer: Payer
+    operation: OperationName
+    price: Decimal | None
+
+
+class Attempt(NamedTuple):
+    """One try at one entry of a tenant's list of providers.
+
+    Attributes:
+        charge: What it is counted under, if it may be billed.
+        error: Why it failed, or `None` if it answered.
+        sent: Whether any of the request was written to the provider.
+        status: The provider's HTTP status, if it replied.
+        may_be_billed: Whether it succeeded, or failed in a way that the provider may bill.
+        stale_key: Whether its key could not be read again in time, so that an older one was used.
+    """
+
+    charge: Charge
+    error: SearchError | None
+    sent: bool = False
+    status: int | None = None
+    may_be_billed: bool = False
+    stale_key: bool = False
+
+    @property
+    def may_fall_over(self) -> bool:
+        """Whether it cost nothing, and failed for a reason that another provider need not share."""
+        return not self.may_be_billed and not isinstance(self.error, InvalidRequest)
+
+
+def decisive(attempts: Sequence[Attempt]) -> Attempt:
+    """The attempt whose outcome the caller gets.
+
+    One that may be billed comes first, so that no caller takes a counted search for a free one.
+    Otherwise it is the first failure that is worth retrying, or else the first.
+    """
+    if attempts[-1].may_be_billed:
+        return attempts[-1]
+    return next((each for each in attempts if each.error and each.error.retryable), attempts[0])

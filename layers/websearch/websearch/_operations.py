@@ -1,0 +1,127 @@
+"""What the service can do with a provider. Each operation is a few pure steps around one fetch.
+
+The service does all the rest in the same way for each: the keys, the limits and falling over.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Protocol, Self, TypeVar
+
+from pydantic import SecretStr
+
+from websearch._contract import hosts
+from websearch._contract.answer import Answer
+from websearch._contract.attempt import OperationName
+from websearch._contract.errors import InvalidRequest
+from websearch._contract.request import MAX_DOMAINS, Request, SafeSearch, TimedRequest
+from websearch._contract.response import Response
+from websearch._report import Report
+from websearch._results.normalize import normalize
+from websearch._settings import Settings
+from websearch._tenants.profiles import Profile
+from websearch.providers.interface import Outbound, Provider, Traits, check_supported, level_to_keep
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Operation(Protocol[T_co]):
+    """One request on its way to an answer."""
+
+    @property
+    def name(self) -> OperationName:
+        """What the log and the bill call it."""
+
+    @property
+    def may_fall_over(self) -> bool:
+        """Whether another provider's answer could take the place of the first one's."""
+
+    def narrowed(self, profile: Profile) -> Self:
+        """The part that the tenant may ask for. Raises `InvalidRequest` if there is none."""
+
+    def suited_to(self, provider: Provider, traits: Traits) -> Self:
+        """The same as this provider must be asked. Raises `InvalidRequest` if it cannot be."""
+
+    def list_price(self, provider: Provider, traits: Traits) -> Decimal | None:
+        """What the provider asks for 1,000 of these, in dollars."""
+
+    def build(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Outbound:
+        """The request to send."""
+
+    def finish(self, provider: Provider, response: Response, report: Report) -> T_co:
+        """Turn the provider's reply into our answer, or raise its failure."""
+
+
+@dataclass(frozen=True)
+class Searching:
+    """A search. `floor` is the most permissive safesearch that its tenant may have."""
+
+    request: TimedRequest
+    settings: Settings
+    floor: SafeSearch = "off"
+
+    @property
+    def name(self) -> OperationName:
+        return "search"
+
+    @property
+    def may_fall_over(self) -> bool:
+        """A later page of another provider's ranking would repeat some results and lose others."""
+        return self.request.page == 1
+
+    def narrowed(self, profile: Profile) -> Self:
+        request = profile.restrictions.narrow(self.request)
+        if request.include_domains:
+            barred = self.settings.denied_domains.union(request.exclude_domains)
+            if all(hosts.within(domain, barred) for domain in request.include_domains):
+                raise InvalidRequest(
+                    "include_domains names only sites that are excluded or not allowed here, "
+                    "so nothing could be found.",
+                    cause="include_domains: all excluded",
+                )
+        if request is self.request:
+            return self
+        return replace(self, request=request, floor=profile.restrictions.safesearch)
+
+    def suited_to(self, provider: Provider, traits: Traits) -> Self:
+        request = self.request
+        if self.floor != "off" and request.safesearch not in traits.safesearch_levels:
+            level = level_to_keep(request.safesearch, traits)
+            if not level:
+                raise InvalidRequest(
+                    "safesearch is restricted for this tenant, but the provider cannot apply it. "
+                    "Tell the operator.",
+                    cause="restrictions: safesearch",
+                )
+            request = request.model_copy(update={"safesearch": level})
+        check_supported(provider.name, traits, request)
+        return self if request is self.request else replace(self, request=request)
+
+    def list_price(self, provider: Provider, traits: Traits) -> Decimal | None:
+        price_of = getattr(provider, "price_of", None)
+        return price_of(self.request) if price_of else traits.price
+
+    def build(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Outbound:
+        return provider.build(self._steered(), keys)
+
+    def finish(self, provider: Provider, response: Response, report: Report) -> Answer:
+        if not 200 <= response.status < 300:
+            raise provider.classify(self._steered(), response)
+        page = provider.read(self._steered(), response.body)
+        hits = list(page.hits)
+        report.hits = len(hits)
+        return normalize(
+            self.request,
+            page._replace(hits=hits),
+            provider.name,
+            self.settings.denied_domains,
+            suspicious=self.settings.suspicious,
+            on_broken_rule=report.broken_rules.append,
+        )
+
+    def _steered(self) -> Request:
+        """A tenant may deny 1,000 domains. A provider hears of a few, and we enforce them all."""
+        excluded = self.request.exclude_domains
+        if len(excluded) <= MAX_DOMAINS:
+            return self.request
+        return self.request.model_copy(update={"exclude_domains": excluded[:MAX_DOMAINS]})

@@ -1,0 +1,116 @@
+"""One search's claims: on its tenant, once, and on each shared key that it tries."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+
+from websearch._aws import calls
+from websearch._contract.attempt import Attempt, Charge
+from websearch._contract.errors import InternalError, QuotaExceeded, SearchError
+from websearch._deadline import Deadline
+from websearch._tenants import counters, table
+from websearch._tenants.limiter import Account, Limiter, Verdict
+
+RELEASE_SECONDS = 0.25
+WARNING_SECONDS = 1.5  # It takes a new client and a new connection, and comes twice a month.
+LATE_SECONDS = 0.05  # all that a release or a warning may add to a deadline
+
+
+class Reservation:
+    """Counts a search once, however many providers it tries.
+
+    Attributes:
+        is_refused: Whether the tenant's own claim failed. No other provider can help with that.
+    """
+
+    def __init__(
+        self,
+        limiter: Limiter,
+        tenant: str,
+        plan_limits: Mapping[str, int],
+        deadline: Deadline,
+        send_by: Deadline,
+    ) -> None:
+        self._limiter = limiter
+        self._tenant = limiter.tenant(tenant, plan_limits)
+        self._deadline = deadline
+        self._send_by = send_by
+        self._verdicts: dict[str, Verdict] = {}  # by the account's name
+        self.is_refused = False
+
+    @property
+    def has_claims(self) -> bool:
+        """Whether the search got as far as a verdict."""
+        return bool(self._verdicts)
+
+    def hold(self, charge: Charge, wait_until_connected: Callable[[], object]) -> None:
+        """Count the search and wait for its turn, or raise the limit that was reached."""
+        if self._tenant.name not in self._verdicts:
+            try:
+                self._claim(self._tenant, charge, wait_until_connected)
+            except SearchError as error:
+                # Waiting for the connection can fail too, and that is the provider's failure.
+                self.is_refused = error.stage != "transport"
+                raise
+        if charge.payer == "operator":
+            self._claim(self._limiter.shared_key(charge.provider), None, wait_until_connected)
+
+    def release(self, attempts: Sequence[Attempt]) -> str | None:
+        """End every claim, and send any warning that is due.
+
+        A failure must not cost the answer, so its cause is only returned.
+        """
+        releases, warnings = [], []
+        for verdict in self._verdicts.values():
+            billed = self._billed(verdict.account, attempts)
+            if not verdict.refusal:
+                sent = any(attempt.sent for attempt in attempts)
+                releases.append(self._limiter.start_release(verdict, billed, sent=sent))
+            # Once a budget is spent, only refused searches are left to send a warning that failed.
+            if billed or isinstance(verdict.refusal, QuotaExceeded):
+                warnings.append(self._limiter.start_warning(verdict))
+        last_moment = Deadline.after(max(LATE_SECONDS, self._deadline.remaining()))
+        release_failure = _wait(releases, RELEASE_SECONDS, last_moment, table.STORE)
+        warning_failure = _wait(warnings, WARNING_SECONDS, last_moment, "budget warning")
+        return release_failure or warning_failure
+
+    def budget_remaining(self, attempts: Sequence[Attempt]) -> int | None:
+        """What this search leaves of the tenant's budget, if it has one."""
+        verdict = self._verdicts.get(self._tenant.name)
+        if not verdict or not verdict.limits.monthly_budget:
+            return None
+        searches = counters.searches(verdict.item, counters.month_of(verdict.claim.now))
+        if not verdict.refusal and not self._billed(self._tenant, attempts):
+            searches -= 1
+        return max(0, verdict.limits.monthly_budget - searches)
+
+    def _claim(
+        self, account: Account, charge: Charge | None, wait_until_connected: Callable[[], object]
+    ) -> None:
+        verdict = self._verdicts[account.name] = self._limiter.claim(
+            account, charge, self._deadline, self._send_by, wait_until_connected
+        )
+        if verdict.refusal:
+            raise verdict.refusal
+        self._limiter.await_turn(verdict, self._deadline, self._send_by)
+
+    def _billed(self, account: Account, attempts: Sequence[Attempt]) -> Charge | None:
+        """What an account is to count the search under, if it is to count it at all."""
+        charge = next((attempt.charge for attempt in attempts if attempt.may_be_billed), None)
+        if not charge or account == self._tenant:
+            return charge
+        paid = charge.payer == "operator" and account == self._limiter.shared_key(charge.provider)
+        return charge if paid else None
+
+
+def _wait(
+    tasks: Sequence[Future[None] | None], seconds: float, last_moment: Deadline, what: str
+) -> str | None:
+    """Wait for some work, and return the cause of a failure. Work that is late goes on unseen."""
+    until = Deadline.after(min(seconds, last_moment.remaining()))
+    cause = None
+    for task in filter(None, tasks):
+        try:
+            calls.wait(task, until.remaining(), what)
+        except InternalError as error:
+            cause = error.cause
+    return cause
