@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import OperationName
@@ -10,6 +10,9 @@ from websearch._contract.errors import Disabled, SearchError, as_search_error
 from websearch._contract.request import TimedRequest
 from websearch._report import Report
 from websearch._service import Service
+
+if TYPE_CHECKING:
+    from websearch._contract.capabilities import Capabilities
 
 T = TypeVar("T")
 
@@ -59,6 +62,10 @@ class Call:
         self.report.request = request
         self.report.answer = self._service.search(request, self.report, self._seconds)
         return self.report.answer
+
+    def capabilities(self) -> "Capabilities":
+        """What the admitted tenant can do. It is not a search, and counts toward no limit."""
+        return self._service.capabilities(self.report.tenant, self._seconds)
 
     def failed(self, caught: Exception) -> SearchError:
         """The error that the caller gets. It says which call failed, and holds no other values."""

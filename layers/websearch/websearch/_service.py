@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from websearch._aws import calls
 from websearch._background import in_background
@@ -33,6 +33,9 @@ from websearch._tenants.profiles import PLAIN, Entry, Profile, ProfileStore
 from websearch._tenants.reservation import Reservation
 from websearch.providers.interface import Provider, bills
 
+if TYPE_CHECKING:
+    from websearch._contract.capabilities import Capabilities
+
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
 
 T = TypeVar("T")
@@ -58,7 +61,10 @@ class _Job:
 
 
 class Service:
-    """Runs searches. Without a table there is neither a limiter nor a store of profiles."""
+    """Runs searches and reads.
+
+    Without a table there is no limiter and no store of profiles, and all have the `common_profile`.
+    """
 
     def __init__(
         self,
@@ -68,6 +74,7 @@ class Service:
         *,
         limiter: Limiter | None = None,
         profiles: ProfileStore | None = None,
+        common_profile: Profile = PLAIN,
     ) -> None:
         self.settings = settings
         self.usual_provider = sources.usual[0].provider
@@ -75,10 +82,28 @@ class Service:
         self._keys = keys
         self._limiter = limiter
         self._profiles = profiles
+        self._common_profile = common_profile
 
     def search(self, request: TimedRequest, report: Report, seconds: float) -> Answer:
         """Run one search for the report's tenant, in at most `seconds`."""
         return self._run(Searching(request, self.settings), request, report, seconds)
+
+    def capabilities(self, tenant: str, seconds: float) -> "Capabilities":
+        """What a tenant can do. This reads its profile at most, and counts nothing."""
+        from websearch._offer import capabilities_of  # A plain search does not load it.
+
+        profile = self._common_profile
+        if self._profiles:
+            profile = self._profiles.cached(tenant) or calls.wait(
+                self._profiles.start_reading(tenant),
+                min(seconds, self.settings.timeout),
+                table.STORE,
+            )
+        providers = []
+        for entry in profile.providers or self._sources.usual:
+            with suppress(InternalError):  # A provider that is not set up can do nothing.
+                providers.append(self._sources.upstream(entry.provider).provider)
+        return capabilities_of(profile, providers)
 
     def close(self) -> None:
         """Close the idle connections to the providers."""
@@ -125,7 +150,7 @@ class Service:
         """The tenant's profile. While it is being read, so is the key that it will likely need."""
         tenant = job.report.tenant
         if not self._profiles:
-            return PLAIN
+            return self._common_profile
         if cached := self._profiles.cached(tenant):
             return cached
         reading = self._profiles.start_reading(tenant)

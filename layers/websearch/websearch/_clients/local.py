@@ -15,6 +15,7 @@ from websearch._service import Service
 from websearch._settings import Settings
 from websearch._sources import Sources
 from websearch._tenants.keys import KeyStore, read_key
+from websearch._tenants.profiles import Profile
 from websearch.providers import usual_providers
 
 
@@ -46,7 +47,8 @@ class LocalClient(BaseClient):
         self._unset = {name for name, text in texts.items() if not read_key(text, name)}
         open_endpoint = partial(provider_endpoint, settings=loaded, dialer=ClientDialer)
         sources = Sources(loaded, providers, open_endpoint)
-        self._service = Service(loaded, sources, KeyStore(None, loaded.secret_prefix, texts))
+        keys = KeyStore(None, loaded.secret_prefix, texts)
+        self._service = Service(loaded, sources, keys, common_profile=Profile(reading=True))
 
     def check_key(self) -> None:
         """Raise `MissingSecret` if none of the providers has a usable key. This sends nothing."""

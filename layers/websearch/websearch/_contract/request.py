@@ -33,6 +33,9 @@ MAX_ANSWER_BYTES = 131072  # half of what a Step Functions state holds
 Kind = Literal["web", "news", "passages"]
 SafeSearch = Literal["off", "moderate", "strict"]  # from the most permissive to the least
 
+# The fields that only some providers have. The service can apply the others to the results itself.
+OPTIONS = ("country", "language", "freshness", "safesearch", "page", "extra_snippets", "with_news")
+
 # In these a word such as "None" is a value like any other. Elsewhere it means "not given".
 _FREE_TEXT = ("query", "tenant")
 

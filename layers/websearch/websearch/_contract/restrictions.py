@@ -76,6 +76,11 @@ class Restrictions:
             kinds=kinds,
         )
 
+    @property
+    def allow_reading(self) -> bool:
+        """Whether any page may be read. No filter judges a page, so a floor needs chosen sites."""
+        return bool(self.kinds) and (self.safesearch == "off" or bool(self.include_domains))
+
     def narrow(self, request: R) -> R:
         """Return the part of a request that is allowed, or raise `InvalidRequest` if none is.
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from pydantic import SecretStr
 from pydantic_core import to_json
 
 from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._contract.request import Request, SafeSearch
+from websearch._contract.request import OPTIONS, Request, SafeSearch
 from websearch._contract.response import Response
 from websearch._contract.restrictions import LEVELS
 
@@ -19,9 +19,6 @@ if TYPE_CHECKING:
 # is added later is refused by name, and not silently dropped by a provider that never heard of it.
 DEFAULT_KINDS = ("web", "news")
 DEFAULT_OPTIONS = ("country", "language", "freshness", "safesearch", "page", "extra_snippets")
-
-# The service applies these to the results itself, so they work with every provider.
-_ALWAYS_SUPPORTED = ("query", "kind", "count", "include_domains", "exclude_domains", "max_bytes")
 
 
 class Outbound(NamedTuple):
@@ -106,6 +103,37 @@ class Provider(Protocol):
         """Return the error for any other status, in fixed words."""
 
 
+class Fetched(NamedTuple):
+    """One raw page. Pass values on as they came: the service checks their types.
+
+    Attributes:
+        text: The whole page, as Markdown or plain text.
+        title: Its title, if the provider knows one.
+        url: Where the page was found in the end, if the provider says.
+    """
+
+    text: object
+    title: object = None
+    url: object = None
+
+
+@runtime_checkable
+class PageReader(Protocol):
+    """The three further steps of a provider that can fetch a page.
+
+    It may also have `page_price`, the list price of 1,000 pages in dollars.
+    """
+
+    def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request for one page, on which the provider should give up after `seconds`."""
+
+    def read_page(self, body: bytes) -> Fetched:
+        """Read a 2xx body. Raise `PageUnavailable` if it says that the page was not fetched."""
+
+    def classify_page(self, response: Response) -> SearchError:
+        """Return the error for any other status, in fixed words."""
+
+
 class Traits(NamedTuple):
     """What a provider says about itself, in attributes of these names. It may leave any out.
 
@@ -157,9 +185,9 @@ def check_supported(name: str, traits: Traits, request: Request) -> None:
         raise InvalidRequest(
             f"safesearch must not be strict with {name}, which is not known to apply it."
         )
-    for option, field in Request.model_fields.items():
-        is_supported = option in (*_ALWAYS_SUPPORTED, "safesearch") or option in traits.options
-        if not is_supported and getattr(request, option) != field.default:
+    for option in OPTIONS:
+        is_supported = option == "safesearch" or option in traits.options
+        if not is_supported and getattr(request, option) != Request.model_fields[option].default:
             raise InvalidRequest(f"{option} must be left out with {name}, which lacks it.")
 
 
