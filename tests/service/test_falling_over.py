@@ -1,0 +1,221 @@
+"""A tenant's list of providers: which is chosen, and when the next one is tried."""
+
+import time
+
+import pytest
+
+from tests.standins.providers import STAND_INS
+from tests.standins.server import http
+from tests.support import EVENT, QUERY, SECRET, outcome
+from websearch import LocalClient, MissingSecret, SettingsError, _sources
+from websearch._tenants import profiles
+
+
+def tried(line):
+    return [(attempt["provider"], attempt["outcome"]) for attempt in line["attempts"]]
+
+
+@pytest.mark.parametrize("name", [name for name in STAND_INS if name != "brave"])
+def test_a_tenant_is_served_by_its_own_provider_and_no_other_is_dialled(platform, brave, name):
+    platform.tenant(providers=name)
+    assert platform.start()(EVENT)["provider"] == name
+    assert brave.connections == 0
+    assert platform.bill() == {f"{name} tenant": 1}
+
+
+def test_the_second_provider_is_not_dialled_while_the_first_answers(platform, tavily):
+    platform.tenant(providers="brave,tavily")
+    assert platform.start()(EVENT)["provider"] == "brave"
+    assert tavily.connections == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "fault", "failure"),
+    [
+        (name, fault, failure)
+        for name, stand_in in STAND_INS.items()
+        for fault, failure in [
+            ("bad_key", "provider_auth"),
+            ("no_credit", "quota_exceeded"),
+            ("rate_limit", "rate_limited"),
+            ("outage", "provider_error"),
+        ]
+        if fault in stand_in.refusals
+    ],
+)
+def test_a_free_failure_falls_over_and_is_counted_once_under_the_one_that_answered(
+    platform, stand_in, aws, log, first, fault, failure
+):
+    second = "tavily" if first == "brave" else "brave"
+    platform.tenant(providers=f"{first},{second}")
+    stand_in(first).fault = fault
+    search = platform.start()
+    aws.seen.clear()
+    assert search(EVENT)["provider"] == second
+    assert len(aws.calls("UpdateItem")) == 2
+    assert platform.bill() == {f"{second} tenant": 1}
+    (line,) = log()
+    assert tried(line) == [(first, failure), (second, "ok")]
+    assert (line["FellOver"], line["Searches"], line["Fault.service"]) == (1, 1, 0)
+    for sender, receiver in [(first, second), (second, first)]:
+        key = stand_in(sender).key
+        assert not key or key not in repr(list(stand_in(receiver).seen))
+
+
+def test_no_key_falls_over(platform, aws, brave):
+    platform.tenant(providers="brave,exa")
+    del aws.secrets[SECRET]
+    assert platform.start()(EVENT)["provider"] == "exa"
+    assert not brave.seen
+
+
+def test_no_connection_falls_over(platform):
+    platform.tenant(providers="brave,exa")
+    assert platform.start(brave_url="https://127.0.0.1:9")(EVENT)["provider"] == "exa"
+
+
+def test_a_connection_that_hangs_is_given_up_in_time_for_the_next(platform, brave, log):
+    platform.tenant(providers="brave,exa")
+    brave.connect_seconds = 3
+    assert platform.start(timeout=2)(EVENT)["provider"] == "exa"
+    assert tried(log()[0]) == [("brave", "timeout"), ("exa", "ok")]
+
+
+@pytest.mark.parametrize(("fault", "failure"), [("hang", "timeout"), ("cut", "connection_failed")])
+def test_a_search_that_may_be_billed_is_never_sent_again(platform, brave, exa, fault, failure):
+    platform.tenant(providers="brave,exa")
+    brave.fault = fault
+    assert outcome(platform.start(timeout=1)(EVENT)) == failure
+    assert exa.connections == 0
+    assert platform.bill() == {"brave tenant": 1}
+
+
+@pytest.mark.parametrize(
+    ("reply", "changes", "failure"),
+    [
+        (http(200, b"<html>"), {}, "invalid_response"),
+        (http(422, {"error": {"code": "VALIDATION"}}), {}, "invalid_request"),
+        (http(500), {"page": 2}, "provider_error"),
+    ],
+)
+def test_what_else_does_not_fall_over(platform, brave, searxng, reply, changes, failure):
+    platform.tenant(providers="brave,searxng")
+    brave.script.append(reply)
+    assert outcome(platform.start()(EVENT | changes)) == failure
+    assert searxng.connections == 0
+
+
+def test_the_tenants_own_limit_stops_every_provider(platform, brave, exa):
+    platform.tenant(providers="brave,exa")
+    platform.set("acme", monthly_budget=1)
+    search = platform.start()
+    assert [outcome(search(EVENT)) for _ in range(2)] == ["ok", "quota_exceeded"]
+    assert (brave.billed, exa.connections) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("faults", "provider", "failure", "counted"),
+    [
+        (("bad_key", "outage", "rate_limit"), "exa", "provider_error", {}),
+        (("no_credit", "bad_key", "bad_key"), "brave", "quota_exceeded", {}),
+        (("outage", "cut", None), "exa", "connection_failed", {"exa tenant": 1}),
+    ],
+)
+def test_which_failure_the_caller_gets(platform, stand_in, faults, provider, failure, counted):
+    names = ["brave", "exa", "serper"]
+    platform.tenant(providers=",".join(names))
+    for name, fault in zip(names, faults, strict=True):
+        stand_in(name).fault = fault
+    reply = platform.start()(EVENT)
+    assert (reply["provider"], outcome(reply)) == (provider, failure)
+    assert platform.bill() == counted
+
+
+@pytest.mark.parametrize(
+    "changes", [{"kind": "passages"}, {"safesearch": "strict"}, {"include_domains": ".org"}]
+)
+def test_an_entry_that_cannot_honour_the_request_is_passed_over(platform, serper, changes):
+    platform.tenant(providers="serper,brave")
+    search = platform.start()
+    assert search(EVENT | changes)["provider"] == "brave"
+    assert serper.connections == 0
+    refusal = search(EVENT | changes | {"provider": "serper"})
+    assert outcome(refusal) == "invalid_request"
+    assert refusal["error"]["message"].startswith(next(iter(changes)))
+
+
+def test_a_safesearch_floor_needs_a_provider_that_is_known_to_keep_it(platform, serper, tavily):
+    platform.tenant(providers="serper,tavily", safesearch="moderate")
+    assert platform.start()(EVENT)["provider"] == "tavily"
+    assert b'"safe_search":true' in tavily.seen[0].body
+    assert serper.connections == 0
+
+
+def test_a_request_picks_one_provider_of_its_tenants_list_and_no_other(platform, brave, exa):
+    platform.tenant(providers="brave,exa")
+    search = platform.start()
+    assert search(EVENT | {"provider": " Exa"})["provider"] == "exa"
+    exa.fault = "outage"
+    assert outcome(search(EVENT | {"provider": "exa"})) == "provider_error"
+    refusal = search(EVENT | {"provider": "tavily"})["error"]
+    assert refusal["message"] == "provider must be brave or exa here."
+    assert not brave.seen
+
+
+def test_after_three_outages_a_provider_is_tried_last_for_a_while(platform, brave, monkeypatch):
+    platform.tenant(providers="brave,exa")
+    search = platform.start()
+    brave.fault = "cut"
+    assert [search(EVENT)["ok"] for _ in range(5)] == [False] * 3 + [True] * 2
+    assert len(brave.seen) == 3
+    brave.fault = None
+    monkeypatch.setattr(_sources, "TRIED_LAST_SECONDS", 0.01)
+    time.sleep(0.02)
+    assert search(EVENT)["provider"] == "brave"
+
+
+def test_a_provider_that_is_down_is_still_tried_by_those_who_have_no_other(platform, brave):
+    search = platform.start()
+    brave.script += [http(500)] * 3
+    assert [search(EVENT)["ok"] for _ in range(4)] == [False] * 3 + [True]
+
+
+@pytest.mark.parametrize(
+    ("fault", "changes"),
+    [("bad_key", {}), ("no_credit", {}), ("rate_limit", {}), ("hang", {"timeout": 0.2})],
+)
+def test_one_tenant_cannot_change_anothers_order(platform, brave, fault, changes):
+    platform.tenant(providers="brave,exa")
+    platform.tenant("other", providers="brave")
+    search = platform.start()
+    brave.fault = fault
+    for _ in range(3):
+        search(EVENT | {"tenant": "other"} | changes)
+    brave.fault = None
+    assert search(EVENT)["provider"] == "brave"
+
+
+def test_a_provider_that_the_stack_lacks_is_outlived_and_sets_off_the_alarm(platform, log):
+    platform.tenant(providers="searxng,brave")
+    assert platform.start(searxng_url="")(EVENT)["provider"] == "brave"
+    (line,) = log()
+    assert line["Fault.service"] == 1
+    assert line["attempts"][0]["cause"] == "providers: searxng is not set up"
+
+
+@pytest.mark.parametrize("stored", [{"S": "os:system"}, {"S": ""}, {"SS": ["brave"]}])
+def test_a_list_that_cannot_be_read_loads_no_code_and_fails(platform, dynamodb, brave, stored):
+    item = profiles.item_key("acme") | {"format": {"N": "2"}, "providers": stored}
+    dynamodb.put_item(TableName="limits", Item=item)
+    assert "stored providers cannot be read" in platform.start()(EVENT)["error"]["message"]
+    assert not brave.seen
+
+
+@pytest.mark.parametrize("listed", [["tavily", "exa"], "Tavily, exa"])
+def test_a_local_client_falls_over_too(monkeypatch, tavily, exa, listed):
+    with pytest.raises(MissingSecret, match="Set TAVILY_API_KEY"):
+        LocalClient(provider=listed).search(QUERY)
+    monkeypatch.setenv("EXA_API_KEY", exa.key)
+    assert LocalClient(provider=listed).search(QUERY).provider == "exa"
+    with pytest.raises(SettingsError, match="A key is for one provider"):
+        LocalClient(tavily.key, provider=listed)

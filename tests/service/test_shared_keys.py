@@ -1,0 +1,249 @@
+"""Tenants that search on the operator's key, and tenants on plans."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.standins.aws import error
+from tests.standins.standin import Plan
+from tests.support import EVENT, Clock, outcome
+from websearch import SettingsError
+from websearch._contract.restrictions import Restrictions
+from websearch._tenants import counters, profiles
+
+SHARED = "shared#tavily"
+
+
+@pytest.fixture
+def shared(platform):
+    platform.share("tavily", rate_per_second=0, monthly_budget=0)
+    platform.tenant(providers="tavily:shared")
+    return platform
+
+
+def test_a_search_is_counted_for_its_tenant_and_against_the_key(shared, aws):
+    search = shared.start()
+    aws.seen.clear()
+    assert search(EVENT)["provider"] == "tavily"
+    assert len(aws.calls("UpdateItem")) == 3
+    assert (shared.bill(), shared.searches(SHARED)) == ({"tavily operator": 1}, 1)
+
+
+@pytest.mark.parametrize(
+    "event", [{"tenant": "stranger"}, {"tenant": "own"}, {"tenant": "_shared"}]
+)
+def test_only_a_list_that_says_so_reaches_the_key(shared, aws, tavily, event):
+    shared.tenant("own", providers="tavily")
+    del aws.secrets["websearch/own/TAVILY_API_KEY"]
+    assert outcome(shared.start(provider="tavily")(EVENT | event)) in (
+        "missing_secret",
+        "no_tenant",
+    )
+    assert not tavily.seen
+
+
+def test_the_stacks_provider_cannot_be_shared_and_no_table_means_no_shared_key(shared, start):
+    assert outcome(start(provider="tavily")(EVENT)) == "missing_secret"
+    with pytest.raises(SettingsError, match="only a tenant's or a plan's list"):
+        start(provider="tavily:shared")
+
+
+def test_a_key_whose_limits_were_never_set_is_not_used(shared, dynamodb, tavily):
+    dynamodb.delete_item(TableName="limits", Key={"pk": {"S": SHARED}})
+    assert outcome(shared.start()(EVENT)) == "missing_secret"
+    assert (list(tavily.seen), shared.item(SHARED), shared.searches()) == ([], {}, 0)
+
+
+def test_the_budget_holds_across_tenants_and_instances_and_a_refusal_costs_nothing(shared, tavily):
+    shared.set(SHARED, monthly_budget=5)
+    names = [f"tenant{number}" for number in range(4)]
+    for name in names:
+        shared.tenant(name, providers="tavily:shared")
+    instances = [shared.start() for _ in names]
+
+    def three_searches(search, name):
+        return [outcome(search(EVENT | {"tenant": name})) for _ in range(3)]
+
+    with ThreadPoolExecutor() as pool:
+        outcomes = [each for some in pool.map(three_searches, instances, names) for each in some]
+    assert sorted(outcomes) == ["ok"] * 5 + ["quota_exceeded"] * 7
+    assert tavily.billed == shared.searches(SHARED) == sum(map(shared.searches, names)) == 5
+
+
+def test_the_pace_holds_across_tenants_and_a_refusal_costs_nothing(shared, tavily):
+    shared.set(SHARED, rate_per_second=1)
+    tavily.plans[tavily.key] = Plan(per_second=1)
+    names = [f"tenant{number}" for number in range(5)]
+    for name in names:
+        shared.tenant(name, providers="tavily:shared")
+    instances = [shared.start() for _ in names]
+    with ThreadPoolExecutor(5) as pool:
+        replies = list(pool.map(lambda go, name: go(EVENT | {"tenant": name}), instances, names))
+    assert set(map(outcome, replies)) == {"ok", "rate_limited"}
+    assert len(tavily.seen) == tavily.billed == sum(map(shared.searches, names)) > 1
+    for name, reply in zip(names, replies, strict=True):
+        minutes = [n for key, n in shared.item(name).items() if key.startswith("minute:")]
+        assert minutes == [{"N": "1" if reply["ok"] else "0"}]
+
+
+@pytest.mark.parametrize(
+    ("fault", "failure"),
+    [
+        ("bad_key", "provider_auth"),
+        ("no_credit", "quota_exceeded"),
+        ("rate_limit", "rate_limited"),
+        ("no secret", "missing_secret"),
+        ("removed", "missing_secret"),
+    ],
+)
+def test_its_failures_are_the_operators(shared, aws, tavily, log, fault, failure):
+    if fault == "no secret":
+        del aws.secrets["websearch/_shared/TAVILY_API_KEY"]
+    elif fault == "removed":
+        shared.set(SHARED, disabled=1, removed=1)
+    else:
+        tavily.fault = fault
+    reply = shared.start()(EVENT)
+    assert outcome(reply) == failure
+    assert "platform's" in reply["error"]["message"]
+    assert "tenant" not in reply["error"]["message"]
+    (line,) = log()
+    assert (line["blame"], line["Fault.service"], line["Fault.tenant"]) == ("service", 1, 0)
+    assert shared.searches() == shared.searches(SHARED) == 0
+
+
+def test_an_outage_is_still_the_providers(shared, tavily, log):
+    tavily.fault = "outage"
+    shared.start()(EVENT)
+    assert log()[0]["blame"] == "provider"
+
+
+def test_falling_over_does_not_hide_a_revoked_key_but_a_limit_is_no_fault(shared, tavily, log):
+    shared.tenant(providers="tavily:shared,brave")
+    shared.set(SHARED, monthly_budget=1)
+    search = shared.start()
+    tavily.script.append(tavily.refusal("bad_key"))
+    assert [search(EVENT)["provider"] for _ in range(3)] == ["brave", "tavily", "brave"]
+    assert [line["Fault.service"] for line in log()] == [1, 0, 0]
+    assert shared.bill() == {"brave tenant": 2, "tavily operator": 1}
+    assert shared.searches(SHARED) == 1
+
+
+def test_a_tenants_own_key_can_come_before_the_shared_one(shared, aws, tavily):
+    shared.tenant(providers="tavily,tavily:shared")
+    aws.secrets["websearch/acme/TAVILY_API_KEY"] = "tvly-revoked-0123456789"
+    assert shared.start()(EVENT | {"provider": "tavily"})["ok"]
+    assert shared.bill() == {"tavily operator": 1}
+
+
+def test_a_rotated_key_is_read_as_soon_as_the_old_one_is_refused(shared, aws, tavily):
+    search = shared.start()
+    search(EVENT)
+    tavily.plans = {"tvly-rotated-0123456789": Plan()}
+    aws.secrets["websearch/_shared/TAVILY_API_KEY"] = "tvly-rotated-0123456789"
+    assert [outcome(search(EVENT)) for _ in range(2)] == ["provider_auth", "ok"]
+
+
+# Plans
+
+
+@pytest.mark.parametrize(
+    ("stacks", "plans", "own", "admitted"),
+    [(1, None, None, 1), (1, 2, None, 2), (3, 2, 1, 1), (1, 1, 3, 3), (1, 0, None, 4)],
+)
+def test_a_tenants_limit_beats_its_plans_which_beats_the_stacks(
+    platform, stacks, plans, own, admitted
+):
+    platform.plan("free", limits={} if plans is None else {"monthly_budget": plans})
+    platform.tenant(plan="free")
+    platform.set("acme", monthly_budget=own)
+    search = platform.start(monthly_budget=stacks)
+    assert sum(search(EVENT)["ok"] for _ in range(4)) == admitted
+
+
+def test_a_tenants_list_beats_its_plans(shared):
+    shared.plan("free", providers="tavily:shared")
+    shared.tenant(plan="free")
+    shared.tenant("own", providers="exa", plan="free")
+    search = shared.start()
+    assert [search(EVENT | {"tenant": t})["provider"] for t in ("acme", "own")] == ["tavily", "exa"]
+
+
+def test_the_plans_restrictions_and_the_tenants_both_hold(platform, brave):
+    platform.plan("school", safesearch="strict", include_domains="example.com", kinds="web,news")
+    platform.tenant(plan="school", include_domains="docs.example.com,a.org", kinds="web,passages")
+    search = platform.start()
+    assert search(EVENT)["ok"]
+    assert brave.seen[0].params["safesearch"] == "strict"
+    assert brave.seen[0].params["goggles"] == "$discard\n$boost,site=docs.example.com"
+    for kind in ("news", "passages"):
+        assert outcome(search(EVENT | {"kind": kind})) == "invalid_request"
+
+
+@pytest.mark.parametrize(
+    ("plans", "own"),
+    [
+        ({"include_domains": "a.org"}, {"include_domains": "b.org"}),
+        ({"kinds": "web"}, {"kinds": "news"}),
+    ],
+)
+def test_restrictions_with_nothing_in_common_allow_nothing(platform, brave, plans, own):
+    platform.plan("narrow", **plans)
+    platform.tenant(plan="narrow", **own)
+    assert "leave nothing" in platform.start()(EVENT)["error"]["message"]
+    assert not brave.seen
+
+
+@pytest.mark.parametrize("fault", ["absent", "failing", "later format"])
+def test_if_the_plan_cannot_be_read_the_search_fails(platform, aws, dynamodb, brave, fault):
+    platform.tenant(plan="free")
+    if fault == "failing":
+        platform.plan("free")
+        aws.next_replies("GetItem", None, *[error("InternalServerError", 500)] * 2)
+    if fault == "later format":
+        item = profiles.plan_key("free") | {"format": {"N": "3"}}
+        dynamodb.put_item(TableName="limits", Item=item)
+    assert outcome(platform.start()(EVENT)) == "internal_error"
+    assert not brave.seen
+
+
+def test_a_plan_is_read_once_for_all_its_tenants_and_again_after_a_minute(platform, aws, dynamodb):
+    clock = Clock()
+    store = profiles.ProfileStore(dynamodb, "limits", clock)
+    platform.plan("free", limits={"monthly_budget": 1})
+    for name in ("early", "late"):
+        platform.tenant(name, plan="free")
+    aws.seen.clear()
+    store.start_reading("early").result()
+    platform.plan("free", limits={"monthly_budget": 2})
+    clock.now += 59
+    assert store.start_reading("late").result().limits == {"monthly_budget": 1}
+    assert len(aws.calls("GetItem")) == 3
+    clock.now += 1
+    assert store.cached("late") is None
+    assert store.start_reading("late").result().limits == {"monthly_budget": 2}
+
+
+def test_a_tenant_with_its_own_key_and_no_plan_costs_one_read_of_each_and_two_writes(platform, aws):
+    search = platform.start()
+    aws.seen.clear()
+    search(EVENT)
+    search(EVENT)
+    operations = ("GetItem", "GetSecretValue", "UpdateItem")
+    assert [len(aws.calls(name)) for name in operations] == [1, 1, 4]
+    assert counters.state(platform.item("acme")) == "enabled"
+
+
+@pytest.mark.parametrize(
+    ("profile", "expected"),
+    [
+        (profiles.Profile(Restrictions(safesearch="strict")), "1"),
+        (profiles.Profile(plan="free"), "2"),
+        (profiles.Profile(reading=False), "2"),
+        (profiles.Profile(providers=(profiles.Entry("exa", True), profiles.Entry("brave"))), "2"),
+    ],
+)
+def test_an_item_has_the_new_format_only_if_it_holds_something_new(profile, expected):
+    item = profiles.to_item(profiles.item_key("acme"), profile)
+    assert item["format"] == {"N": expected}
+    assert profiles.from_item(item) == profile
