@@ -47,6 +47,7 @@ if TYPE_CHECKING:
         parse,
     )
     from websearch._contract.text import clean
+    from websearch._contract.usage import DailyUsage, MonthlyUsage
     from websearch._contract.values import MAX_QUERY_WORDS
     from websearch._results.normalize import (
         MAX_TEXT_BYTES,
@@ -73,6 +74,7 @@ __all__ = [
     "Busy",
     "Client",
     "ConnectionFailed",
+    "DailyUsage",
     "DestinationDenied",
     "Disabled",
     "DnsFailed",
@@ -83,6 +85,7 @@ __all__ = [
     "InvalidResponse",
     "LocalClient",
     "MissingSecret",
+    "MonthlyUsage",
     "NoTenant",
     "Provider",
     "ProviderAuth",
@@ -113,6 +116,7 @@ _MODULES = (
     "_contract.values",
     "_contract.request",
     "_contract.answer",
+    "_contract.usage",
     "_settings",
     "providers",
     "_results.normalize",

@@ -13,6 +13,7 @@ from websearch._service import Service
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
+    from websearch._contract.usage import MonthlyUsage
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class Call:
         self.report.tenant = tenant
         self._check_enabled()
 
-    def run(self, operation: OperationName, work: Callable[[], T]) -> T:
+    def run(self, operation: OperationName | None, work: Callable[[], T]) -> T:
         """Expect an operation, do its work, and raise whatever fails as the caller's error."""
         self.expect(operation)
         try:
@@ -66,6 +67,10 @@ class Call:
     def capabilities(self) -> "Capabilities":
         """What the admitted tenant can do. It is not a search, and counts toward no limit."""
         return self._service.capabilities(self.report.tenant, self._seconds)
+
+    def usage(self, month: str | None) -> "MonthlyUsage":
+        """The admitted tenant's usage in a month, by default the current one."""
+        return self._service.usage(month, self.report, self._seconds)
 
     def failed(self, caught: Exception) -> SearchError:
         """The error that the caller gets. It says which call failed, and holds no other values."""

@@ -1,6 +1,7 @@
 """The search itself. `Service._run` is the whole of it, from top to bottom."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -26,7 +27,7 @@ from websearch._operations import Operation, Searching
 from websearch._report import Report
 from websearch._settings import Settings
 from websearch._sources import Source, Sources
-from websearch._tenants import shared, table
+from websearch._tenants import counters, shared, table
 from websearch._tenants.keys import Key, KeyStore
 from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import PLAIN, Entry, Profile, ProfileStore
@@ -35,6 +36,7 @@ from websearch.providers.interface import Provider, bills
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
+    from websearch._contract.usage import MonthlyUsage
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
 
@@ -104,6 +106,28 @@ class Service:
             with suppress(InternalError):  # A provider that is not set up can do nothing.
                 providers.append(self._sources.upstream(entry.provider).provider)
         return capabilities_of(profile, providers)
+
+    def usage(self, month: str | None, report: Report, seconds: float) -> "MonthlyUsage":
+        """The report's tenant's usage in a month, by default the current one."""
+        from websearch._tenants import statement
+
+        tenant, limiter, profiles = report.tenant, self._limiter, self._profiles
+        if not limiter or not profiles:
+            raise InvalidRequest(
+                "Searches are not counted here, so there is no usage to show. "
+                "The operator can deploy with TenantLimits=true.",
+                cause="usage: no table",
+            )
+        this_month = counters.month_of(time.time())
+
+        def read() -> "MonthlyUsage":
+            profile = profiles.cached(tenant) or profiles.start_reading(tenant).result()
+            return statement.read(limiter, tenant, profile, month or this_month)
+
+        usage = calls.wait(in_background(read), min(seconds, self.settings.timeout), table.STORE)
+        if usage.month == this_month:
+            report.budget_remaining = usage.remaining
+        return usage
 
     def close(self) -> None:
         """Close the idle connections to the providers."""

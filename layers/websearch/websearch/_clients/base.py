@@ -1,20 +1,25 @@
-"""What every client shares: checking a request, `asearch`, and the JSON on the wire."""
+"""What every client shares: checking a request, the async methods, and the JSON on the wire."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import copy_context
-from typing import Self, TypedDict, Unpack
+from typing import Self, TypedDict, TypeVar, Unpack
 
+from pydantic import BaseModel
 from pydantic_core import from_json
 
 from websearch._background import in_background
 from websearch._contract.answer import Answer, Failure
-from websearch._contract.errors import Timeout
+from websearch._contract.errors import InvalidRequest, Timeout
 from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
+from websearch._contract.usage import MonthlyUsage, asked_month
 
 LONGEST_DEADLINE = 25  # the most that the template lets an operator allow
 COLD_START_SECONDS = 4
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
 
 
 class Options(TypedDict, total=False):
@@ -56,26 +61,22 @@ class BaseClient(ABC):
         self, /, query: str, *, tenant: str | None = None, **options: Unpack[Options]
     ) -> Answer:
         """Run one search without blocking the event loop. Any number can run at once."""
-        import asyncio  # Only a caller that has loaded this already gets here.
+        seconds = self._longest_wait(_checked(query, tenant, options).timeout)
+        return await _in_a_thread(lambda: self.search(query, tenant=tenant, **options), seconds)
 
-        seconds = self._longest_wait(_checked(query, tenant, options))
+    def usage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
+        """The tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
 
-        def search() -> Answer:
-            try:
-                return self.search(query, tenant=tenant, **options)
-            except StopIteration as error:  # asyncio cannot pass this on, and would wait for ever.
-                raise RuntimeError("The search raised StopIteration.") from error
+        Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
+        """
+        if tenant is not None:
+            tenant_name(tenant)
+        return self._usage(tenant, asked_month({"month": month}))
 
-        # asyncio.to_thread would queue searches behind its few threads.
-        context = copy_context()  # A token's function may read the caller's context variables.
-        searching = asyncio.wrap_future(in_background(lambda: context.run(search)))
-        try:
-            async with asyncio.timeout(seconds) as limit:
-                return await searching
-        except TimeoutError:
-            if limit.expired():
-                raise Timeout from None
-            raise
+    async def ausage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
+        """Like `usage`, without blocking the event loop."""
+        seconds = self._longest_wait(None)
+        return await _in_a_thread(lambda: self.usage(month, tenant=tenant), seconds)
 
     def close(self) -> None:  # noqa: B027 - a client need not have anything to close
         """Close the client's idle connections."""
@@ -96,9 +97,36 @@ class BaseClient(ABC):
     def _send(self, request: DirectRequest) -> Answer:
         """Get the answer to a request that has been checked, or raise a `SearchError`."""
 
-    def _longest_wait(self, request: DirectRequest) -> float | None:
-        """When `asearch` gives up. It is `None` where `_send` always keeps to its own deadline."""
+    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
+        """Get the usage, for arguments that have been checked. Only a deployment counts any."""
+        raise InvalidRequest(
+            f"{type(self).__name__} counts no searches, so there is no usage to show."
+        )
+
+    def _longest_wait(self, timeout: float | None) -> float | None:
+        """When an async method gives up. It is `None` where a call keeps to its own deadline."""
         return None
+
+
+async def _in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
+    """Await blocking work. `asyncio.to_thread` would queue calls behind its few threads."""
+    import asyncio  # Only a caller that has loaded this already gets here.
+
+    def run() -> T:
+        try:
+            return work()
+        except StopIteration as error:  # asyncio cannot pass this on, and would wait for ever.
+            raise RuntimeError("The call raised StopIteration.") from error
+
+    context = copy_context()  # A token's function may read the caller's context variables.
+    running = asyncio.wrap_future(in_background(lambda: context.run(run)))
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            return await running
+    except TimeoutError:
+        if limit.expired():
+            raise Timeout from None
+        raise
 
 
 def _checked(query: str, tenant: str | None, options: Options) -> DirectRequest:
@@ -107,9 +135,9 @@ def _checked(query: str, tenant: str | None, options: Options) -> DirectRequest:
     return parse({"query": query, "tenant": tenant, **options}, DirectRequest)
 
 
-def seconds_to_wait(request: DirectRequest) -> float:
-    """How long a remote search can take. Only the function knows the operator's own deadline."""
-    return min(request.timeout or LONGEST_DEADLINE, LONGEST_DEADLINE) + COLD_START_SECONDS
+def seconds_to_wait(timeout: float | None) -> float:
+    """How long a remote call can take. Only the function knows the operator's own deadline."""
+    return min(timeout or LONGEST_DEADLINE, LONGEST_DEADLINE) + COLD_START_SECONDS
 
 
 def encode(request: DirectRequest, *, without: Sequence[str] = ()) -> bytes:
@@ -121,13 +149,13 @@ def encode(request: DirectRequest, *, without: Sequence[str] = ()) -> bytes:
     return request.model_dump_json(exclude_unset=True, exclude=exclude).encode()
 
 
-def decode(body: bytes) -> Answer | None:
+def decode(body: bytes, model: type[M]) -> M | None:
     """Return the service's answer, or raise its failure. Anything else gives `None`."""
     try:
         reply = from_json(body)
-        if reply["ok"]:
-            return Answer.model_validate(reply)
+        if "error" not in reply:
+            return model.model_validate(reply)
         failure = Failure.model_validate(reply)
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, TypeError):
         return None
     raise failure.exception()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from ipaddress import ip_network
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import websearch
@@ -25,6 +25,7 @@ from websearch._contract.hosts import host_of, within
 from websearch._contract.names import named_tenant, tenant_name
 from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
 from websearch._contract.response import Response
+from websearch._contract.usage import MonthlyUsage
 from websearch._deadline import Deadline
 from websearch._muting import muted
 from websearch._net.client_dialer import ClientDialer
@@ -45,6 +46,14 @@ _NETWORK_MESSAGES: dict[type[SearchError], str] = {
     ConnectionFailed: "The connection to the API failed or was cut off. Try again.",
 }
 _NOT_THE_API = "The reply is not a search answer. Check the API's URL."
+
+
+class _Outgoing(NamedTuple):
+    """A request to the API. `route` is what follows the tenant's part of the path."""
+
+    method: str
+    route: str
+    body: bytes | None = None
 
 
 class HttpClient(base.BaseClient):
@@ -92,26 +101,40 @@ class HttpClient(base.BaseClient):
     def _send(self, request: DirectRequest) -> Answer:
         if request.stack:
             raise InvalidRequest("stack must be left out over HTTP, which uses the general key.")
-        body = base.encode(request, without=["tenant"])
-        tenant = request.tenant or self._tenant
+        outgoing = _Outgoing("POST", "/search", base.encode(request, without=["tenant"]))
+        return self._call(outgoing, request.tenant, Answer, request.timeout)
+
+    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
+        outgoing = _Outgoing("GET", f"/usage?month={month}" if month else "/usage")
+        return self._call(outgoing, tenant, MonthlyUsage)
+
+    def _call(
+        self,
+        outgoing: _Outgoing,
+        tenant: str | None,
+        model: type[base.M],
+        timeout: float | None = None,
+    ) -> base.M:
+        """Send one request, and return its answer or raise its failure."""
+        tenant = tenant or self._tenant
         # The time spent on a credential counts, so nothing is sent once `asearch` has given up.
-        deadline = Deadline.after(base.seconds_to_wait(request))
-        route, headers = self._credential.authorize(self._root, tenant, self._headers, body)
+        deadline = Deadline.after(base.seconds_to_wait(timeout))
+        route, headers = self._credential.authorize(self._root, tenant, self._headers, outgoing)
         try:
             response = self._endpoint.request(
-                "POST", self._endpoint.root + route, headers, body, deadline
+                outgoing.method, self._endpoint.root + route, headers, outgoing.body, deadline
             )
         except SearchError as error:
             raise _about_the_api(error) from None
         if response.status in (401, 403) and self._has_token_for_another_url(headers):
             raise NoTenant("A token that starts with wst_ needs the URL that ends in /token.")
-        answer = base.decode(response.body)
+        answer = base.decode(response.body, model)
         if answer and response.status == 200:
             return answer
         raise self._gateway_error(response)
 
-    def _longest_wait(self, request: DirectRequest) -> float:
-        return base.seconds_to_wait(request)  # A token's function can stall, and cannot be stopped.
+    def _longest_wait(self, timeout: float | None) -> float:
+        return base.seconds_to_wait(timeout)  # A token's function can stall, and cannot be stopped.
 
     def _has_token_for_another_url(self, headers: dict[str, str]) -> bool:
         token = headers["Authorization"].removeprefix("Bearer ")
@@ -143,7 +166,7 @@ def _about_the_api(error: SearchError) -> SearchError:
 
 def _checked_root(url: str) -> str:
     try:
-        root = root_url(url.strip()).removesuffix("/search")
+        root = root_url(url.strip()).removesuffix("/search").removesuffix("/usage")
     except ValueError as error:
         raise SettingsError(f"The API's URL {error}.") from None
     if urlsplit(root).scheme != "https" and not _is_loopback(host_of(root) or ""):
@@ -171,17 +194,17 @@ class Bearer:
         self._get_token = token if callable(token) else lambda: token
 
     def authorize(
-        self, root: str, tenant: str | None, headers: dict[str, str], body: bytes
+        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: _Outgoing
     ) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
         token = self._token()
-        route = "/search"
+        route = outgoing.route
         # A caller who names a tenant must never get a search as another one.
         if tenant and (owner := named_tenant(token)):
             if owner != tenant:
                 raise NoTenant("The token belongs to another tenant than the one named.")
         elif tenant:
-            route = f"/tenants/{tenant}/search"  # There the service compares the JWT's claim.
+            route = f"/tenants/{tenant}{route}"  # There the service compares the JWT's claim.
         return route, headers | {"Authorization": f"Bearer {token}"}
 
     def _token(self) -> str:
@@ -209,14 +232,14 @@ class Iam:
             raise SettingsError("No AWS region is set. Set AWS_REGION, or give a session.")
 
     def authorize(
-        self, root: str, tenant: str | None, headers: dict[str, str], body: bytes
+        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: _Outgoing
     ) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
 
-        route = f"/tenants/{tenant}/search"
-        request = AWSRequest("POST", root + route, headers, body)
+        route = f"/tenants/{tenant}{outgoing.route}"
+        request = AWSRequest(outgoing.method, root + route, headers, outgoing.body)
         try:
             credentials = self._credentials.get_frozen_credentials()
         except Exception as error:

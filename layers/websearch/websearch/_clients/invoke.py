@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from websearch._aws import calls
 from websearch._background import in_background
 from websearch._clients import base
-from websearch._contract.answer import Answer
+from websearch._contract.answer import Answer, to_json
 from websearch._contract.errors import (
     ConnectionFailed,
     InternalError,
@@ -16,6 +16,7 @@ from websearch._contract.errors import (
 )
 from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest
+from websearch._contract.usage import MonthlyUsage
 from websearch._pool import Pool
 
 
@@ -49,11 +50,17 @@ class Client(base.BaseClient):
 
     def _send(self, request: DirectRequest) -> Answer:
         tenant_name(request.tenant)
-        payload = base.encode(request)
+        return self._call(base.encode(request), Answer, request.timeout)
+
+    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
+        event = {"operation": "usage", "tenant": tenant_name(tenant), "month": month}
+        return self._call(to_json(event).encode(), MonthlyUsage)
+
+    def _call(self, payload: bytes, model: type[base.M], timeout: float | None = None) -> base.M:
+        """Invoke the function, and return its answer or raise its failure."""
+        seconds = base.seconds_to_wait(timeout)
         try:
-            reply = in_background(lambda: self._invoke(payload)).result(
-                base.seconds_to_wait(request)
-            )
+            reply = in_background(lambda: self._invoke(payload)).result(seconds)
         except Exception as error:
             raise _not_invoked(error) from error
         if reply.crashed:
@@ -63,7 +70,7 @@ class Client(base.BaseClient):
                 "The search function crashed. Give the operator the request_id.",
                 request_id=reply.request_id,
             )
-        if answer := base.decode(reply.body):
+        if answer := base.decode(reply.body, model):
             return answer
         raise InternalError(
             "The function's reply is not a search answer. Check that it is the search function.",

@@ -1,10 +1,14 @@
 """Serves a direct invocation, from a Lambda or Step Functions. Its caller may name any tenant."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel
 
 from websearch._contract import values
 from websearch._contract.answer import Answer, Failure
+from websearch._contract.attempt import OperationName
 from websearch._contract.errors import BY_CODE, InvalidRequest, NoTenant, SearchError
 from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest, parse, reply_path
@@ -13,21 +17,52 @@ if TYPE_CHECKING:
     from websearch._call import Call
 
 
+class _Operation(NamedTuple):
+    """What an event's `operation` does with its other fields, once the tenant is admitted."""
+
+    serve: Callable[[dict[str, Any], "Call"], BaseModel]
+    logged_as: OperationName | None  # One with no name here does not count as a search.
+
+
+def _search(fields: dict[str, Any], call: "Call") -> Answer:
+    return call.search(parse(fields, DirectRequest))
+
+
+def _usage(fields: dict[str, Any], call: "Call") -> BaseModel:
+    from websearch._contract.usage import asked_month  # A search's cold start does without it.
+
+    month = asked_month(fields, also_known=("tenant", "raise_errors", "into"))
+    parse({"query": "usage"} | _without("month", fields), DirectRequest)  # The rest are a search's.
+    return call.usage(month)
+
+
+def _unknown(fields: dict[str, Any], call: "Call") -> BaseModel:
+    raise InvalidRequest(
+        f"operation must be {' or '.join(_OPERATIONS)}.", cause="operation: unknown"
+    )
+
+
+_OPERATIONS = {
+    "search": _Operation(_search, "search"),
+    "usage": _Operation(_usage, None),
+}
+
+
 def handle(event: object, call: "Call", lambda_tenant_id: str | None) -> dict[str, Any]:
-    """Run the event's search, and return or raise the outcome in the form that it asks for."""
+    """Run the event's operation, and return or raise the outcome in the form that it asks for."""
+    fields = event if isinstance(event, dict) else {}
+    operation = _operation(fields.get("operation"))
 
-    def search() -> Answer:
+    def serve() -> BaseModel:
         call.admit(_tenant(event, lambda_tenant_id))
-        return call.search(parse(event, DirectRequest))
+        return operation.serve(_without("operation", fields), call)
 
-    outcome: Answer | Failure
     try:
-        outcome = call.run("search", search)
+        outcome = call.run(operation.logged_as, serve)
     except SearchError as error:
         outcome = Failure.of(error)
 
     # The reply's form comes from the raw event, because one that did not parse gets a reply too.
-    fields = event if isinstance(event, dict) else {}
     if isinstance(outcome, Failure) and values.flag(fields.get("raise_errors")) is True:
         raise BY_CODE[outcome.error.code](outcome.error.model_dump_json())
     reply = outcome.model_dump()
@@ -36,6 +71,17 @@ def handle(event: object, call: "Call", lambda_tenant_id: str | None) -> dict[st
             for name in reversed(path.split(".")):
                 reply = {name: reply}
     return reply
+
+
+def _operation(name: object) -> _Operation:
+    if values.is_placeholder(name):
+        return _OPERATIONS["search"]
+    known = _OPERATIONS.get(values.word(name)) if isinstance(name, str) else None
+    return known or _Operation(_unknown, None)
+
+
+def _without(name: str, fields: dict[str, Any]) -> dict[str, Any]:
+    return {other: value for other, value in fields.items() if other != name}
 
 
 def _tenant(event: object, lambda_tenant_id: str | None) -> str:

@@ -17,12 +17,21 @@ def _search(event: HttpEvent, call: "Call") -> HttpReply:
     return reply(200, to_json(call.search(parse(fields, TimedRequest)).model_dump()))
 
 
+def _usage(event: HttpEvent, call: "Call") -> HttpReply:
+    from websearch._contract.usage import asked_month  # A search's cold start does without it.
+
+    return reply(200, to_json(call.usage(asked_month(event.fields())).model_dump()))
+
+
 def _failure(error: SearchError) -> HttpReply:
     return error_reply(error.http_status, Failure.of(error).model_dump(), error)
 
 
 PROTOCOL = Protocol(
-    routes={"search": Route(_search, "search")},
+    routes={
+        "search": Route(_search, "search"),
+        "usage": Route(_usage, methods=("GET",)),
+    },
     failure=_failure,
-    advice="Use /search or /tenants/{tenant}/search, or /mcp in place of /search.",
+    advice="Use /search or /tenants/{tenant}/search, or /usage or /mcp in place of /search.",
 )

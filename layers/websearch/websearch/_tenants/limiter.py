@@ -103,6 +103,10 @@ class Limiter:
         """The account of the operator's key for a provider."""
         return Account(shared.KEY_PREFIX + provider, Limits(0, 0, 0, 0))
 
+    def read(self, key: Item) -> Item:
+        """An item that holds counts, as it stands now."""
+        return table.read_item(self._client, self._table_name, key)
+
     def claim(
         self,
         account: Account,
