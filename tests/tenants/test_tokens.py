@@ -34,7 +34,8 @@ def authorize(start, dynamodb):
 @pytest.mark.parametrize("form", ["Bearer {}", "bearer  {} "])
 def test_a_token_is_its_tenant(authorize, issue, form):
     token = issue("a_b.c", expires=int(time.time()) + 60)
-    assert authorize(form.format(token)) == {"isAuthorized": True, "context": {"org": "a_b.c"}}
+    context = {"org": "a_b.c", "org_token_id": tokens.token_id(token)}
+    assert authorize(form.format(token)) == {"isAuthorized": True, "context": context}
 
 
 def test_an_altered_replaced_or_expired_token_is_nobodys(authorize, issue, log):
@@ -78,3 +79,23 @@ def test_a_token_searches_as_its_own_tenant_alone(start, issue):
         assert HttpClient(f"{gateway.url}/token", token=issue()).search(QUERY).count == 10
         with pytest.raises(MissingSecret):
             HttpClient(f"{gateway.url}/token", token=issue("globex")).search(QUERY)
+
+
+def test_an_unknown_token_names_only_a_tenant_that_has_had_tokens(authorize, issue, log):
+    revoked, _ = issue(), issue()
+    authorize(f"Bearer {revoked}")
+    authorize(f"Bearer {tokens.new_token('any-text-of-a-stranger')}")
+    ours, strangers = log()
+    assert (ours["claimed_tenant"], ours.get("tenant")) == ("acme", None)
+    assert "stranger" not in json.dumps(strangers)
+
+
+@pytest.mark.parametrize("claim", ["tenant", "token_id", "tenant_token_id"])
+def test_a_search_names_its_token_whatever_the_claim_is_called(start, issue, log, claim):
+    token = issue()
+    authorizer = start("authorizer", limits_table="limits", tenant_claim=claim)
+    with Gateway(start("api"), authorizer) as gateway:
+        HttpClient(f"{gateway.url}/token", token=token).search(QUERY)
+    line = log()[-1]
+    assert line["message"] == "search"
+    assert (line["tenant"], line["token_id"]) == ("acme", tokens.token_id(token))

@@ -17,6 +17,7 @@ class Report:
     request_id: str | None
     operation: OperationName | None = None  # A call with none is not counted as a search.
     tenant: str = ""
+    token_id: str | None = None
     request: TimedRequest | None = None
     attempts: list[Attempt] = field(default_factory=list)
     decisive: Attempt | None = None  # the attempt whose outcome the caller gets

@@ -6,8 +6,11 @@ text, and never names an operator's command, because tenants and language models
 
 import math
 import traceback
+from collections.abc import Collection
 from pathlib import PurePath
 from typing import ClassVar, Literal, Self
+
+from websearch._contract import wording
 
 CODE_PREFIX = "txco_web_"  # Callers match on whole codes, so this can never change.
 MAX_RETRY_AFTER = 86400  # A broken header must not put a caller to sleep for years.
@@ -67,12 +70,22 @@ class SearchError(Exception):
             self.retry_after = bounded_wait(retry_after)
         self.request_id = request_id
         self.cause = cause
+        is_unexplained = message and not cause and self.stage == "request"
+        self._literals = wording.literals_of_callers() if is_unexplained else ()
         super().__init__(self.message)
 
     @property
     def kind(self) -> Stage:
         """Where the search failed. A refusal that has a status came from the provider."""
         return "backend" if self.stage == "request" and self.status else self.stage
+
+
+def logged_cause(error: SearchError, fields: Collection[str]) -> str | None:
+    """The error's cause. A refusal that was given none has its message, less every value."""
+    if error.cause or error.stage != "request":
+        return error.cause
+    literals = (type(error).message, *getattr(error, "_literals", ()))
+    return wording.without_values(error.message, literals, fields)
 
 
 def bounded_wait(seconds: object) -> int | None:

@@ -33,6 +33,11 @@ def make_token(tenant: str, random: bytes) -> str:
     return f"wst_{tenant}_{random.hex()}"
 
 
+def token_id_key(tenant_claim: str) -> str:
+    """Where the authorizer's context holds a token's id. No claim can be its own name and more."""
+    return f"{tenant_claim}_token_id"
+
+
 def named_tenant(token: str) -> str | None:
     """The tenant that a token claims to be, or `None` if it is not shaped like one of ours."""
     match = _TOKEN.fullmatch(token)

@@ -223,8 +223,9 @@ def _validated(fields: Mapping[str, object], model: type[Request]) -> Request:
     # This is raised outside the except block, because pydantic's error holds the caller's input.
     name = str(fault["loc"][0])
     message = f"{name} must be {doc_of(model, name).rule}."
-    cause = fault.get("ctx", {}).get("error")
-    raise InvalidRequest(f"{message} {cause}" if isinstance(cause, hosts.BadDomain) else message)
+    detail = fault.get("ctx", {}).get("error")
+    is_about_a_domain = isinstance(detail, hosts.BadDomain)
+    raise InvalidRequest(f"{message} {detail}" if is_about_a_domain else message, cause=message)
 
 
 def _check_options_suit_the_kind(request: Request) -> None:

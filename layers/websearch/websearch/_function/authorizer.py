@@ -6,6 +6,7 @@ from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
 from websearch._contract.errors import InternalError
+from websearch._contract.names import token_id_key
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log, count
 from websearch._tenants import tokens
@@ -41,7 +42,8 @@ class AuthorizerFunction:
         self._log.write("authorize", fields | verdict._asdict(), {}, is_our_fault=False)
         if verdict.outcome != "ok":
             return {"isAuthorized": False}
-        return {"isAuthorized": True, "context": {self._claim: verdict.tenant}}
+        identity = {self._claim: verdict.tenant, token_id_key(self._claim): verdict.token_id}
+        return {"isAuthorized": True, "context": identity}
 
     def _build_store(self, aws: FunctionClients, _: ExitStack) -> TokenStore:
         item = {"TableName": self._table_name, "Key": tokens.item_key("rehearsal")}

@@ -9,8 +9,10 @@ from websearch._contract.errors import (
     QuotaExceeded,
     RateLimited,
     SearchError,
+    logged_cause,
     published_class,
 )
+from websearch._contract.request import DirectRequest
 from websearch._function.log import Log, count, milliseconds
 from websearch._report import Report
 from websearch._service import MIN_FETCH_SECONDS, seconds_to_send
@@ -31,9 +33,10 @@ def _record_failure(log: Log, report: Report, error: SearchError) -> None:
     fields = {
         "request_id": report.request_id,
         "tenant": report.tenant or None,
+        "token_id": report.token_id,
         "outcome": _outcome(error),
         "blame": error.blame,
-        "cause": error.cause,
+        "cause": _cause(error),
     }
     metrics = {"Fault.service": count(1)} if is_our_fault else {}
     log.write("request", fields, metrics, is_our_fault=is_our_fault)
@@ -41,6 +44,10 @@ def _record_failure(log: Log, report: Report, error: SearchError) -> None:
 
 def _outcome(error: SearchError | None) -> str:
     return published_class(error).code.removeprefix(CODE_PREFIX) if error else "ok"
+
+
+def _cause(error: SearchError | None) -> str | None:
+    return logged_cause(error, DirectRequest.model_fields) if error else None
 
 
 def _record_search(log: Log, report: Report) -> None:
@@ -71,11 +78,12 @@ def _record_search(log: Log, report: Report) -> None:
     fields = {
         "request_id": report.request_id,
         "tenant": report.tenant or None,
+        "token_id": report.token_id,
         "provider": report.provider,
         "kind": report.request.kind if report.request else None,
         "outcome": outcome,
         "blame": blame,
-        "cause": error.cause if error else None,
+        "cause": _cause(error),
         "stale_key": any(each.stale_key for each in report.attempts) or None,
         "provider_status": attempt.status if attempt else None,
         "attempts": list(map(_described, report.attempts)) or None,
@@ -95,7 +103,7 @@ def _described(attempt: Attempt) -> dict[str, object]:
         "payer": attempt.charge.payer,
         "outcome": _outcome(attempt.error),
         "status": attempt.status,
-        "cause": attempt.error.cause if attempt.error else None,
+        "cause": _cause(attempt.error),
         "billed": attempt.may_be_billed,
     }
     return {name: value for name, value in fields.items() if value is not None}

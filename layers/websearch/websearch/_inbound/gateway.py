@@ -22,6 +22,7 @@ def handle(raw_event: object, call: "Call") -> HttpReply:
 def _serve(event: HttpEvent, call: "Call") -> HttpReply:
     protocol, route, tenant_in_path = routes.find(event)
     call.expect(route.operation if route else None)
+    call.report.token_id = identity.token_id_of(event, call.settings.tenant_claim)
     try:
         identity.check_verified(event)  # A stranger learns nothing, not even the routes.
         if not route:

@@ -6,7 +6,7 @@ No header, query parameter or body is ever consulted, since the caller writes th
 from typing import Any
 
 from websearch._contract.errors import NoTenant
-from websearch._contract.names import tenant_name
+from websearch._contract.names import tenant_name, token_id_key
 from websearch._inbound.http_event import HttpEvent, as_object
 
 
@@ -32,6 +32,13 @@ def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
     if tenant_in_path not in (None, claimed) or path_parameter not in (None, claimed):
         raise NoTenant("The path names another tenant than the token does.")
     return tenant_name(claimed)
+
+
+def token_id_of(event: HttpEvent, claim: str) -> str | None:
+    """The id of the caller's token, if our own authorizer let the caller in."""
+    context = as_object(as_object(event.context.get("authorizer")).get("lambda"))
+    token_id = context.get(token_id_key(claim))
+    return token_id if isinstance(token_id, str) else None
 
 
 def _claims(event: HttpEvent) -> dict[str, Any]:

@@ -59,6 +59,9 @@ class ProtocolError(Exception):
         super().__init__(message)
         self.status = status
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
+        # Clients try other methods, of HTTP and of MCP, as a matter of course.
+        is_routine = status == 405 or code == METHOD_NOT_FOUND
+        self.refusal = None if is_routine else InvalidRequest(message)
 
     def reply(self) -> Reply:
         """The JSON-RPC error for a message that has no id, or that was not read."""
@@ -77,7 +80,13 @@ class Server:
     def __init__(self, spec: ToolSpec) -> None:
         self._spec = spec
 
-    def handle(self, data: bytes, headers: Headers, call_tool: CallTool) -> Reply:
+    def handle(
+        self,
+        data: bytes,
+        headers: Headers,
+        call_tool: CallTool,
+        on_fault: Callable[[ProtocolError], None] = lambda _: None,
+    ) -> Reply:
         """Answer one message. It makes one search at most, and only for `tools/call`."""
         message = request = None
         try:
@@ -91,6 +100,7 @@ class Server:
             else:
                 result = self._handshake_result(request, call_tool)
         except ProtocolError as fault:
+            on_fault(fault)
             if request is None and _is_stateless(message, headers):
                 return fault.reply()  # JSON-RPC asks for a null id here, which 2026 forbids.
             return _reply(fault.status, id=request.id if request else None, error=fault.error)

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 def _serve(event: HttpEvent, call: "Call") -> HttpReply:
     """Answer one message."""
+
+    def log(fault: mcp.ProtocolError) -> None:
+        if fault.refusal:
+            call.failed(fault.refusal)
+
     try:
         _check(event, call.settings)
         spec = _spec(event)
@@ -24,8 +29,9 @@ def _serve(event: HttpEvent, call: "Call") -> HttpReply:
         def search(arguments: object) -> Answer:
             return call.run("search", lambda: call.search(spec.request(arguments)))
 
-        status, text = mcp.Server(spec).handle(_body(event), event.headers, search)
+        status, text = mcp.Server(spec).handle(_body(event), event.headers, search, log)
     except mcp.ProtocolError as error:
+        log(error)
         status, text = error.reply()
     return http_event.reply(status, text, {"Allow": "POST"} if status == 405 else None)
 

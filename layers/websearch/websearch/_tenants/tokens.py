@@ -33,11 +33,16 @@ class StoredToken(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """Whose a token is, or why it is nobody's. No field holds anything secret."""
+    """Whose a token is, or why it is nobody's. No field holds anything secret.
+
+    `claimed_tenant` is the name in an unknown token, such as a revoked one. Anyone can write a name
+    there, so it proves nothing, and it is given only if a tenant of that name has had tokens.
+    """
 
     outcome: str  # ok, malformed, unknown or expired
     tenant: str | None = None
     token_id: str | None = None
+    claimed_tenant: str | None = None
 
 
 def new_token(tenant: str) -> str:
@@ -100,7 +105,7 @@ class TokenStore:
         item = calls.wait(reading, READ_SECONDS, table.STORE)
         stored = from_item(item).get(name)
         if not stored or not hmac.compare_digest(stored.hash, _hash(token)):
-            return Verdict("unknown", token_id=name)
+            return Verdict("unknown", token_id=name, claimed_tenant=tenant if item else None)
         if stored.expires is not None and stored.expires <= self._wall_clock():
             return Verdict("expired", tenant, name)
         return Verdict("ok", tenant, name)

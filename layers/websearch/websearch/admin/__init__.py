@@ -6,6 +6,7 @@ what the method returns.
 
 from websearch._contract.restrictions import Restrictions
 from websearch.admin._admin import Admin
+from websearch.admin._failures import Failures
 from websearch.admin._types import (
     AdminError,
     BadRows,
@@ -28,6 +29,7 @@ __all__ = [
     "Admin",
     "AdminError",
     "BadRows",
+    "Failures",
     "ImportSummary",
     "KeyChange",
     "KeyLocation",

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO, overload
@@ -14,8 +15,9 @@ from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
 from websearch._tenants import counters, profiles, table
 from websearch._tenants.table import Item
-from websearch.admin import _inputs, _items, _key_shapes, _policies, _tokens
+from websearch.admin import _failures, _inputs, _items, _key_shapes, _policies, _tokens
 from websearch.admin._deployment import Deployment
+from websearch.admin._failures import Failures
 from websearch.admin._import import Import, OnProgress
 from websearch.admin._records import Table
 from websearch.admin._roster import Roster
@@ -249,6 +251,14 @@ class Admin:
             for name, status in sorted(statuses.items())
             if removed or status.state != "removed"
         ]
+
+    def failures(self, tenant: str, since: str | timedelta = "1d") -> list[Failures]:
+        """The tenant's failures in the log, grouped by outcome and cause, the commonest first.
+
+        `since` is how far back to look, such as `"30m"`, `"12h"` or `"2w"`.
+        """
+        self._roster.look_up(tenant)
+        return _failures.grouped(self._deployment, tenant, since)
 
     # Tokens
 

@@ -1,4 +1,4 @@
-"""The commands that only read: `list` and `usage`."""
+"""The commands that only read: `list`, `usage` and `failures`."""
 
 from argparse import Namespace
 from collections.abc import Iterable
@@ -24,6 +24,20 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("tenant", nargs="?", type=name, help="default: all, removed ones included")
     parser.add_argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC")
     output.add_format(parser)
+
+    parser = commands.add("failures", failures)
+    parser.add_argument("--since", default="1d", help="such as 30m, 12h or 2w (default: 1d)")
+    output.add_format(parser)
+
+
+def failures(admin: Admin, arguments: Namespace) -> None:
+    """group a tenant's failures in the log by outcome and cause"""
+    groups = admin.failures(arguments.tenant, arguments.since)
+    columns = ["count", "outcome", "last_seen", "request_id", "token_id", "cause"]
+    rows = (vars(group) | {"last_seen": group.last_seen.isoformat()} for group in groups)
+    output.print_rows(arguments.format, columns, ([row[name] for name in columns] for row in rows))
+    if not groups:
+        output.note(f"The log has no failures of {arguments.tenant} in that time.")
 
 
 def list_tenants(admin: Admin, arguments: Namespace) -> None:

@@ -1,0 +1,102 @@
+"""Reads one tenant's failures from the functions' log."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from websearch._contract.text import plain
+from websearch.admin._deployment import AwsService, Deployment
+from websearch.admin._types import AdminError
+
+_PERIOD = re.compile(
+    r"(?P<count>[0-9]{1,5}) *(?P<unit>m(in(ute)?s?)?|h(ours?)?|d(ays?)?|w(eeks?)?)"
+)
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass(frozen=True)
+class Failures:
+    """A tenant's failures that have one outcome and one cause.
+
+    Attributes:
+        outcome: The error's code, or `expired_token` or `unknown_token`.
+        cause: Why, as the log gives it, or `None` if it says no more than the outcome.
+        count: How many there were.
+        last_seen: When the latest one was.
+        request_id: The id that finds the latest one's log line.
+        token_id: The token that the latest one came with, if any.
+    """
+
+    outcome: str
+    cause: str | None
+    count: int
+    last_seen: datetime
+    request_id: str | None
+    token_id: str | None
+
+
+def grouped(deployment: Deployment, tenant: str, since: str | timedelta) -> list[Failures]:
+    """The tenant's failures over the latest period, the commonest first."""
+    groups: dict[tuple[str, str | None], Failures] = {}
+    start = datetime.now(UTC).timestamp() - _period(since).total_seconds()
+    for time, line in _failed_lines(deployment, tenant, max(start, 0)):
+        outcome, cause = _outcome_and_cause(line)
+        count = groups[outcome, cause].count + 1 if (outcome, cause) in groups else 1
+        groups[outcome, cause] = Failures(
+            outcome, cause, count, time, line.get("request_id"), line.get("token_id")
+        )
+    return sorted(groups.values(), key=lambda group: (group.count, group.last_seen), reverse=True)
+
+
+def _period(since: str | timedelta) -> timedelta:
+    if isinstance(since, str) and (match := _PERIOD.fullmatch(since.strip().lower())):
+        since = timedelta(**{_UNITS[match["unit"][0]]: int(match["count"])})
+    if not isinstance(since, timedelta) or since <= timedelta():
+        raise AdminError("since must be a period such as 30m, 12h, 1d or 2w.")
+    return since
+
+
+def _failed_lines(
+    deployment: Deployment, tenant: str, start: float
+) -> Iterator[tuple[datetime, dict[str, Any]]]:
+    """Each line with its time, oldest first."""
+    logs = AwsService("logs", deployment.session)
+    is_the_tenants = f'$.tenant = "{tenant}" || $.claimed_tenant = "{tenant}"'
+    request = {
+        "logGroupName": deployment.outputs["LogGroup"],
+        "startTime": int(start * 1000),
+        "filterPattern": f'{{ ({is_the_tenants}) && $.outcome != "ok" }}',
+    }
+    while True:
+        page = logs.call("filter_log_events", **request)
+        for event in page["events"]:
+            line = _parsed(event["message"])
+            # The filter only saves traffic. What is shown as this tenant's is decided here.
+            named = line.get("tenant") or line.get("claimed_tenant")
+            if named == tenant and line.get("outcome", "ok") != "ok":
+                yield datetime.fromtimestamp(event["timestamp"] // 1000, UTC), line
+        if not page.get("nextToken"):
+            return
+        request["nextToken"] = page["nextToken"]
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """The fields of one of our lines. Lambda's own lines have none."""
+    try:
+        line = json.loads(text)
+    except ValueError:
+        return {}
+    return line if isinstance(line, dict) else {}
+
+
+def _outcome_and_cause(line: dict[str, Any]) -> tuple[str, str | None]:
+    if line.get("message") == "authorize":
+        unproved = "revoked, or never made. The sender is unproved"
+        return f"{line['outcome']}_token", unproved if "claimed_tenant" in line else None
+    cause = plain(line.get("cause") or "")
+    if status := line.get("provider_status"):
+        cause = f"{line.get('provider')} answered {status}. {cause}".strip()
+    return line["outcome"], cause or None
