@@ -1,4 +1,4 @@
-"""The default stack's cold and warm calls, in turns with those of release 0.1.0."""
+"""The default stack's cold and warm calls, in turns with those of release 0.2.0."""
 
 import shutil
 import subprocess
@@ -12,8 +12,8 @@ from tests.benchmarks.rig import Started, cpu_ms, show
 from tests.standins.events import with_jwt
 from tests.standins.runtime import LAYER, PYTHON, ROOT
 
-RELEASE = "a671048"  # 0.1.0
-COLD_STARTS, WARM_ROUNDS, CALLS = 15, 40, 20
+RELEASE = "82b300d"  # 0.2.0
+COLD_STARTS, WARM_ROUNDS, CALLS = 21, 40, 20
 CONNECT_SECONDS = 0.15
 EVENTS = {
     "search": {"tenant": "acme", "query": "hello world"},
@@ -34,8 +34,8 @@ def run(rig, peer):
     for function, event in EVENTS.items():
         subjects[function] = Subject(f"functions/{function}", LAYER, event)
         code = release / "functions" / function
-        subjects[f"{function} 0.1.0"] = Subject(code, release / "layer", event)
-    pairs = [(function, f"{function} 0.1.0") for function in EVENTS]
+        subjects[f"{function} 0.2.0"] = Subject(code, release / "layer", event)
+    pairs = [(function, f"{function} 0.2.0") for function in EVENTS]
     if peer:
         for name, layer in _untrimmed_layers(rig.folder).items():
             subjects[name] = Subject(peer.resolve(), layer, EVENTS["search"])
