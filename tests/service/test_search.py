@@ -105,7 +105,7 @@ def test_junk_costs_no_call(start, brave, aws, event, code):
     assert reply["error"]["kind"] == "request"
     assert "query" not in reply
     assert brave.connections == 0
-    assert aws.connections == 0
+    assert not aws.seen
 
 
 def test_the_switch_comes_after_the_tenant_and_before_the_request(start):

@@ -122,31 +122,43 @@ def client(service: str, session: Any = None, *, attempts: int, seconds: float) 
     return made
 
 
-def _require_whole_reply(operation_model: Any, response_dict: dict[str, Any], **_: object) -> None:
-    """Refuse a successful reply that is empty, cut off, or not from AWS at all.
+def json_object(body: bytes) -> dict[str, Any] | None:
+    """What a reply's body says, or `None` if it is not a whole JSON object."""
+    try:
+        value = json.loads(body)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def broken_reply(service: str, operation: str) -> Exception:
+    """The error for a successful reply that is empty, cut off, or not from AWS at all.
 
     botocore reads a body that is not JSON as an answer with no fields. That would pass for "this
     tenant has no restrictions", for a month without searches, or for a reservation that succeeded.
     """
     from botocore.exceptions import ResponseStreamingError
 
+    reason = f"{service}'s reply to {operation} was empty, cut off or garbled. Try again."
+    error: Exception = ResponseStreamingError(error=reason)
+    return error
+
+
+def _require_whole_reply(operation_model: Any, response_dict: dict[str, Any], **_: object) -> None:
     # botocore raises for a failure anyway, and an operation without output may send no body.
     if response_dict["status_code"] >= 300 or operation_model.output_shape is None:
         return
     if not _is_whole(operation_model, response_dict):
-        service, call = operation_model.service_model.service_id, operation_model.name
-        raise ResponseStreamingError(
-            error=f"{service}'s reply to {call} was empty, cut off or garbled. Try again."
-        )
+        raise broken_reply(operation_model.service_model.service_id, operation_model.name)
 
 
 def _is_whole(operation: Any, response: dict[str, Any]) -> bool:
     body = response["body"]
     if operation.service_model.resolved_protocol == "query":  # CloudFormation answers in XML.
         return bool(body.rstrip().endswith(f"</{operation.name}Response>".encode()))
+    if not operation.has_streaming_output:
+        return json_object(body) is not None
     try:
-        if not operation.has_streaming_output:
-            return isinstance(json.loads(body), dict)
         # botocore checks a function's payload against its length, if the reply gives one.
         if not int(response["headers"].get("content-length", 0)):
             payload = body.read()

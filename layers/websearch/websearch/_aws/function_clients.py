@@ -1,26 +1,31 @@
-"""The AWS clients of a function, made ready in INIT so that the first call is quick.
+"""The AWS clients of a function, made ready in INIT so that every call is quick.
 
-botocore builds and signs each request, but its `before-send` hook hands the request to our own
-connections. Those know how long they have been idle, keep to a deadline, and share one parsed copy
-of the trusted authorities. botocore's own would parse them again for every connection.
+botocore finds the credentials and each service's endpoint, signs each request, and supplies the
+errors. But the request itself goes out as plain JSON, over our own connections. That replaces
+botocore's serializer, parser and hooks, which were over half of a search's CPU time, although for
+these services they only copy the arguments and the reply. And our connections know how long they
+have been idle, keep to a deadline, and share one parsed copy of the trusted authorities.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache
-from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from functools import cache, partial
+from typing import Any
 
 import boto3
 import botocore.loaders
 import botocore.session
-from botocore.awsrequest import AWSResponse
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
 from botocore.exceptions import BotoCoreError
 from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
+from pydantic_core import to_json
 
 from websearch._aws import calls
+from websearch._background import in_background
 from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._net.dialer import Dialer
@@ -28,7 +33,62 @@ from websearch._net.egress import ANYWHERE
 from websearch._net.endpoint import Endpoint
 
 CALL_SECONDS = 2
+CONNECT_AHEAD_SECONDS = 0.5
 MAX_REPLY_BYTES = 1 << 20  # A table item is at most 400 KB, and a secret 64 KB.
+
+# The services that a function may call, each with a call that shows where its requests go.
+_SAMPLE_CALLS: dict[str, tuple[str, dict[str, Any]]] = {
+    "dynamodb": ("get_item", {"TableName": "sample", "Key": {}}),
+    "secretsmanager": ("get_secret_value", {"SecretId": "sample"}),
+    "events": ("put_events", {"Entries": []}),
+}
+
+
+class JsonClient:
+    """Stands in for a boto3 client. It has the same methods, which try once, and the same errors.
+
+    A value that boto3 would convert, such as a date, comes back as AWS wrote it.
+    """
+
+    def __init__(self, client: Any, credentials: Any, url: str, endpoint: Endpoint) -> None:
+        self.exceptions = client.exceptions
+        self._meta = client.meta
+        self._credentials = credentials
+        self._url = url
+        self._endpoint = endpoint
+
+    def __getattr__(self, method: str) -> Callable[..., dict[str, Any]]:
+        return partial(self._call, self._meta.method_to_api_mapping[method])
+
+    def _call(self, operation: str, **arguments: object) -> dict[str, Any]:
+        model, body = self._meta.service_model, to_json(arguments)
+        headers = {
+            "Content-Type": f"application/x-amz-json-{model.metadata['jsonVersion']}",
+            "X-Amz-Target": f"{model.metadata['targetPrefix']}.{operation}",
+        }
+        request = AWSRequest("POST", self._url, headers, body)
+        credentials = self._credentials.get_frozen_credentials()
+        SigV4Auth(credentials, model.signing_name, self._meta.region_name).add_auth(request)
+        response = self._endpoint.request(
+            "POST",
+            self._endpoint.root or "/",
+            dict(request.headers.items()),
+            body,
+            Deadline.after(CALL_SECONDS),
+        )
+        answer = calls.json_object(response.body)
+        if response.status >= 300:
+            raise self._error(operation, response, answer or {})
+        if answer is None:
+            raise calls.broken_reply(model.service_id, operation)
+        return answer
+
+    def _error(self, operation: str, response: Response, fields: dict[str, Any]) -> Exception:
+        # The type is written in full, as in "com.amazonaws.dynamodb.v20120810#ThrottlingException".
+        code = str(fields.get("__type") or response.status).partition(":")[0].rpartition("#")[2]
+        details = {"Code": code, "Message": fields.get("message") or fields.get("Message")}
+        error: Exception = self.exceptions.from_code(code)(fields | {"Error": details}, operation)
+        return error
 
 
 class FunctionClients:
@@ -41,48 +101,54 @@ class FunctionClients:
         if not with_credentials:
             core.set_credentials("none", "none")
         self._session = boto3.Session(botocore_session=core)
-        self._endpoints: dict[str, Endpoint] = {}
+        self._may_connect = with_credentials
+        self._endpoints: list[Endpoint] = []
+        self._connecting: list[Future[None]] = []
 
-    def client(self, service: str, rehearsals: dict[str, dict[str, Any]]) -> Any:
-        """Make a client that tries each call once.
-
-        `rehearsals` gives sample arguments for each method that will be used. Each is called now,
-        with nothing sent, so that botocore loads the operation's model and code in INIT.
-        """
+    def client(self, service: str, *, connect_ahead: bool = False) -> Any:
+        """Make a client that tries each call once, and perhaps start to open its connection."""
         client = calls.client(service, self._session, attempts=1, seconds=CALL_SECONDS)
-        events = client.meta.events
-        events.register("before-send", _empty_reply)
-        for method, arguments in rehearsals.items():
-            with suppress(BotoCoreError):  # A real call will report whatever is wrong.
-                getattr(client, method)(**arguments)
-        events.unregister("before-send", _empty_reply)
-        if not get_environ_proxies(client.meta.endpoint_url):  # Our connections use no proxy.
-            self._endpoint(client.meta.endpoint_url)
-            events.register("before-send", self._send)
-        return client
+        url = _url_of(client, *_SAMPLE_CALLS[service])
+        # botocore's own client can say what is wrong with the set-up, and can use a proxy.
+        if not url or get_environ_proxies(url):
+            return client
+        endpoint = Endpoint(url, Dialer(url, ANYWHERE, bundle=_trusted_bundle()), MAX_REPLY_BYTES)
+        self._endpoints.append(endpoint)
+        if connect_ahead and self._may_connect:
+            soon = Deadline.after(CONNECT_AHEAD_SECONDS)
+            opening = in_background(lambda: endpoint.put_back(endpoint.connection(soon)))
+            self._connecting.append(opening)
+        return JsonClient(client, self._session.get_credentials(), url, endpoint)
+
+    def wait_until_connected(self) -> None:
+        """Let the connections that were started ahead open, or fail. A call will try again."""
+        wait(self._connecting, CONNECT_AHEAD_SECONDS)
 
     def close(self) -> None:
         """Close every idle connection."""
-        for endpoint in self._endpoints.values():
+        for endpoint in self._endpoints:
             endpoint.close()
 
-    def _send(self, request: Any, **_: object) -> AWSResponse:
-        response = self._endpoint(request.url).request(
-            request.method,
-            urlsplit(request.url).path,
-            request.headers,
-            request.body,
-            Deadline.after(CALL_SECONDS),
-        )
-        return _for_botocore(request, response)
 
-    def _endpoint(self, url: str) -> Endpoint:
-        """DynamoDB's host can depend on the account, which is known only once a call is signed."""
-        host = urlsplit(url).netloc
-        if host not in self._endpoints:
-            dialer = Dialer(url, ANYWHERE, bundle=_trusted_bundle())
-            self._endpoints[host] = Endpoint(url, dialer, MAX_REPLY_BYTES)
-        return self._endpoints[host]
+class _NotSentError(Exception):
+    """Stops a sample call at the moment when it would be sent, and carries its URL."""
+
+
+def _url_of(client: Any, method: str, arguments: dict[str, Any]) -> str | None:
+    """Where a client's requests go. For DynamoDB that depends on the account of the credentials."""
+
+    def stop(request: Any, **_: object) -> None:
+        raise _NotSentError(request.url)
+
+    client.meta.events.register("before-send", stop)
+    try:
+        with suppress(BotoCoreError):
+            getattr(client, method)(**arguments)
+    except _NotSentError as stopped:
+        return str(stopped)
+    finally:
+        client.meta.events.unregister("before-send", stop)
+    return None
 
 
 @cache
@@ -98,20 +164,3 @@ def _trusted_bundle() -> str | None:
     if os.environ.get("SSL_CERT_FILE"):  # It may hold only the authority of a private provider.
         return str(get_cert_path(True))
     return None
-
-
-def _empty_reply(request: Any, **_: object) -> AWSResponse:
-    return _for_botocore(request, Response(200, {}, b"{}"))
-
-
-class _Body(NamedTuple):
-    """All that botocore asks of a reply's body."""
-
-    data: bytes
-
-    def stream(self) -> Iterator[bytes]:
-        yield self.data
-
-
-def _for_botocore(request: Any, response: Response) -> AWSResponse:
-    return AWSResponse(request.url, response.status, response.headers, _Body(response.body))

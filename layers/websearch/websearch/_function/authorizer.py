@@ -9,7 +9,6 @@ from websearch._contract.errors import InternalError
 from websearch._contract.names import token_id_key
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log, count
-from websearch._tenants import tokens
 from websearch._tenants.tokens import TokenStore
 
 
@@ -46,8 +45,7 @@ class AuthorizerFunction:
         return {"isAuthorized": True, "context": identity}
 
     def _build_store(self, aws: FunctionClients, _: ExitStack) -> TokenStore:
-        item = {"TableName": self._table_name, "Key": tokens.item_key("rehearsal")}
-        return TokenStore(aws.client("dynamodb", {"get_item": item}), self._table_name)
+        return TokenStore(aws.client("dynamodb"), self._table_name)
 
 
 def bearer_token(event: object) -> str:

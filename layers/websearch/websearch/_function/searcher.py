@@ -8,7 +8,6 @@ from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
 from websearch._call import Call
-from websearch._contract.attempt import Charge
 from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
@@ -18,7 +17,6 @@ from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
 from websearch._sources import Sources
-from websearch._tenants import table, writes
 from websearch._tenants.keys import KeyStore
 from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import ProfileStore
@@ -60,26 +58,23 @@ class _Function(ABC):
 
     def _build_service(self, aws: FunctionClients, to_close: ExitStack) -> Service:
         settings, table_name = self.settings, self.settings.limits_table
-        secrets = None
-        if table_name or any(provider.secrets for provider in self._usual):
-            secrets = aws.client("secretsmanager", {"get_secret_value": {"SecretId": "rehearsal"}})
-        keys = KeyStore(
-            secrets, settings.secret_prefix, os.environ if settings.env_fallback else {}
-        )
-
-        limiter = profiles = None
+        limiter = profiles = secrets = None
         if table_name:
-            item = {"TableName": table_name, "Key": table.item_key("rehearsal")}
-            sample = writes.Claim(0, Charge("rehearsal", "tenant", "search", None), "rehearsal")
-            claim = writes.reserve(sample, settings.limits)
-            dynamodb = aws.client("dynamodb", {"get_item": item, "update_item": item | claim})
-            open_events = partial(aws.client, "events", {})
+            # A first search learns from the table which provider to dial. With this connection
+            # open already, it waits for two more side by side, and not for one after the other.
+            dynamodb = aws.client("dynamodb", connect_ahead=True)
+            open_events = partial(aws.client, "events")
             announcer = Announcer(dynamodb, table_name, open_events, stack=self._log.service)
             limiter = Limiter(dynamodb, table_name, settings.limits, announcer)
             profiles = ProfileStore(dynamodb, table_name)
+        if table_name or any(provider.secrets for provider in self._usual):
+            secrets = aws.client("secretsmanager")
+        fallback = os.environ if settings.env_fallback else {}
+        keys = KeyStore(secrets, settings.secret_prefix, fallback)
 
         sources = Sources(settings, self._usual, partial(provider_endpoint, settings=settings))
         to_close.callback(sources.close)
+        aws.wait_until_connected()
         return Service(settings, sources, keys, limiter=limiter, profiles=profiles)
 
 
