@@ -14,7 +14,6 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-import boto3
 import botocore.loaders
 import botocore.session
 from botocore.auth import SigV4Auth
@@ -96,18 +95,20 @@ class FunctionClients:
 
     def __init__(self, *, with_credentials: bool = True) -> None:
         """Without credentials, the clients are good only for loading code before a snapshot."""
-        core = botocore.session.get_session()
-        core.register_component("data_loader", _model_loader())
+        # boto3's own session adds nothing that is used here, and a twentieth to a cold start.
+        self._session = botocore.session.get_session()
+        self._session.register_component("data_loader", _model_loader())
         if not with_credentials:
-            core.set_credentials("none", "none")
-        self._session = boto3.Session(botocore_session=core)
+            self._session.set_credentials("none", "none")
         self._may_connect = with_credentials
         self._endpoints: list[Endpoint] = []
         self._connecting: list[Future[None]] = []
 
     def client(self, service: str, *, connect_ahead: bool = False) -> Any:
         """Make a client that tries each call once, and perhaps start to open its connection."""
-        client = calls.client(service, self._session, attempts=1, seconds=CALL_SECONDS)
+        region = self._session.get_config_variable("region") or calls.region()
+        create = partial(self._session.create_client, service, region_name=region)
+        client = calls.careful_client(create, attempts=1, seconds=CALL_SECONDS)
         url = _url_of(client, *_SAMPLE_CALLS[service])
         # botocore's own client can say what is wrong with the set-up, and can use a proxy.
         if not url or get_environ_proxies(url):
