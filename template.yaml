@@ -63,7 +63,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/[A-Za-z0-9-]+)?$
-    Description: The customer-managed key that encrypts the secrets, if any
+    Description: The customer-managed key that encrypts new secrets, if any. websearch reencrypt moves the rest
   Timeout:
     Type: Number
     Default: 5
@@ -88,7 +88,7 @@ Parameters:
     ConstraintDescription: must be comma-separated domains, such as example.com,example.org
     Description: >-
       Comma-separated domains that are never an endpoint or a result. With AllowedOrigins, they
-      must fit in about 3,200 characters, since Lambda holds 4 KB of settings in all
+      must fit in about 2,900 characters, since Lambda holds 4 KB of settings in all
   Suspicious:
     Type: String
     Default: flag
@@ -104,6 +104,12 @@ Parameters:
     Type: String
     Default: ""
     Description: Comma-separated audiences, of which a token must name one
+  McpScopes:
+    Type: String
+    Default: ""
+    AllowedPattern: ^[ !#-\[\]-~]{0,200}$
+    ConstraintDescription: must be comma-separated scopes, in at most 200 characters and no quotes
+    Description: Comma-separated scopes that an MCP client asks JwtIssuer for when its user signs in
   TenantClaim:
     Type: String
     Default: tenant
@@ -241,7 +247,6 @@ Rules:
 
 Conditions:
   HasPrefix: !Not [!Equals [!Ref SecretPrefix, ""]]
-  HasKmsKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasJwt: !Not [!Equals [!Ref JwtIssuer, ""]]
   HasIam: !Equals [!Ref JwtIssuer, ""]
   HasLimits: !Equals [!Ref TenantLimits, "true"]
@@ -296,6 +301,7 @@ Globals:
         WEBSEARCH_SUSPICIOUS: !Ref Suspicious
         WEBSEARCH_ALLOWED_ORIGINS: !Ref AllowedOrigins
         WEBSEARCH_JWT_ISSUER: !Ref JwtIssuer
+        WEBSEARCH_MCP_SCOPES: !Ref McpScopes
         WEBSEARCH_LIMITS_TABLE: !If
           - HasLimits
           - !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
@@ -345,12 +351,12 @@ Resources:
     Properties:
       RetentionInDays: !Ref LogRetentionDays
 
-  # The table holds the bills, so nothing deletes it. It has no Condition, and is made even when
-  # ExistingTable leaves it unused. An update that drops a resource follows the DeletionPolicy of
-  # the template before it, and in release 0.1.0 that was Delete.
+  # The table holds the bills, so nothing deletes it but the rollback of the deploy that made it. It
+  # has no Condition, and is made even when ExistingTable leaves it unused. An update that drops a
+  # resource follows the DeletionPolicy of the template before it, and in 0.1.0 that was Delete.
   LimitsTable:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -385,15 +391,18 @@ Resources:
                 Resource: !Sub
                   - arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Prefix}/*
                   - Prefix: !If [HasPrefix, !Ref SecretPrefix, !Ref AWS::StackName]
-              - !If
-                - HasKmsKey
-                - Effect: Allow
-                  Action: kms:Decrypt
-                  Resource: !Ref KmsKeyArn
-                  Condition:
-                    StringEquals:
-                      kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com
-                - !Ref AWS::NoValue
+              # A secret stays on its old KMS key when KmsKeyArn changes, so this names no key. It
+              # allows only Secrets Manager to decrypt, and only the secrets that are allowed above.
+              - Effect: Allow
+                Action: kms:Decrypt
+                Resource: !Sub arn:${AWS::Partition}:kms:${AWS::Region}:*:key/*
+                Condition:
+                  StringEquals:
+                    kms:ViaService: !Sub secretsmanager.${AWS::Region}.amazonaws.com
+                  StringLike:
+                    kms:EncryptionContext:SecretARN: !Sub
+                      - arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Prefix}/*
+                      - Prefix: !If [HasPrefix, !Ref SecretPrefix, !Ref AWS::StackName]
               # The table's rights do not depend on TenantLimits, because an update changes the
               # role before the functions. A tenant's counters are under its bare name, and every
               # other item has a # in its key. Profiles and plans are only read, and tokens not at all.
@@ -682,7 +691,7 @@ Resources:
               ${ApiRateLimit} ${ApiBurstLimit} ${TenantLimits} ${ExistingTable} ${RatePerMinute}
               ${MaxInFlight} ${RatePerSecond} ${MonthlyBudget} ${Architecture} ${MemorySize}
               ${SnapStart} ${ReservedConcurrency} ${LogRetentionDays} ${AlarmTopicArn}
-              ${CreateDashboard} ${Prices} ${Subnets} ${SecurityGroups}
+              ${CreateDashboard} ${Prices} ${McpScopes} ${Subnets} ${SecurityGroups}
             - Subnets: !Join [",", !Ref SubnetIds]
               SecurityGroups: !Join [",", !Ref SecurityGroupIds]
 
@@ -972,6 +981,9 @@ Outputs:
   ApiUrl:
     Description: The root of the HTTP API
     Value: !GetAtt Api.ApiEndpoint
+  ApiId:
+    Description: The HTTP API's id, for a custom domain's mapping
+    Value: !Ref Api
   TokenApiUrl:
     Condition: HasTokens
     Description: The root of the routes that take a tenant's token
@@ -998,3 +1010,6 @@ Outputs:
   LogGroup:
     Description: The log of all the functions
     Value: !Ref LogGroup
+  Version:
+    Description: The release of websearch that is deployed
+    Value: 0.2.0

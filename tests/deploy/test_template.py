@@ -8,7 +8,7 @@ from cfnlint.decode import cfn_yaml
 
 from tests.standins.events import http_api
 from tests.support import ROOT
-from websearch import Settings
+from websearch import Settings, __version__
 
 TEMPLATE = cfn_yaml.load(str(ROOT / "template.yaml"))
 PARAMETERS, RESOURCES = TEMPLATE["Parameters"], TEMPLATE["Resources"]
@@ -29,6 +29,26 @@ def test_every_setting_but_the_local_one_reaches_the_functions():
 def test_a_change_to_any_parameter_publishes_a_version():
     record = json.dumps(RESOURCES["ParameterRecord"])
     assert set(PARAMETERS) - set(re.findall(r'(?:\$\{|"Ref": ")(\w+)', record)) == set()
+
+
+def test_the_stack_says_which_release_it_is():
+    assert TEMPLATE["Outputs"]["Version"]["Value"] == __version__
+
+
+@pytest.mark.parametrize("role", ["FunctionRole", "AuthorizerRole"])
+@pytest.mark.parametrize("setting", ["TenantLimits", "HasLimits", "KmsKey"])
+def test_no_right_goes_while_a_function_may_still_need_it(role, setting):
+    """An update changes a role before its functions, and moves no secret."""
+    assert setting not in json.dumps(RESOURCES[role])
+
+
+def test_the_functions_decrypt_only_the_secrets_that_they_may_read():
+    (policy,) = RESOURCES["FunctionRole"]["Properties"]["Policies"]
+    rights = {str(each["Action"]): each for each in policy["PolicyDocument"]["Statement"]}
+    condition = rights["kms:Decrypt"]["Condition"]
+    readable = rights["secretsmanager:GetSecretValue"]["Resource"]
+    assert condition["StringLike"] == {"kms:EncryptionContext:SecretARN": readable}
+    assert "secretsmanager." in condition["StringEquals"]["kms:ViaService"]["Fn::Sub"]
 
 
 def test_logs_are_in_the_format_that_the_crash_filter_reads():

@@ -239,3 +239,13 @@ def test_the_sign_in_document_needs_no_credentials_and_reads_nothing(post, aws, 
 def test_without_an_issuer_there_is_no_sign_in_document(start):
     event = http_api("GET", "/.well-known/oauth-protected-resource/mcp")
     assert start("api")(event)["statusCode"] == 403
+
+
+@pytest.mark.parametrize(
+    ("scopes", "listed"),
+    [("", None), ("openid, api://search/use", ["openid", "api://search/use"]), ("a b", ["a", "b"])],
+)
+def test_the_sign_in_document_lists_the_scopes_to_ask_for(start, scopes, listed):
+    api = start("api", jwt_issuer="https://id.example", mcp_scopes=scopes)
+    reply = api(http_api("GET", "/.well-known/oauth-protected-resource/mcp"))
+    assert json.loads(reply["body"]).get("scopes_supported") == listed

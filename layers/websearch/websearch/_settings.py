@@ -111,6 +111,7 @@ class Settings(_ProviderUrls):
     suspicious: Annotated[OnSuspicious, BeforeValidator(values.word)] = "flag"
     tenant_claim: str = "tenant"
     jwt_issuer: str = ""
+    mcp_scopes: str = ""
     allowed_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     limits_table: str = Field(default="", pattern=r"^[A-Za-z0-9_.:/-]{3,1024}$")
     rate_per_minute: int = Field(default=600, ge=0)

@@ -63,4 +63,7 @@ def _sign_in_document(event: HttpEvent, settings: Settings) -> HttpReply:
         "authorization_servers": [settings.jwt_issuer],
         "bearer_methods_supported": ["header"],
     }
+    # A client asks for the scopes that are listed, and some issuers refuse a request with none.
+    if scopes := settings.mcp_scopes.replace(",", " ").split():
+        document["scopes_supported"] = scopes
     return reply(200, json.dumps(document))

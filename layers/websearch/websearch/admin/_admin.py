@@ -29,6 +29,7 @@ from websearch.admin._types import (
     KeyLocation,
     Limit,
     NewToken,
+    Reencryption,
     Removal,
     Status,
     Tenant,
@@ -334,11 +335,24 @@ class Admin:
         one more key's name, as for `set_key`. It is safe to run again, as it must be after an
         interruption, or if a key for one of the tenant's key stacks was too new to be listed.
         """
-        key_names = self._deployment.known_key_names
-        if name is not None:
-            key_names = [*key_names, _inputs.name("name", name)]
+        key_names = self._key_names_with(name)
         self._roster.look_up(tenant)
         return self._roster.remove(tenant, key_names)
+
+    # The whole stack
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The stack's outputs, by their names."""
+        return dict(sorted(self._deployment.outputs.items()))
+
+    def reencrypt(self, *, name: str | None = None) -> Reencryption:
+        """Move every provider's key, shared ones included, to the stack's `KmsKeyArn`.
+
+        No value is read or written, so it is safe beside searches and rotations, and to run again.
+        `name` is one more key's name, as for `set_key`.
+        """
+        return self._keys.reencrypt(self._key_names_with(name))
 
     # IAM
 
@@ -362,6 +376,10 @@ class Admin:
             None if stack is None else _inputs.name("stack", stack),
             self._deployment.key_name() if name is None else _inputs.name("name", name),
         )
+
+    def _key_names_with(self, name: str | None) -> list[str]:
+        known = self._deployment.known_key_names
+        return known if name is None else [*known, _inputs.name("name", name)]
 
     def _status(self, tenant: str, item: Item) -> Status:
         return _items.status(tenant, item, self._deployment.default_limits, time.time())

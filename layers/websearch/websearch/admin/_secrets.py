@@ -17,7 +17,7 @@ from websearch.admin._deployment import (
     PerProcess,
     ignoring,
 )
-from websearch.admin._types import AdminError, KeyLocation
+from websearch.admin._types import AdminError, KeyLocation, Reencryption
 
 WRITES_PER_SECOND = 45  # An account may make 50 of each kind, and others may need some.
 PATIENCE_SECONDS = 150  # A deleted secret's name can take two minutes to come free.
@@ -127,7 +127,48 @@ class Keys:
             )
         return True
 
+    def on_other_kms_keys(self, key_names: Collection[str]) -> tuple[dict[str, str], list[str]]:
+        """The secrets that are not on the stack's KMS key.
+
+        First come our own, each with the KMS key that it is on. The rest are scheduled for
+        deletion, or are another program's, which may have no right to the stack's key.
+        """
+        ours, rest = {}, []
+        for secret in self._listing(None, deleted=True):
+            name, kms_key = secret["Name"], secret.get("KmsKeyId", "")
+            if kms_key == self._kms_key:
+                continue
+            if name.rpartition("/")[2] in key_names and "DeletedDate" not in secret:
+                ours[name] = kms_key
+            else:
+                rest.append(name)
+        return ours, rest
+
+    def reencrypt(self, key_names: Collection[str]) -> Reencryption:
+        """Move the keys of these names to the stack's KMS key."""
+        ours, rest = self.on_other_kms_keys(key_names)
+        moved = {name for name, kms_key in ours.items() if self._try_move(name, kms_key)}
+        failed = ours.keys() - moved
+        return Reencryption(tuple(sorted(moved)), tuple(sorted(rest)), tuple(sorted(failed)))
+
+    def _try_move(self, secret_id: str, old_kms_key: str) -> bool:
+        """AWS encrypts the stored versions again. No value is sent, so no rotation is undone."""
+        with ignoring(DENIED, NOT_FOUND, _BEING_DELETED, "EncryptionFailure", "DecryptionFailure"):
+            self._write("update_secret", SecretId=secret_id, KmsKeyId=self._kms_key)
+            # Without kms:Encrypt, AWS reports success and leaves the versions as they were.
+            wanted = self._kms_key or "DefaultEncryptionKey"
+            versions = self._call("list_secret_version_ids", SecretId=secret_id)["Versions"]
+            current = (each for each in versions if "AWSCURRENT" in each.get("VersionStages", ()))
+            if all(wanted in each.get("KmsKeyIds", [wanted]) for each in current):
+                return True
+            # The listing must go on showing that this secret needs the old key.
+            self._write("update_secret", SecretId=secret_id, KmsKeyId=old_kms_key)
+        return False
+
     def _secret_ids(self, tenant: str | None, *, deleted: bool) -> Iterator[str]:
+        return (secret["Name"] for secret in self._listing(tenant, deleted=deleted))
+
+    def _listing(self, tenant: str | None, *, deleted: bool) -> Iterator[dict[str, Any]]:
         start = f"{self._prefix}/{tenant}/" if tenant else f"{self._prefix}/"
         request = {
             "Filters": [{"Key": "name", "Values": [start]}],
@@ -136,8 +177,8 @@ class Keys:
         }
         while True:
             page = self._call("list_secrets", **request)
-            names = (secret["Name"] for secret in page["SecretList"])
-            yield from (name for name in names if name.startswith(start))  # AWS's filter is looser.
+            # AWS's filter is looser than this.
+            yield from (each for each in page["SecretList"] if each["Name"].startswith(start))
             if not page.get("NextToken"):
                 return
             request["NextToken"] = page["NextToken"]

@@ -87,6 +87,21 @@ class NewToken(Token):
 
 
 @dataclass(frozen=True)
+class Reencryption:
+    """What became of the secrets that were not on the stack's KMS key, by their names.
+
+    Attributes:
+        moved: Those that are on it now.
+        left: Those that are no provider's key, or are scheduled for deletion.
+        failed: Those that AWS did not move, as for want of a right on either KMS key.
+    """
+
+    moved: tuple[str, ...]
+    left: tuple[str, ...]
+    failed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Removal:
     """What `remove` did.
 

@@ -15,11 +15,12 @@ from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
-from websearch.cli import search, stdio, tenant
+from websearch.cli import search, stack, stdio, tenant
 from websearch.cli.common import CommandError
+from websearch.cli.registry import Commands
 
 # What a parsed command holds besides the values of its options.
-_NOT_OPTIONS = ("run", "words", "stack", "id", "file")
+_NOT_OPTIONS = ("run", "words", "stack", "id", "file", "output")
 
 
 class _Parser(ArgumentParser):
@@ -62,10 +63,11 @@ def build_parser() -> ArgumentParser:
         prog="websearch", description="Web and news search for many tenants."
     )
     parser.add_argument("--version", action="version", version=websearch.__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    search.add_arguments(commands.add_parser("search", help="run one search"))
-    stdio.add_arguments(commands.add_parser("mcp", help="serve MCP on standard input and output"))
-    tenant.add_commands(commands.add_parser("tenant", help="manage tenants"))
+    commands = Commands(parser)
+    search.add_arguments(commands.parser("search", "run one search"))
+    stdio.add_arguments(commands.parser("mcp", "serve MCP on standard input and output"))
+    tenant.add_commands(commands.parser("tenant", "manage tenants"))
+    stack.add_commands(commands)
     return parser
 
 

@@ -14,6 +14,10 @@ class Commands:
     def __init__(self, parser: ArgumentParser) -> None:
         self._parsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    def parser(self, word: str, summary: str) -> ArgumentParser:
+        """Add a word, and leave its arguments to the caller."""
+        return self._parsers.add_parser(word, help=summary)
+
     def add(
         self, word: str, run: Callable[[Admin, Namespace], None], *, takes_tenant: bool = True
     ) -> ArgumentParser:
