@@ -132,7 +132,7 @@ Parameters:
     Type: Number
     Default: 100
     MinValue: 1
-    Description: Requests per second for all tenants together, on each of /tenants, /token and the rest
+    Description: Requests per second for all tenants together, on each of /tenants, /token, /token/brave and the rest
   ApiBurstLimit:
     Type: Number
     Default: 200
@@ -467,6 +467,7 @@ Resources:
             - mcp-protocol-version
             - mcp-method
             - mcp-name
+            - x-subscription-token
           ExposeHeaders: [Retry-After, Websearch-Budget-Remaining]
           MaxAge: 600
         - !Ref AWS::NoValue
@@ -583,6 +584,15 @@ Resources:
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: NONE
 
+  BraveTokenPreflight:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasTokensAndOrigins
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: OPTIONS /token/brave/{proxy+}
+      Target: !Sub integrations/${ApiIntegration}
+      AuthorizationType: NONE
+
   DefaultPreflight:
     Type: AWS::ApiGatewayV2::Route
     Condition: HasOrigins
@@ -669,6 +679,34 @@ Resources:
       Target: !Sub integrations/${ApiIntegration}
       AuthorizationType: CUSTOM
       AuthorizerId: !Ref TokenAuthorizer
+
+  # An authorizer needs every header that it lists, so the one that Brave's clients use has its own.
+
+  BraveTokenAuthorizer:
+    Type: AWS::ApiGatewayV2::Authorizer
+    Condition: HasTokens
+    DependsOn: AuthorizerPermission
+    Properties:
+      ApiId: !Ref Api
+      Name: brave-token
+      AuthorizerType: REQUEST
+      AuthorizerUri: !Sub
+        - arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${Function}/invocations
+        - Function: !If [HasTokensAndSnapStart, !Ref AuthorizerAlias, !GetAtt AuthorizerFunction.Arn]
+      AuthorizerPayloadFormatVersion: "2.0"
+      EnableSimpleResponses: true
+      IdentitySource: [$request.header.X-Subscription-Token]
+      AuthorizerResultTtlInSeconds: 30
+
+  BraveTokenRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasTokens
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: ANY /token/brave/{proxy+}
+      Target: !Sub integrations/${ApiIntegration}
+      AuthorizationType: CUSTOM
+      AuthorizerId: !Ref BraveTokenAuthorizer
 
   # SnapStart works only on published versions, so callers use an alias named live. A version is
   # frozen, and a new one must be published whenever anything changes. SAM's AutoPublishAlias cannot

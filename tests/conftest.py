@@ -20,6 +20,7 @@ from tests.standins.aws import Aws, create_table, environment
 from tests.standins.providers import STAND_INS
 from tests.standins.standin import Plan
 from tests.support import KEY, ROOT
+from websearch._tenants import tokens
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -131,6 +132,20 @@ def dynamodb(aws):
     create_table(client)
     aws.seen.clear()
     return client
+
+
+@pytest.fixture
+def issue(dynamodb, aws):
+    """Stores a token for a tenant, in place of any that it had, and returns it."""
+
+    def issue(tenant="acme", expires=None):
+        token = tokens.new_token(tenant)
+        attribute = {f"token:{tokens.token_id(token)}": tokens.to_attribute(token, "", 0, expires)}
+        dynamodb.put_item(TableName="limits", Item=tokens.item_key(tenant) | attribute)
+        aws.seen.clear()
+        return token
+
+    return issue
 
 
 @pytest.fixture

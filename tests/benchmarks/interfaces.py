@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tests.benchmarks import bodies
 from tests.benchmarks.rig import USUAL_RESTRICTIONS, Started, cpu_ms, show
-from tests.standins.events import with_jwt
+from tests.standins.events import to_authorize, with_jwt
 from tests.standins.gateway import Gateway
 from tests.standins.runtime import LAYER, PYTHON, ROOT
 from websearch._contract.restrictions import Restrictions
@@ -127,7 +127,7 @@ def _authorizer(rig):
             f"token:{tokens.token_id(t)}": tokens.to_attribute(t, "", 0, None) for t in issued
         }
         rig.dynamodb.put(tokens.item_key("acme") | stored)
-        event = {"headers": {"authorization": f"Bearer {issued[0]}"}}
+        event = to_authorize({"authorization": f"Bearer {issued[0]}"})
         with Started("functions/authorizer", rig.environment) as instance:
             first = cpu_ms(instance, [event])
             rows.append([count, instance.cpu_seconds() * 1000, first, _warm(instance, event)])

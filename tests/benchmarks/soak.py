@@ -101,7 +101,7 @@ def search(functions, caller, tenant, token, query):
     if caller == "direct":
         reply = functions["search"].invoke({"tenant": tenant, "query": query})
         return outcome(reply), reply.get("results")
-    verdict = functions["authorizer"].invoke({"headers": {"authorization": f"Bearer {token}"}})
+    verdict = functions["authorizer"].invoke({"identitySource": [f"Bearer {token}"]})
     if not verdict.get("isAuthorized"):
         return "token refused" if "isAuthorized" in verdict else "authorizer failed", None
     body = {"query": query} if caller == "http" else tool_call({"query": query})["body"]

@@ -9,6 +9,7 @@ from cfnlint.decode import cfn_yaml
 from tests.standins.events import http_api
 from tests.support import ROOT
 from websearch import Settings, __version__
+from websearch._function.authorizer import BARE_TOKEN_ROUTE
 
 TEMPLATE = cfn_yaml.load(str(ROOT / "template.yaml"))
 PARAMETERS, RESOURCES = TEMPLATE["Parameters"], TEMPLATE["Resources"]
@@ -85,7 +86,21 @@ def test_the_gateway_sends_the_same_cors_headers_as_the_function(start):
 
 
 def test_a_revoked_token_stops_working_within_a_minute():
-    assert RESOURCES["TokenAuthorizer"]["Properties"]["AuthorizerResultTtlInSeconds"] == 30
+    for name in ("TokenAuthorizer", "BraveTokenAuthorizer"):
+        assert RESOURCES[name]["Properties"]["AuthorizerResultTtlInSeconds"] == 30
+
+
+def test_each_token_route_has_its_own_authorizer_which_reads_one_header():
+    """The function tells the two headers apart by the route."""
+    sources = {
+        key: RESOURCES[route["Properties"]["AuthorizerId"]["Ref"]]["Properties"]["IdentitySource"]
+        for key, route in ROUTES.items()
+        if route["Properties"]["AuthorizationType"] == "CUSTOM"
+    }
+    assert sources == {
+        "ANY /token/{proxy+}": ["$request.header.Authorization"],
+        BARE_TOKEN_ROUTE: ["$request.header.X-Subscription-Token"],
+    }
 
 
 def test_the_dashboard_is_json_and_shows_suspicious_results():

@@ -14,6 +14,7 @@ PATHS = [
     "/tenants/acme/mcp",
     "/token/search",
     "/token/mcp",
+    "/token/brave/res/v1/web/search",
     "/.well-known/oauth-protected-resource/mcp",
     "/mistyped",
 ]
@@ -26,6 +27,7 @@ SENT_BY_PAGES = {
     "mcp-protocol-version",
     "mcp-method",
     "mcp-name",
+    "x-subscription-token",
 }
 PARAMS = {"name": "web_search", "arguments": {"query": "class"}}
 CALL = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": PARAMS})

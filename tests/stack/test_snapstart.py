@@ -157,6 +157,6 @@ def test_a_restored_search_uses_nothing_from_before(restored, aws, brave, functi
 def test_a_restored_authorizer_uses_nothing_from_before(restored, aws):
     with restored("authorizer") as instance:
         assert instance.ports_in_snapshot == {instance.port}
-        verdict = instance.invoke({"headers": {"authorization": f"Bearer wst_acme_{'0' * 64}"}})
+        verdict = instance.invoke({"identitySource": [f"Bearer wst_acme_{'0' * 64}"]})
     assert verdict == {"isAuthorized": False}
     assert signers(aws) == {"AFTER"}

@@ -39,6 +39,15 @@ def with_cognito(tenant="acme", **parts):
     return rest_api(authorizer={"claims": {"tenant": tenant}}, **parts)
 
 
+def to_authorize(headers, path="/token/search"):
+    """What the gateway asks the authorizer, about the one header that the path's route names."""
+    if path.startswith("/token/brave/"):
+        route, header = "ANY /token/brave/{proxy+}", "x-subscription-token"
+    else:
+        route, header = "ANY /token/{proxy+}", "authorization"
+    return {"routeKey": route, "headers": headers, "identitySource": [headers.get(header, "")]}
+
+
 def _common(body, tenant):
     """Bytes travel as base64, text as it is, and anything else as JSON."""
     binary = isinstance(body, bytes)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from tests.standins.events import IAM, http_api
+from tests.standins.events import IAM, http_api, to_authorize
 from tests.standins.server import Server, http
 
 
@@ -44,7 +44,7 @@ class Gateway(Server):
     def _identity(self, seen):
         header = seen.headers.get("authorization", "")
         if seen.path.startswith("/token/") and self.authorizer:
-            verdict = self.authorizer({"headers": seen.headers, "identitySource": [header]})
+            verdict = self.authorizer(to_authorize(seen.headers, seen.path))
             return verdict["isAuthorized"] and {"lambda": verdict["context"]}
         if header.startswith("AWS4-HMAC-SHA256 "):
             return {"iam": IAM}

@@ -2,33 +2,34 @@
 
 import json
 import time
+from base64 import b64encode
 from functools import cache
 
 import pytest
 
 from tests.standins.aws import error
+from tests.standins.events import to_authorize
 from tests.standins.gateway import Gateway
 from tests.support import QUERY
 from websearch import HttpClient, InternalError, MissingSecret
 from websearch._tenants import tokens
 
-
-@pytest.fixture
-def issue(dynamodb, aws):
-    def issue(tenant="acme", expires=None):
-        token = tokens.new_token(tenant)
-        attribute = {f"token:{tokens.token_id(token)}": tokens.to_attribute(token, "", 0, expires)}
-        dynamodb.put_item(TableName="limits", Item=tokens.item_key(tenant) | attribute)
-        aws.seen.clear()
-        return token
-
-    return issue
+BRAVE = "/token/brave/res/v1/web/search"
 
 
 @pytest.fixture
 def authorize(start, dynamodb):
     handler = cache(lambda: start("authorizer", limits_table="limits", tenant_claim="org"))
-    return lambda header: handler()({"headers": {"authorization": header}})
+
+    def authorize(header, subscription="", path="/token/search"):
+        headers = {"authorization": header, "x-subscription-token": subscription}
+        return handler()(to_authorize(headers, path))
+
+    return authorize
+
+
+def basic(credentials):
+    return f"Basic {b64encode(credentials.encode()).decode()}"
 
 
 @pytest.mark.parametrize("form", ["Bearer {}", "bearer  {} "])
@@ -36,6 +37,42 @@ def test_a_token_is_its_tenant(authorize, issue, form):
     token = issue("a_b.c", expires=int(time.time()) + 60)
     context = {"org": "a_b.c", "org_token_id": tokens.token_id(token)}
     assert authorize(form.format(token)) == {"isAuthorized": True, "context": context}
+
+
+@pytest.mark.parametrize("user", ["x", "", "globex", "zoë"])
+def test_a_token_may_be_the_password_of_any_user(authorize, issue, user):
+    assert authorize(basic(f"{user}:{issue()}"))["context"]["org"] == "acme"
+
+
+@pytest.mark.parametrize("form", ["{}", "{}:", "{}:x", "x:y:{}", "x:é{}"])
+def test_nothing_but_the_password_is_taken_for_a_token(authorize, issue, aws, form):
+    assert authorize(basic(form.format(issue()))) == {"isAuthorized": False}
+    assert not aws.seen
+
+
+def test_only_the_header_that_the_verdict_is_cached_on_is_judged(authorize, issue):
+    acme, globex = issue(), issue("globex")
+    assert authorize(f"Bearer {acme}", globex)["context"]["org"] == "acme"
+    assert authorize(f"Bearer {acme}", globex, BRAVE)["context"]["org"] == "globex"
+    for junk in ("", "junk", "Bearer junk", "Basic é"):
+        assert authorize(junk, globex) == {"isAuthorized": False}
+        assert authorize(f"Bearer {acme}", junk, BRAVE) == {"isAuthorized": False}
+
+
+def test_a_header_that_the_gateway_does_not_name_is_never_read(start, issue):
+    event = {"headers": {"authorization": f"Bearer {issue()}"}}
+    assert start("authorizer", limits_table="limits")(event) == {"isAuthorized": False}
+
+
+def test_no_form_of_a_token_is_logged(authorize, issue, log):
+    token = issue()
+    for sent in (token, token + "0"):
+        authorize(basic(f"x:{sent}"))
+        authorize("", sent, BRAVE)
+    lines = log()
+    assert [line["outcome"] for line in lines] == ["ok", "ok", "malformed", "malformed"]
+    assert token[-32:] not in json.dumps(lines)
+    assert basic(f"x:{token}")[20:60] not in json.dumps(lines)
 
 
 def test_an_altered_replaced_or_expired_token_is_nobodys(authorize, issue, log):

@@ -1,7 +1,8 @@
-"""The authorizer function: it turns a tenant's bearer token into an identity for the gateway."""
+"""The authorizer function: it turns a tenant's token into an identity for the gateway."""
 
 import os
-from contextlib import ExitStack
+from base64 import b64decode
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
@@ -10,6 +11,9 @@ from websearch._contract.names import token_id_key
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log, count
 from websearch._tenants.tokens import TokenStore
+
+# Brave's clients send the token alone, in X-Subscription-Token. All others use Authorization.
+BARE_TOKEN_ROUTE = "ANY /token/brave/{proxy+}"  # noqa: S105 - a route, and no secret
 
 
 class AuthorizerFunction:
@@ -33,7 +37,7 @@ class AuthorizerFunction:
         """
         fields = {"request_id": context.aws_request_id if context else None}
         try:
-            verdict = self._store.value.check(bearer_token(event))
+            verdict = self._store.value.check(_token(event))
         except InternalError as error:
             fields |= {"outcome": "internal_error", "cause": error.cause}
             self._log.write("authorize", fields, {"Fault.service": count(1)}, is_our_fault=True)
@@ -48,11 +52,29 @@ class AuthorizerFunction:
         return TokenStore(aws.client("dynamodb"), self._table_name)
 
 
-def bearer_token(event: object) -> str:
-    """The token in the `Authorization` header, or "" if there is none."""
+def _token(event: object) -> str:
+    """The token that a request carries, or "" if there is none.
+
+    The gateway caches each verdict under the identity source, which is the value of the one header
+    that the route's authorizer names. So nothing else is read. If another header could decide, a
+    good token there would let in everyone who later sent the same identity source.
+    """
     match event:
-        case {"headers": {"authorization": str(header)}} | {"identitySource": [str(header)]}:
-            scheme, _, token = header.strip().partition(" ")
-            if scheme.lower() == "bearer":
-                return token.strip()
+        case {"identitySource": [str(header)], "routeKey": route} if route == BARE_TOKEN_ROUTE:
+            return header.strip()
+        case {"identitySource": [str(header)]}:
+            return _token_in_authorization(header)
+    return ""
+
+
+def _token_in_authorization(header: str) -> str:
+    """A bearer token, or the password of Basic credentials, whatever their user's name."""
+    scheme, _, credentials = header.strip().partition(" ")
+    match scheme.lower():
+        case "bearer":
+            return credentials.strip()
+        case "basic":
+            with suppress(ValueError):
+                _, _, password = b64decode(credentials.strip(), validate=True).partition(b":")
+                return password.decode().strip()
     return ""

@@ -17,7 +17,8 @@ BUDGET_HEADER = "Websearch-Budget-Remaining"
 _PREFLIGHT_HEADERS = {
     "Access-Control-Allow-Methods": "GET, POST",
     "Access-Control-Allow-Headers": "authorization, content-type, x-amz-date, "
-    "x-amz-security-token, x-amz-content-sha256, mcp-protocol-version, mcp-method, mcp-name",
+    "x-amz-security-token, x-amz-content-sha256, mcp-protocol-version, mcp-method, mcp-name, "
+    "x-subscription-token",
     "Access-Control-Max-Age": "600",
 }
 _SIGN_IN_PREFIX = "/.well-known/oauth-protected-resource"
