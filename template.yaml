@@ -1034,6 +1034,8 @@ Outputs:
         {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "execute-api:Invoke",
         "Resource": ["${Stage}/GET/tenants/{tenant}/search", "${Stage}/POST/tenants/{tenant}/search",
         "${Stage}/GET/tenants/{tenant}/usage",
+        "${Stage}/GET/tenants/{tenant}/read", "${Stage}/POST/tenants/{tenant}/read",
+        "${Stage}/GET/tenants/{tenant}/capabilities",
         "${Stage}/GET/tenants/{tenant}/mcp", "${Stage}/POST/tenants/{tenant}/mcp"]}]}
       - Stage: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/$default
   StateMachineArn:

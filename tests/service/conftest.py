@@ -16,9 +16,9 @@ class Platform:
     def start(self, function="search", **settings):
         return self._start(function, limits_table="limits", **settings)
 
-    def tenant(self, name="acme", providers="", plan=None, **restrictions):
+    def tenant(self, name="acme", providers="", plan=None, reading=None, **restrictions):
         """Store a tenant's profile, and its own key for each provider that is not shared."""
-        profile = self._profile(providers, restrictions)._replace(plan=plan)
+        profile = self._profile(providers, restrictions)._replace(plan=plan, reading=reading)
         self._put(profiles.item_key(name), profile)
         for entry in profile.providers:
             if not entry.is_shared:

@@ -44,4 +44,6 @@ def test_a_cold_start_loads_no_client_and_no_mcp(monkeypatch, function, unwanted
     loaded = modules_after(f"import runpy; runpy.run_path('../../functions/{function}/app.py')")
     unwanted += ("websearch._clients", "websearch._inbound.mcp", "websearch._contract.tool_spec")
     unwanted += ("websearch._net.client_dialer",)
+    unwanted += ("websearch._contract.page", "websearch._reads", "websearch._results.pieces")
+    unwanted += ("websearch._contract.capabilities", "websearch._offer")
     assert [name for name in loaded if name.startswith(unwanted)] == []

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pydoc_data.topics import topics
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 HOSTS = ("docs.example.org", "www.example.com", "blog.example.com", "wiki.example.net")
 SMALL_SITE = "tiny.example"  # holds one page in twenty
@@ -49,6 +50,15 @@ class Corpus:
             return close[0] if close else match[0]
 
         return re.sub(r"[A-Za-z]{5,}", nearest, query)
+
+    def page(self, url):
+        """The title and the text of the page that a search gave this URL, or None."""
+        parts = urlsplit(url)
+        if parts.hostname not in (*HOSTS, SMALL_SITE):
+            return None
+        with self._lock:
+            query = "SELECT title, body FROM pages WHERE path = ?"
+            return self._db.execute(query, (parts.path,)).fetchone()
 
     def search(self, query):
         terms = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", query))

@@ -1,4 +1,4 @@
-"""A stand-in for Exa's search. A plan may lack any field."""
+"""A stand-in for Exa's search and contents. A plan may lack any field."""
 
 import re
 from datetime import datetime
@@ -24,6 +24,7 @@ class Exa(StandIn):
     key_name = "EXA_API_KEY"
     key = "ca9a4700-0123-4567-89ab-cdef01234567"
     key_header = "x-api-key"
+    paths = ("/search", "/contents")
     refusals = {
         "no_key": failure(402, "X402_PAYMENT_REQUIRED"),
         "bad_key": failure(401, "INVALID_API_KEY"),
@@ -37,10 +38,13 @@ class Exa(StandIn):
         fields = fields_of(seen)
         if any(name in fields for name in plan.lacks):
             return failure(403, "FEATURE_DISABLED")
-        return failure(400, "INVALID_REQUEST_BODY") if _is_invalid(fields) else None
+        is_invalid = _is_invalid_for_contents if seen.path == "/contents" else _is_invalid
+        return failure(400, "INVALID_REQUEST_BODY") if is_invalid(fields) else None
 
     def search(self, seen):
         fields = fields_of(seen)
+        if seen.path == "/contents":
+            return self._contents(fields)
         start, end = (
             datetime.fromisoformat(fields[name].removesuffix("Z")) if name in fields else None
             for name in ("startPublishedDate", "endPublishedDate")
@@ -53,6 +57,23 @@ class Exa(StandIn):
             "results": [_hit(document, fields) for document in found[:count]],
             "costDollars": {"total": (7 + max(0, count - 10)) / 1000},
         }
+
+    def _contents(self, fields):
+        reply = {"requestId": "0" * 32, "results": [], "statuses": []}
+        for url in fields["urls"]:
+            if page := self.page(url):
+                found = {"id": url, "url": page.final_url or url, "title": page.title}
+                reply["results"].append(found | ({"text": page.text} if fields.get("text") else {}))
+                reply["statuses"].append({"id": url, "status": "success"})
+            else:
+                error = {"tag": "CRAWL_NOT_FOUND", "httpStatusCode": 404}
+                reply["statuses"].append({"id": url, "status": "error", "error": error})
+        return reply
+
+
+def _is_invalid_for_contents(fields):
+    wait = fields.get("livecrawlTimeout", 10_000)
+    return not 1 <= len(fields.get("urls", ())) <= 100 or not isinstance(wait, int) or wait < 1
 
 
 def _is_invalid(fields):

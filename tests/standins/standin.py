@@ -34,6 +34,12 @@ class Reply(NamedTuple):
     headers: dict | None = None
 
 
+class WebPage(NamedTuple):
+    text: object
+    title: object = "A page"
+    final_url: str | None = None
+
+
 NOT_FOUND = Reply(404, b"<html>Not found</html>", {"Content-Type": "text/html"})
 BAD_GATEWAY = Reply(502, b"<html>Bad gateway</html>", {"Content-Type": "text/html"})
 
@@ -47,6 +53,9 @@ class StandIn(Server):
     - `bad_key`, `no_credit`, `rate_limit` or `outage` is the provider's own refusal, which is free.
       `refusal(fault)` is the same reply as bytes, for `script`. SearXNG has only the last two.
     - `hang` or `cut` bills the search, and then says nothing or hangs up.
+
+    Tavily and Exa also fetch pages. They know every page of the corpus, and those in `pages`, which
+    holds a `WebPage` for each URL. One that they do not know gets a 200, and is not billed.
 
     A subclass sets the attributes below, and has `check` and `search`.
     """
@@ -64,6 +73,7 @@ class StandIn(Server):
         super().__init__(tls, remember)
         self.url += self.root
         self.plans = {}
+        self.pages = {}
         self.billed = 0
         self.fault = None
         self._lock = threading.Lock()
@@ -75,6 +85,18 @@ class StandIn(Server):
     def search(self, seen):
         """The body that answers a good request."""
         raise NotImplementedError
+
+    def page(self, url):
+        """The page at a URL, or None."""
+        if url in self.pages:
+            return self.pages[url]
+        found = corpus().page(url)
+        return found and WebPage(f"# {found[0]}\n\n{found[1]}", found[0])
+
+    def is_free(self, seen):
+        """Whether a good request costs nothing, as one for pages that cannot be fetched does."""
+        urls = fields_of(seen).get("urls")
+        return bool(urls) and not any(map(self.page, urls))
 
     def headers(self, plan):
         """The headers of every reply to a known key."""
@@ -97,7 +119,7 @@ class StandIn(Server):
         plan = self.plans.get(self.key_in(seen)) if self.key_name else Plan()
         with self._lock:
             refused = self._refused(seen, plan, fault)
-            if not refused:
+            if not refused and not self.is_free(seen):
                 plan.billed += 1
                 self.billed += 1
             headers = self.headers(plan) if plan else {}

@@ -1,4 +1,4 @@
-"""A stand-in for Tavily's search. A plan may lack `safe_search`."""
+"""A stand-in for Tavily's search and extraction. A plan may lack `safe_search`."""
 
 from datetime import datetime
 
@@ -33,6 +33,7 @@ class Tavily(StandIn):
     key_name = "TAVILY_API_KEY"
     key = "tvly-dev-canary0123456789abcdefghijklmnop"
     key_header = "authorization"
+    paths = ("/search", "/extract")
     refusals = {
         "bad_key": failure(401, "Unauthorized: missing or invalid API key."),
         "no_credit": failure(432, "The plan's usage limit is reached."),
@@ -43,6 +44,8 @@ class Tavily(StandIn):
 
     def check(self, seen, plan):
         fields = fields_of(seen)
+        if seen.path == "/extract":
+            return None if _is_good_extract(fields) else failure(400, f"Invalid request: {fields}")
         if "query" not in fields:
             return Reply(422, {"detail": [{"type": "missing", "loc": ["body", "query"]}]})
         if any(name in fields for name in plan.lacks):
@@ -51,6 +54,8 @@ class Tavily(StandIn):
 
     def search(self, seen):
         fields = fields_of(seen)
+        if seen.path == "/extract":
+            return self._extract(fields["urls"])
         start, end = (
             datetime.fromisoformat(fields[name]) if name in fields else None
             for name in ("start_date", "end_date")
@@ -68,6 +73,29 @@ class Tavily(StandIn):
         found = [document for document in found if is_dated(document) or not dated_only]
         results = [_hit(document, fields) for document in found[: fields.get("max_results", 10)]]
         return {"query": fields["query"], "answer": None, "images": [], "results": results}
+
+    def _extract(self, urls):
+        reply = {"results": [], "failed_results": []}
+        for url in urls:
+            if page := self.page(url):
+                found = {
+                    "url": page.final_url or url,
+                    "title": page.title,
+                    "raw_content": page.text,
+                }
+                reply["results"].append(found | {"images": []})
+            else:
+                reply["failed_results"].append({"url": url, "error": f"Failed to fetch {url}"})
+        return reply
+
+
+def _is_good_extract(fields):
+    return (
+        1 <= len(fields.get("urls", ())) <= 20
+        and fields.get("format", "markdown") in ("markdown", "text")
+        and fields.get("extract_depth", "basic") in ("basic", "advanced")
+        and 1 <= fields.get("timeout", 10) <= 60
+    )
 
 
 def _is_invalid(fields):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from websearch._clients.local import LocalClient
     from websearch._clients.tool import Tool, ToolOutput
     from websearch._contract.answer import Answer, Failure, Result
+    from websearch._contract.capabilities import Capabilities
     from websearch._contract.errors import (
         Busy,
         ConnectionFailed,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
         InvalidResponse,
         MissingSecret,
         NoTenant,
+        PageUnavailable,
         ProviderAuth,
         ProviderError,
         QuotaExceeded,
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
         SettingsError,
         Timeout,
     )
+    from websearch._contract.page import PageText
     from websearch._contract.request import (
         MAX_ANSWER_BYTES,
         MAX_COUNT,
@@ -72,6 +75,7 @@ __all__ = [
     "Answer",
     "BaseClient",
     "Busy",
+    "Capabilities",
     "Client",
     "ConnectionFailed",
     "DailyUsage",
@@ -87,6 +91,8 @@ __all__ = [
     "MissingSecret",
     "MonthlyUsage",
     "NoTenant",
+    "PageText",
+    "PageUnavailable",
     "Provider",
     "ProviderAuth",
     "ProviderError",
@@ -116,6 +122,8 @@ _MODULES = (
     "_contract.values",
     "_contract.request",
     "_contract.answer",
+    "_contract.capabilities",
+    "_contract.page",
     "_contract.usage",
     "_settings",
     "providers",

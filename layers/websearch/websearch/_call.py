@@ -13,6 +13,7 @@ from websearch._service import Service
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
+    from websearch._contract.page import PageText, ReadRequest
     from websearch._contract.usage import MonthlyUsage
 
 T = TypeVar("T")
@@ -61,8 +62,14 @@ class Call:
     def search(self, request: TimedRequest) -> Answer:
         """Run the admitted tenant's search."""
         self.report.request = request
-        self.report.answer = self._service.search(request, self.report, self._seconds)
-        return self.report.answer
+        self.report.answer = answer = self._service.search(request, self.report, self._seconds)
+        return answer
+
+    def read(self, request: "ReadRequest") -> "PageText":
+        """Read a page for the admitted tenant. It counts as one search."""
+        self.report.request = request
+        self.report.answer = page = self._service.read(request, self.report, self._seconds)
+        return page
 
     def capabilities(self) -> "Capabilities":
         """What the admitted tenant can do. It is not a search, and counts toward no limit."""
@@ -78,7 +85,7 @@ class Call:
         error = as_search_error(caught)
         error.status = report.decisive.status if report.decisive else None
         error.request_id = report.request_id
-        error.query = report.request.query if report.request else None
+        error.query = report.request.query if isinstance(report.request, TimedRequest) else None
         error.provider = report.provider
         # The frames and the errors that led to this one can hold the key and the provider's reply.
         error.__context__ = error.__cause__ = None

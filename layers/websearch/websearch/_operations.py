@@ -3,7 +3,7 @@
 The service does all the rest in the same way for each: the keys, the limits and falling over.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Protocol, Self, TypeVar
@@ -23,6 +23,8 @@ from websearch._tenants.profiles import Profile
 from websearch.providers.interface import Outbound, Provider, Traits, check_supported, level_to_keep
 
 T_co = TypeVar("T_co", covariant=True)
+# Gives the request to send, when it is told how many seconds are left for the reply.
+Prepared = Callable[[float], Outbound]
 
 
 class Operation(Protocol[T_co]):
@@ -36,6 +38,14 @@ class Operation(Protocol[T_co]):
     def may_fall_over(self) -> bool:
         """Whether another provider's answer could take the place of the first one's."""
 
+    @property
+    def is_sequel(self) -> bool:
+        """Whether it goes on from an earlier answer, and so should reach the same provider.
+
+        It then keeps to the list's order, and falls over only from a lasting failure, which the
+        earlier request will have met too.
+        """
+
     def narrowed(self, profile: Profile) -> Self:
         """The part that the tenant may ask for. Raises `InvalidRequest` if there is none."""
 
@@ -45,8 +55,8 @@ class Operation(Protocol[T_co]):
     def list_price(self, provider: Provider, traits: Traits) -> Decimal | None:
         """What the provider asks for 1,000 of these, in dollars."""
 
-    def build(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Outbound:
-        """The request to send."""
+    def prepare(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Prepared:
+        """The request to send. Raises `InvalidRequest` for a value that the provider lacks."""
 
     def finish(self, provider: Provider, response: Response, report: Report) -> T_co:
         """Turn the provider's reply into our answer, or raise its failure."""
@@ -67,7 +77,11 @@ class Searching:
     @property
     def may_fall_over(self) -> bool:
         """A later page of another provider's ranking would repeat some results and lose others."""
-        return self.request.page == 1
+        return not self.is_sequel
+
+    @property
+    def is_sequel(self) -> bool:
+        return self.request.page > 1
 
     def narrowed(self, profile: Profile) -> Self:
         request = profile.restrictions.narrow(self.request)
@@ -101,8 +115,9 @@ class Searching:
         price_of = getattr(provider, "price_of", None)
         return price_of(self.request) if price_of else traits.price
 
-    def build(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Outbound:
-        return provider.build(self._steered(), keys)
+    def prepare(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Prepared:
+        outbound = provider.build(self._steered(), keys)
+        return lambda _seconds: outbound
 
     def finish(self, provider: Provider, response: Response, report: Report) -> Answer:
         if not 200 <= response.status < 300:

@@ -2,11 +2,17 @@
 
 import time
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import Attempt, OperationName
 from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest
+
+if TYPE_CHECKING:
+    from websearch._contract.page import PageText, ReadRequest
+
+    AnyRequest = TimedRequest | ReadRequest
 
 
 @dataclass
@@ -18,12 +24,12 @@ class Report:
     operation: OperationName | None = None  # A call with none is not counted as a search.
     tenant: str = ""
     token_id: str | None = None
-    request: TimedRequest | None = None
+    request: "AnyRequest | None" = None
     attempts: list[Attempt] = field(default_factory=list)
     decisive: Attempt | None = None  # the attempt whose outcome the caller gets
     hits: int | None = None
     broken_rules: list[str] = field(default_factory=list)
-    answer: Answer | None = None
+    answer: "Answer | PageText | None" = None
     error: SearchError | None = None
     budget_remaining: int | None = None
     release_failure: str | None = None

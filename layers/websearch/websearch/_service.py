@@ -16,10 +16,11 @@ from websearch._contract.errors import (
     InternalError,
     InvalidRequest,
     ProviderAuth,
+    ResponseTooLarge,
     SearchError,
     as_search_error,
 )
-from websearch._contract.request import DirectRequest, TimedRequest
+from websearch._contract.request import TimedRequest
 from websearch._deadline import Deadline
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
@@ -36,7 +37,9 @@ from websearch.providers.interface import Provider, bills
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
+    from websearch._contract.page import PageText, ReadRequest
     from websearch._contract.usage import MonthlyUsage
+    from websearch._report import AnyRequest
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
 
@@ -90,6 +93,19 @@ class Service:
         """Run one search for the report's tenant, in at most `seconds`."""
         return self._run(Searching(request, self.settings), request, report, seconds)
 
+    def read(self, request: "ReadRequest", report: Report, seconds: float) -> "PageText":
+        """Read one page for the report's tenant, in at most `seconds`."""
+        from websearch._reads import Reading
+
+        try:
+            return self._run(Reading(request, self.settings), request, report, seconds)
+        except ResponseTooLarge:
+            most = self.settings.max_response_bytes
+            raise ResponseTooLarge(
+                f"The page is over the limit of {most} bytes, so no part of it can be read. "
+                "Choose another page, or ask the operator to raise the limit."
+            ) from None
+
     def capabilities(self, tenant: str, seconds: float) -> "Capabilities":
         """What a tenant can do. This reads its profile at most, and counts nothing."""
         from websearch._offer import capabilities_of  # A plain search does not load it.
@@ -134,7 +150,7 @@ class Service:
         self._sources.close()
 
     def _run(
-        self, operation: Operation[T], request: TimedRequest, report: Report, seconds: float
+        self, operation: Operation[T], request: "AnyRequest", report: Report, seconds: float
     ) -> T:
         job = self._start(request, report, seconds)
         profile = self._profile(job)
@@ -149,6 +165,8 @@ class Service:
                 source.upstream.note(attempt, was_hurried=job.is_hurried)
                 if not attempt.may_fall_over or not job.send_by.remaining():
                     break
+                if operation.is_sequel and attempt.error and attempt.error.retryable:
+                    break
 
         report.decisive = decisive(report.attempts)
         report.provider = report.decisive.charge.provider
@@ -156,12 +174,12 @@ class Service:
             raise report.decisive.error or InternalError
         return answer
 
-    def _start(self, request: TimedRequest, report: Report, seconds: float) -> _Job:
+    def _start(self, request: "AnyRequest", report: Report, seconds: float) -> _Job:
         allowed = request.timeout or math.inf
         seconds = min(seconds, self.settings.timeout, allowed)
         job = _Job(
             report,
-            key_stack=request.stack if isinstance(request, DirectRequest) else None,
+            key_stack=getattr(request, "stack", None),  # Only a direct invocation has one.
             deadline=Deadline.after(seconds),
             send_by=Deadline.after(seconds_to_send(seconds)),
             is_hurried=allowed < self.settings.timeout,
@@ -225,14 +243,14 @@ class Service:
                 report.begin("key")
                 read_ahead = job.keys_read_ahead.get(entry)
                 keys = read_ahead.result() if read_ahead else self._keys_of(job, entry, provider)
-                outbound = operation.build(provider, {name: k.value for name, k in keys.items()})
+                prepared = operation.prepare(provider, {name: k.value for name, k in keys.items()})
                 if job.reservation:
                     report.begin("limits")
                     job.reservation.hold(charge, fetch.wait_until_connected)
                 if not job.send_by.remaining():
                     raise _too_late()
                 report.begin("fetch")
-                response = fetch.send(outbound, job.deadline)
+                response = fetch.send(prepared(job.deadline.remaining()), job.deadline)
             report.begin("read")
             answer = operation.finish(provider, response, report)
         except Exception as caught:

@@ -50,10 +50,13 @@ class Upstream:
         """Learn from an attempt.
 
         Nothing that one tenant can bring about counts, so that no tenant changes another's order.
-        That rules out a refusal, and a timeout under a deadline that the caller shortened.
+        That rules out a refusal, and a timeout under a deadline that the caller shortened. It rules
+        out a read that was sent, too, since the tenant chose a page that may be slow or broken.
         """
         if not attempt.error:
             self._outages = 0
+            return
+        if attempt.sent and attempt.charge.operation == "read":
             return
         was_refused = attempt.status is not None and 400 <= attempt.status < 500
         is_outage = isinstance(attempt.error, DnsFailed | ConnectionFailed | ProviderError)
@@ -135,6 +138,8 @@ class Sources:
             raise reasons[0]
         if not operation.may_fall_over:
             return sources[:1]
+        if operation.is_sequel:
+            return sources
         return sorted(sources, key=lambda source: source.upstream.is_down())
 
     def close(self) -> None:
@@ -147,7 +152,7 @@ class Sources:
         provider = upstream.provider
         suited = operation.suited_to(provider, upstream.traits)
         if has_rivals:  # A provider may have an option, and yet refuse this value of it.
-            suited.build(provider, rehearsal_keys(provider))
+            suited.prepare(provider, rehearsal_keys(provider))
         price = suited.list_price(provider, upstream.traits)
         price = self._settings.prices.get((provider.name, operation.name), price)
         charge = Charge(provider.name, entry.payer, operation.name, price)

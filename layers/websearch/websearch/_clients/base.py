@@ -6,17 +6,20 @@ from contextvars import copy_context
 from typing import Self, TypedDict, TypeVar, Unpack
 
 from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from websearch._background import in_background
 from websearch._contract.answer import Answer, Failure
+from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import InvalidRequest, Timeout
 from websearch._contract.names import tenant_name
+from websearch._contract.page import DirectReadRequest, PageText, parse_read
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 from websearch._contract.usage import MonthlyUsage, asked_month
 
 LONGEST_DEADLINE = 25  # the most that the template lets an operator allow
 COLD_START_SECONDS = 4
+LOOKUP_SECONDS = 2  # for capabilities, which take one read of the table at most
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -36,6 +39,16 @@ class Options(TypedDict, total=False):
     page: int
     extra_snippets: bool
     with_news: bool
+    max_bytes: int
+    timeout: float | None
+    provider: str | None
+    stack: str | None
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options of a read. The manual's page on requests gives each one's rule."""
+
+    start: int
     max_bytes: int
     timeout: float | None
     provider: str | None
@@ -63,6 +76,32 @@ class BaseClient(ABC):
         """Run one search without blocking the event loop. Any number can run at once."""
         seconds = self._longest_wait(_checked(query, tenant, options).timeout)
         return await _in_a_thread(lambda: self.search(query, tenant=tenant, **options), seconds)
+
+    def read(
+        self, /, url: str, *, tenant: str | None = None, **options: Unpack[ReadOptions]
+    ) -> PageText:
+        """Read one page, which counts as one search. Every failure is raised as a `SearchError`.
+
+        A long page comes in pieces. For the next one, pass this one's `next_start` as `start`, and
+        its `provider`.
+        """
+        return self._read(_checked_read(url, tenant, options))
+
+    async def aread(
+        self, /, url: str, *, tenant: str | None = None, **options: Unpack[ReadOptions]
+    ) -> PageText:
+        """Like `read`, without blocking the event loop."""
+        seconds = self._longest_wait(_checked_read(url, tenant, options).timeout)
+        return await _in_a_thread(lambda: self.read(url, tenant=tenant, **options), seconds)
+
+    def capabilities(self, *, tenant: str | None = None) -> Capabilities:
+        """What the tenant's restrictions allow and its providers can do.
+
+        Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
+        """
+        if tenant is not None:
+            tenant_name(tenant)
+        return self._capabilities(tenant)
 
     def usage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
         """The tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
@@ -96,6 +135,14 @@ class BaseClient(ABC):
     @abstractmethod
     def _send(self, request: DirectRequest) -> Answer:
         """Get the answer to a request that has been checked, or raise a `SearchError`."""
+
+    def _read(self, request: DirectReadRequest) -> PageText:
+        """Get the page for a request that has been checked, or raise a `SearchError`."""
+        raise InvalidRequest(f"{type(self).__name__} cannot read pages.")
+
+    def _capabilities(self, tenant: str | None) -> Capabilities:
+        """Learn what a tenant can do, or raise a `SearchError`."""
+        raise InvalidRequest(f"{type(self).__name__} cannot say what a tenant can do.")
 
     def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
         """Get the usage, for arguments that have been checked. Only a deployment counts any."""
@@ -135,18 +182,24 @@ def _checked(query: str, tenant: str | None, options: Options) -> DirectRequest:
     return parse({"query": query, "tenant": tenant, **options}, DirectRequest)
 
 
+def _checked_read(url: str, tenant: str | None, options: ReadOptions) -> DirectReadRequest:
+    if tenant is not None:
+        tenant_name(tenant)
+    return parse_read({"url": url, "tenant": tenant, **options}, DirectReadRequest)
+
+
 def seconds_to_wait(timeout: float | None) -> float:
     """How long a remote call can take. Only the function knows the operator's own deadline."""
     return min(timeout or LONGEST_DEADLINE, LONGEST_DEADLINE) + COLD_START_SECONDS
 
 
-def encode(request: DirectRequest, *, without: Sequence[str] = ()) -> bytes:
-    """The fields that the caller gave, as JSON.
+def encode(request: BaseModel, *, without: Sequence[str] = (), **more: str) -> bytes:
+    """The fields that the caller gave, and any `more`, as JSON.
 
     `raise_errors` and `into` are never sent, so that `decode` sees only one shape of reply.
     """
     exclude = {"raise_errors", "into", *without}
-    return request.model_dump_json(exclude_unset=True, exclude=exclude).encode()
+    return to_json(more | request.model_dump(exclude_unset=True, exclude=exclude))
 
 
 def decode(body: bytes, model: type[M]) -> M | None:

@@ -10,6 +10,7 @@ import websearch
 from websearch._aws import calls
 from websearch._clients import base
 from websearch._contract.answer import Answer
+from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import (
     ConnectionFailed,
     DnsFailed,
@@ -23,6 +24,7 @@ from websearch._contract.errors import (
 )
 from websearch._contract.hosts import host_of, within
 from websearch._contract.names import named_tenant, tenant_name
+from websearch._contract.page import DirectReadRequest, PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
 from websearch._contract.response import Response
 from websearch._contract.usage import MonthlyUsage
@@ -99,10 +101,22 @@ class HttpClient(base.BaseClient):
         self._endpoint.close()
 
     def _send(self, request: DirectRequest) -> Answer:
+        return self._post("/search", request, Answer)
+
+    def _read(self, request: DirectReadRequest) -> PageText:
+        return self._post("/read", request, PageText)
+
+    def _capabilities(self, tenant: str | None) -> Capabilities:
+        outgoing = _Outgoing("GET", "/capabilities")
+        return self._call(outgoing, tenant, Capabilities, base.LOOKUP_SECONDS)
+
+    def _post(
+        self, route: str, request: DirectRequest | DirectReadRequest, model: type[base.M]
+    ) -> base.M:
         if request.stack:
             raise InvalidRequest("stack must be left out over HTTP, which uses the general key.")
-        outgoing = _Outgoing("POST", "/search", base.encode(request, without=["tenant"]))
-        return self._call(outgoing, request.tenant, Answer, request.timeout)
+        outgoing = _Outgoing("POST", route, base.encode(request, without=["tenant"]))
+        return self._call(outgoing, request.tenant, model, request.timeout)
 
     def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
         outgoing = _Outgoing("GET", f"/usage?month={month}" if month else "/usage")

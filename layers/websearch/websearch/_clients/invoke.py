@@ -7,6 +7,7 @@ from websearch._aws import calls
 from websearch._background import in_background
 from websearch._clients import base
 from websearch._contract.answer import Answer, to_json
+from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import (
     ConnectionFailed,
     InternalError,
@@ -15,6 +16,7 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._contract.names import tenant_name
+from websearch._contract.page import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
 from websearch._contract.usage import MonthlyUsage
 from websearch._pool import Pool
@@ -51,6 +53,14 @@ class Client(base.BaseClient):
     def _send(self, request: DirectRequest) -> Answer:
         tenant_name(request.tenant)
         return self._call(base.encode(request), Answer, request.timeout)
+
+    def _read(self, request: DirectReadRequest) -> PageText:
+        tenant_name(request.tenant)
+        return self._call(base.encode(request, operation="read"), PageText, request.timeout)
+
+    def _capabilities(self, tenant: str | None) -> Capabilities:
+        event = {"operation": "capabilities", "tenant": tenant_name(tenant)}
+        return self._call(to_json(event).encode(), Capabilities, base.LOOKUP_SECONDS)
 
     def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
         event = {"operation": "usage", "tenant": tenant_name(tenant), "month": month}

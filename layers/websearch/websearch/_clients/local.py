@@ -1,13 +1,16 @@
 """The client that runs the search in this process, with no AWS."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from websearch._call import Call
-from websearch._clients.base import BaseClient
+from websearch._clients.base import BaseClient, T
 from websearch._contract.answer import Answer
+from websearch._contract.attempt import OperationName
+from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsError
+from websearch._contract.page import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.fetch import provider_endpoint
@@ -22,7 +25,7 @@ from websearch.providers import usual_providers
 class LocalClient(BaseClient):
     """Calls providers from this process, under the service's own deadline, checks and cleaning.
 
-    It has no tenants, so it has no limits or restrictions. It writes no log.
+    It has no tenants, so it has no limits or restrictions, and may read pages. It writes no log.
 
     Args:
         key: The provider's key. The default is the variable that each provider names, such as
@@ -60,11 +63,20 @@ class LocalClient(BaseClient):
         self._service.close()
 
     def _send(self, request: DirectRequest) -> Answer:
+        return self._run("search", lambda call: call.search(request))
+
+    def _read(self, request: DirectReadRequest) -> PageText:
+        return self._run("read", lambda call: call.read(request))
+
+    def _capabilities(self, tenant: str | None) -> Capabilities:
+        return Call(self._service).capabilities()
+
+    def _run(self, operation: OperationName, work: Callable[[Call], T]) -> T:
         self.check_key()
         call = Call(self._service)
         call.admit("local")
         try:
-            return call.run("search", lambda: call.search(request))
+            return call.run(operation, lambda: work(call))
         except (MissingSecret, ProviderAuth) as error:  # Here there is no operator to ask.
             names = self._key_names[call.report.provider]
             if isinstance(error, MissingSecret):

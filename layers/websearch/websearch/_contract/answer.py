@@ -14,7 +14,7 @@ from websearch._contract.text import plain
 to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _optional(default: object = None) -> Any:
+def optional(default: object = None) -> Any:
     """A field that appears on the wire only when it has something to say."""
     return Field(default=default, exclude_if=lambda value: not value)
 
@@ -27,10 +27,10 @@ class Result(BaseModel):
     description: str
     page_date: str | None
     source: str
-    age: str | None = _optional()
-    extra_snippets: list[str] | None = _optional()
-    passages: list[str] | None = _optional()
-    suspicious: bool = _optional(False)
+    age: str | None = optional()
+    extra_snippets: list[str] | None = optional()
+    passages: list[str] | None = optional()
+    suspicious: bool = optional(False)
 
 
 class Answer(BaseModel):
@@ -43,10 +43,10 @@ class Answer(BaseModel):
     count: int
     truncated: bool
     results: list[Result]
-    corrected_query: str | None = _optional()
-    more: bool = _optional(False)
-    omitted: int = _optional(0)
-    news: list[Result] | None = _optional()
+    corrected_query: str | None = optional()
+    more: bool = optional(False)
+    omitted: int = optional(0)
+    news: list[Result] | None = optional()
 
 
 class Error(BaseModel, defer_build=True):
@@ -56,17 +56,17 @@ class Error(BaseModel, defer_build=True):
     message: str
     kind: Stage
     retryable: bool
-    status: int | None = _optional()
-    retry_after: int | None = _optional()
+    status: int | None = optional()
+    retry_after: int | None = optional()
 
 
 class Failure(BaseModel, defer_build=True):
     """A search that failed."""
 
     ok: Literal[False] = False
-    query: str | None = _optional()
+    query: str | None = optional()
     provider: str
-    request_id: str | None = _optional()
+    request_id: str | None = optional()
     error: Error
 
     @classmethod

@@ -242,6 +242,18 @@ class InvalidResponse(SearchError):
     message = "The provider's reply is not a search answer. Ask the operator to check its address."
 
 
+class PageUnavailable(SearchError):
+    """The provider could not fetch the page that was to be read, or found no text in it."""
+
+    code = "txco_web_page_unavailable"
+    http_status = 422
+    blame = None  # The page's own site is none of the three.
+    message = (
+        "The page could not be fetched, or has no text. It may be gone, slow, or closed to robots. "
+        "Check the URL, or choose another page."
+    )
+
+
 class InternalError(SearchError):
     """The key store or the limits table failed or stalled, or there is a bug."""
 

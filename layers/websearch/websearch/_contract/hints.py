@@ -23,7 +23,9 @@ _OTHER_NAMES = {
     "page": "offset pageno page_number",
     "extra_snippets": "highlights snippets",
     "with_news": "include_news news top_stories",
-    "max_bytes": "max_tokens max_characters max_chars",
+    "max_bytes": "max_tokens max_characters max_chars max_length",
+    "url": "urls uri link href",
+    "start": "next_start start_index offset",
 }
 
 

@@ -1,7 +1,7 @@
 """What a caller may ask for. Each rule is worded once, for the schemas and for refusals."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar, overload
 
@@ -37,7 +37,7 @@ SafeSearch = Literal["off", "moderate", "strict"]  # from the most permissive to
 OPTIONS = ("country", "language", "freshness", "safesearch", "page", "extra_snippets", "with_news")
 
 # In these a word such as "None" is a value like any other. Elsewhere it means "not given".
-_FREE_TEXT = ("query", "tenant")
+_FREE_TEXT = ("query", "url", "tenant")
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,27 @@ _Domains = Annotated[
     PlainSerializer(lambda domains: tuple(map(hosts.as_written, domains))),
 ]
 _DOMAINS_RULE = f"up to {MAX_DOMAINS} hosts such as example.com, with no path, port or space"
+
+# The fields that a read has too.
+MaxBytesField = Annotated[
+    int,
+    Field(ge=MIN_ANSWER_BYTES, le=MAX_ANSWER_BYTES),
+    Number,
+    Doc(
+        "The size in bytes that the answer must fit",
+        f"a whole number from {MIN_ANSWER_BYTES} to {MAX_ANSWER_BYTES}",
+    ),
+]
+TimeoutField = Annotated[
+    Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
+    Number,
+    Doc("A deadline shorter than the operator's", "a number of seconds above 0"),
+]
+ProviderField = Annotated[
+    Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}$")] | None,
+    BeforeValidator(values.word),
+    Doc("The one provider to use, from the tenant's list", "a name such as brave"),
+]
 
 
 class Request(BaseModel):
@@ -135,20 +156,12 @@ class Request(BaseModel):
     with_news: Annotated[
         Flag, Doc("Whether to add the top news stories to a web search", "true or false")
     ] = False
-    max_bytes: Annotated[
-        int,
-        Field(ge=MIN_ANSWER_BYTES, le=MAX_ANSWER_BYTES),
-        Number,
-        Doc(
-            "The size in bytes that the answer must fit",
-            f"a whole number from {MIN_ANSWER_BYTES} to {MAX_ANSWER_BYTES}",
-        ),
-    ] = MAX_ANSWER_BYTES
+    max_bytes: MaxBytesField = MAX_ANSWER_BYTES
 
     @model_validator(mode="before")
     @classmethod
     def _given_fields(cls, fields: Mapping[str, object]) -> dict[str, object]:
-        given = {name: value for name, value in fields.items() if _is_given(name, value)}
+        given = given_fields(fields)
         _merge_search_lang(given)
         return given
 
@@ -156,24 +169,17 @@ class Request(BaseModel):
 class TimedRequest(Request):
     """A request that may shorten its deadline or pick its provider, as the HTTP API takes it."""
 
-    timeout: Annotated[
-        Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
-        Number,
-        Doc("A deadline shorter than the operator's", "a number of seconds above 0"),
-    ] = None
-    provider: Annotated[
-        Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}$")] | None,
-        BeforeValidator(values.word),
-        Doc("The one provider to use, from the tenant's list", "a name such as brave"),
-    ] = None
+    timeout: TimeoutField = None
+    provider: ProviderField = None
 
 
-def doc_of(model: type[Request], name: str) -> Doc:
+def doc_of(model: type[BaseModel], name: str) -> Doc:
     """The purpose and the rule of one of the model's fields."""
     return next(item for item in model.model_fields[name].metadata if isinstance(item, Doc))
 
 
 R = TypeVar("R", bound=Request)
+M = TypeVar("M", bound=BaseModel)
 
 
 @overload
@@ -184,13 +190,22 @@ def parse(fields: object, model: type[Request] = Request) -> Request:
     """Check a request's fields. `InvalidRequest` names the first one at fault, never its value."""
     if not isinstance(fields, Mapping):
         raise InvalidRequest("The request must be a JSON object.")
-    known = model.model_fields
-    for name in fields:
-        if name not in known and name != "search_lang":
-            raise unknown_field(str(name), known)
-    request = _validated(fields, model)
+    check_names((name for name in fields if name != "search_lang"), model.model_fields)
+    request = validated(fields, model)
     _check_options_suit_the_kind(request)
     return request
+
+
+def check_names(names: Iterable[object], known: Collection[str]) -> None:
+    """Refuse the first field that is not a known one."""
+    for name in names:
+        if name not in known:
+            raise unknown_field(str(name), known)
+
+
+def given_fields(fields: Mapping[str, object]) -> dict[str, object]:
+    """The fields without those whose values mean "not given"."""
+    return {name: value for name, value in fields.items() if _is_given(name, value)}
 
 
 def _is_given(name: str, value: object) -> bool:
@@ -215,7 +230,8 @@ def _same_language(one: object, other: object) -> bool:
         return False
 
 
-def _validated(fields: Mapping[str, object], model: type[Request]) -> Request:
+def validated(fields: Mapping[str, object], model: type[M]) -> M:
+    """The model with these fields. A refusal quotes the rule of the first one at fault."""
     try:
         return model.model_validate(fields)
     except ValidationError as error:
@@ -252,17 +268,23 @@ def reply_path(into: object) -> str:
     return into.strip()
 
 
+TenantField = Annotated[str | None, Doc("Whose key to use", NAME_RULE)]
+StackField = Annotated[
+    Annotated[str, Field(pattern=f"^{NAME.pattern}$")] | None,
+    Doc("Which of the tenant's keys to prefer", NAME_RULE),
+]
+RaiseErrorsField = Annotated[Flag, Doc("Whether a failure is raised", "true or false")]
+IntoField = Annotated[
+    str,
+    BeforeValidator(reply_path),
+    Doc("Where the reply holds the answer", "true, or up to 16 plain names joined by dots"),
+]
+
+
 class DirectRequest(TimedRequest):
     """A request with the fields that only the platform's own code may set."""
 
-    tenant: Annotated[str | None, Doc("Whose key to use", NAME_RULE)] = None
-    stack: Annotated[
-        Annotated[str, Field(pattern=f"^{NAME.pattern}$")] | None,
-        Doc("Which of the tenant's keys to prefer", NAME_RULE),
-    ] = None
-    raise_errors: Annotated[Flag, Doc("Whether a failure is raised", "true or false")] = False
-    into: Annotated[
-        str,
-        BeforeValidator(reply_path),
-        Doc("Where the reply holds the answer", "true, or up to 16 plain names joined by dots"),
-    ] = ""
+    tenant: TenantField = None
+    stack: StackField = None
+    raise_errors: RaiseErrorsField = False
+    into: IntoField = ""

@@ -1,7 +1,8 @@
-"""The one log line of each search. It holds no key, no query and no result."""
+"""The one log line of each search or read. It holds no key, no query, no URL and no result."""
 
 from typing import get_args
 
+from websearch._contract.answer import Answer
 from websearch._contract.attempt import Attempt
 from websearch._contract.errors import (
     CODE_PREFIX,
@@ -12,7 +13,7 @@ from websearch._contract.errors import (
     logged_cause,
     published_class,
 )
-from websearch._contract.request import DirectRequest
+from websearch._contract.request import DirectRequest, Request
 from websearch._function.log import Log, count, milliseconds
 from websearch._report import Report
 from websearch._service import MIN_FETCH_SECONDS, seconds_to_send
@@ -80,7 +81,8 @@ def _record_search(log: Log, report: Report) -> None:
         "tenant": report.tenant or None,
         "token_id": report.token_id,
         "provider": report.provider,
-        "kind": report.request.kind if report.request else None,
+        "operation": report.operation,
+        "kind": report.request.kind if isinstance(report.request, Request) else None,
         "outcome": outcome,
         "blame": blame,
         "cause": _cause(error),
@@ -88,7 +90,7 @@ def _record_search(log: Log, report: Report) -> None:
         "provider_status": attempt.status if attempt else None,
         "attempts": list(map(_described, report.attempts)) or None,
         "hits": report.hits,
-        "results": answer.count if answer else None,
+        "results": answer.count if isinstance(answer, Answer) else None,
         "truncated": answer.truncated if answer else None,
         "suspicious_rules": sorted(set(report.broken_rules)) or None,
         "release_failure": report.release_failure,

@@ -11,10 +11,12 @@ from websearch._contract.answer import Answer, Failure
 from websearch._contract.attempt import OperationName
 from websearch._contract.errors import BY_CODE, InvalidRequest, NoTenant, SearchError
 from websearch._contract.names import tenant_name
-from websearch._contract.request import DirectRequest, parse, reply_path
+from websearch._contract.request import DirectRequest, check_names, parse, reply_path
 
 if TYPE_CHECKING:
     from websearch._call import Call
+
+_COMMON_FIELDS = ("tenant", "raise_errors", "into")
 
 
 class _Operation(NamedTuple):
@@ -28,10 +30,22 @@ def _search(fields: dict[str, Any], call: "Call") -> Answer:
     return call.search(parse(fields, DirectRequest))
 
 
+def _read(fields: dict[str, Any], call: "Call") -> BaseModel:
+    from websearch._contract.page import DirectReadRequest, parse_read
+
+    return call.read(parse_read(fields, DirectReadRequest))
+
+
+def _capabilities(fields: dict[str, Any], call: "Call") -> BaseModel:
+    check_names(fields, _COMMON_FIELDS)
+    parse({"query": "capabilities"} | fields, DirectRequest)  # They are a search's fields too.
+    return call.capabilities()
+
+
 def _usage(fields: dict[str, Any], call: "Call") -> BaseModel:
     from websearch._contract.usage import asked_month  # A search's cold start does without it.
 
-    month = asked_month(fields, also_known=("tenant", "raise_errors", "into"))
+    month = asked_month(fields, also_known=_COMMON_FIELDS)
     parse({"query": "usage"} | _without("month", fields), DirectRequest)  # The rest are a search's.
     return call.usage(month)
 
@@ -44,6 +58,8 @@ def _unknown(fields: dict[str, Any], call: "Call") -> BaseModel:
 
 _OPERATIONS = {
     "search": _Operation(_search, "search"),
+    "read": _Operation(_read, "read"),
+    "capabilities": _Operation(_capabilities, None),
     "usage": _Operation(_usage, None),
 }
 

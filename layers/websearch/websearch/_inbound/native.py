@@ -17,6 +17,16 @@ def _search(event: HttpEvent, call: "Call") -> HttpReply:
     return reply(200, to_json(call.search(parse(fields, TimedRequest)).model_dump()))
 
 
+def _read(event: HttpEvent, call: "Call") -> HttpReply:
+    from websearch._contract.page import ReadRequest, parse_read
+
+    return reply(200, to_json(call.read(parse_read(event.fields(), ReadRequest)).model_dump()))
+
+
+def _capabilities(event: HttpEvent, call: "Call") -> HttpReply:
+    return reply(200, to_json(call.capabilities().model_dump()))
+
+
 def _usage(event: HttpEvent, call: "Call") -> HttpReply:
     from websearch._contract.usage import asked_month  # A search's cold start does without it.
 
@@ -30,8 +40,11 @@ def _failure(error: SearchError) -> HttpReply:
 PROTOCOL = Protocol(
     routes={
         "search": Route(_search, "search"),
+        "read": Route(_read, "read"),
+        "capabilities": Route(_capabilities, methods=("GET",)),
         "usage": Route(_usage, methods=("GET",)),
     },
     failure=_failure,
-    advice="Use /search or /tenants/{tenant}/search, or /usage or /mcp in place of /search.",
+    advice="Use /search or /tenants/{tenant}/search, "
+    "or /read, /capabilities, /usage or /mcp in place of /search.",
 )

@@ -159,8 +159,8 @@ SEPARATOR = len(", ")  # the bytes between two items of a list, whose brackets a
 
 _MIN_FRAGMENT_CHARS = 200  # Less than this of a sentence would tell a reader nothing.
 _MAX_SENTENCE_CHARS = 600  # Text that runs longer without a break has none worth waiting for.
-_FULL_STOPS = "\u3002\uff01\uff1f\u0964\u0965\u061f\u06d4"  # of Chinese, Hindi, Arabic and Urdu
-_UP_TO_THE_LAST_BREAK = re.compile(rf""".*(?:\n|[.!?]["')\]]?\s|[{_FULL_STOPS}])""", re.DOTALL)
+FULL_STOPS = "\u3002\uff01\uff1f\u0964\u0965\u061f\u06d4"  # of Chinese, Hindi, Arabic and Urdu
+_UP_TO_THE_LAST_BREAK = re.compile(rf""".*(?:\n|[.!?]["')\]]?\s|[{FULL_STOPS}])""", re.DOTALL)
 
 
 def size(value: object) -> int:
@@ -168,13 +168,17 @@ def size(value: object) -> int:
     return len(to_json(value).encode())
 
 
-def start_within(text: str, room: int) -> str:
+def longest_start(text: str, room: int) -> str:
     """The longest start of the text that takes at most `room` bytes, its quotes included."""
-    start = text[: max(room - len('""'), 0)]
-    while start and (excess := size(start) - room) > 0:
-        # No character takes more than six bytes, so this never removes too many.
-        start = start[: -max(1, excess // 6)]
-    return start.rstrip()
+    # The JSON is cut where its last quote must go, and the parser drops any half of a character.
+    cut = to_json(text[: max(room, 0)]).encode()[: max(room - len('"'), 1)]
+    start: str = pydantic_core.from_json(cut, allow_partial="trailing-strings", cache_strings=False)
+    return start
+
+
+def start_within(text: str, room: int) -> str:
+    """The same as `longest_start`, with no space at its end."""
+    return longest_start(text, room).rstrip()
 
 
 def passages_within(passages: list[str], room: int) -> list[str]:

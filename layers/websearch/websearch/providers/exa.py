@@ -1,18 +1,26 @@
-"""Exa's search, with highlights from the pages that it has stored."""
+"""Exa's search, with highlights from the pages that it has stored, and its pages' contents."""
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 from pydantic import SecretStr
 
-from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceeded, SearchError
+from websearch._contract.errors import (
+    InvalidRequest,
+    InvalidResponse,
+    PageUnavailable,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
 from websearch._contract.request import Request
 from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, MAX_DESCRIPTION_CHARS, with_excerpts
-from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
-from websearch.providers.reading import by_status, error_body, results_of
+from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, post_json
+from websearch.providers.reading import by_status, dig, error_body, json_object, objects, results_of
 
 KEY = "EXA_API_KEY"
 MAX_INCLUDED = 1200
@@ -20,6 +28,10 @@ RESULTS_IN_PRICE = 10
 
 _MIN_HIGHLIGHT_CHARS = 2 * MAX_DESCRIPTION_CHARS  # Some of it is markup.
 _MAX_HIGHLIGHT_CHARS = 4000  # about the most that Exa sends unasked
+# The tags that blame a page or its site, and not the key, the request or Exa.
+_ABOUT_THE_PAGE = re.compile(
+    r"CRAWL_[A-Z_]{1,30}|SOURCE_NOT_AVAILABLE|UNSUPPORTED_URL|INVALID_URLS|NO_CONTENT_FOUND"
+)
 
 
 class Exa(BuiltIn):
@@ -32,6 +44,7 @@ class Exa(BuiltIn):
     options = ("country", "freshness", "safesearch")
     safesearch_levels = ("strict",)
     price = Decimal(7)
+    page_price = Decimal(1)
 
     def price_of(self, request: Request) -> Decimal:
         """The price of 1,000 such searches. Each result above ten adds a dollar."""
@@ -68,25 +81,57 @@ class Exa(BuiltIn):
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Decide by Exa's tag before the status: a 402 may mean no key, and a 403 a good one."""
-        match error_body(response).get("tag"):
-            case "X402_PAYMENT_REQUIRED":
-                return ProviderAuth()
-            case "PROHIBITED_CONTENT":
-                return InvalidRequest("Exa's content policy forbids the query. Change it.")
-            case "FEATURE_DISABLED":
-                return InvalidRequest(
-                    "The tenant's Exa plan lacks an option of this request. "
-                    "Leave it out, or change the plan."
+        """Return our error for one of Exa's."""
+        return _error(response)
+
+    def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request for one page. Exa fetches it live only if it has no copy."""
+        fields = {"urls": [url], "text": True, "livecrawlTimeout": max(1, int(seconds * 1000))}
+        return post_json("/contents", fields, {"x-api-key": keys[KEY]})
+
+    def read_page(self, body: bytes) -> Fetched:
+        """Read the page, unless its status says that it failed."""
+        reply = json_object(body)
+        for status in objects(reply.get("statuses")):
+            if status.get("status") == "error":
+                raise _page_error(dig(status, "error", "tag")) or PageUnavailable(
+                    cause="not fetched"
                 )
-        match response.status:
-            case 400 | 422:
-                return InvalidRequest()
-            case 401 | 403:
-                return ProviderAuth()
-            case 402:
-                return QuotaExceeded()
-        return by_status(response)
+        if "results" not in reply:
+            raise InvalidResponse
+        page = next(iter(objects(reply["results"])), {})
+        return Fetched(page.get("text"), page.get("title"), page.get("url"))
+
+    def classify_page(self, response: Response) -> SearchError:
+        """Return our error for one of Exa's."""
+        return _page_error(error_body(response).get("tag")) or _error(response)
+
+
+def _page_error(tag: object) -> PageUnavailable | None:
+    is_about_the_page = isinstance(tag, str) and _ABOUT_THE_PAGE.fullmatch(tag)
+    return PageUnavailable(cause=str(tag)) if is_about_the_page else None
+
+
+def _error(response: Response) -> SearchError:
+    """Decide by Exa's tag before the status: a 402 may mean no key, and a 403 a good one."""
+    match error_body(response).get("tag"):
+        case "X402_PAYMENT_REQUIRED":
+            return ProviderAuth()
+        case "PROHIBITED_CONTENT":
+            return InvalidRequest("Exa's content policy forbids the query or the page.")
+        case "FEATURE_DISABLED":
+            return InvalidRequest(
+                "The tenant's Exa plan lacks an option of this request. "
+                "Leave it out, or change the plan."
+            )
+    match response.status:
+        case 400 | 422:
+            return InvalidRequest()
+        case 401 | 403:
+            return ProviderAuth()
+        case 402:
+            return QuotaExceeded()
+    return by_status(response)
 
 
 def _share(request: Request) -> int:

@@ -1,4 +1,4 @@
-"""Tavily's search, at its basic depth."""
+"""Tavily's search, and its extraction of pages, both at the basic depth."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -7,16 +7,23 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceeded, SearchError
+from websearch._contract.errors import (
+    InvalidRequest,
+    PageUnavailable,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
 from websearch._contract.request import Request
 from websearch._contract.response import Response
 from websearch.providers import filters, tavily_countries
 from websearch.providers.excerpts import with_excerpts
-from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, post_json
+from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, bearer, post_json
 from websearch.providers.reading import by_status, results_of
 
 KEY = "TAVILY_API_KEY"
 MAX_INCLUDED = 300
+MIN_PAGE_SECONDS, MAX_PAGE_SECONDS = 1, 60
 
 
 class Tavily(BuiltIn):
@@ -29,6 +36,7 @@ class Tavily(BuiltIn):
     options = ("country", "language", "freshness", "safesearch")
     safesearch_levels = ("strict",)
     price = Decimal(8)
+    page_price = Decimal("1.6")
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
@@ -56,20 +64,48 @@ class Tavily(BuiltIn):
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Return our error for one of Tavily's, which has two statuses of its own for no credit."""
-        match response.status:
-            case 400 | 422:
-                return InvalidRequest()
-            case 403 if request.safesearch == "strict":
-                return InvalidRequest(
-                    "Tavily forbade a search with safesearch strict, which some of its plans lack. "
-                    "Check the tenant's plan."
-                )
-            case 401 | 403:
-                return ProviderAuth()
-            case 432 | 433:
-                return QuotaExceeded()
-        return by_status(response)
+        """Return our error for one of Tavily's."""
+        if response.status == 403 and request.safesearch == "strict":
+            return InvalidRequest(
+                "Tavily forbade a search with safesearch strict, which some of its plans lack. "
+                "Check the tenant's plan."
+            )
+        return _error(response)
+
+    def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
+        """Build the request for one page, as Markdown."""
+        fields = {
+            "urls": [url],
+            "format": "markdown",
+            "extract_depth": "basic",
+            "timeout": round(min(max(seconds, MIN_PAGE_SECONDS), MAX_PAGE_SECONDS), 1),
+        }
+        return post_json("/extract", fields, {"Authorization": bearer(keys[KEY])})
+
+    def read_page(self, body: bytes) -> Fetched:
+        """Read the page. Tavily says why one failed only in prose, which can quote the URL."""
+        if not (results := results_of(body)):
+            raise PageUnavailable(cause="not fetched")
+        return Fetched(
+            results[0].get("raw_content"), results[0].get("title"), results[0].get("url")
+        )
+
+    def classify_page(self, response: Response) -> SearchError:
+        """Return our error for one of Tavily's. Only the URL can make this request a bad one."""
+        error = _error(response)
+        return PageUnavailable(cause="url refused") if isinstance(error, InvalidRequest) else error
+
+
+def _error(response: Response) -> SearchError:
+    """Tavily has two statuses of its own for no credit."""
+    match response.status:
+        case 400 | 422:
+            return InvalidRequest()
+        case 401 | 403:
+            return ProviderAuth()
+        case 432 | 433:
+            return QuotaExceeded()
+    return by_status(response)
 
 
 def _country(request: Request) -> dict[str, object]:

@@ -1,0 +1,140 @@
+"""Reading a page: what a caller may ask for, which pages are allowed, and what comes back."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field
+from pydantic_core import Url
+
+from websearch._contract import hosts, request, values
+from websearch._contract.answer import optional
+from websearch._contract.errors import InvalidRequest
+from websearch._contract.request import Doc
+from websearch._contract.restrictions import Restrictions, listed
+from websearch._contract.text import plain
+
+DEFAULT_PAGE_BYTES = 32768
+MAX_URL_CHARS = 2048
+MAX_START = 999_999_999
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+# No top-level domain starts with a digit, so this matches no address, however it is written.
+_SITE = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z][a-z0-9-]{1,62}")
+# The suffixes that are reserved for private networks, or that are commonly used on them.
+_PRIVATE_SUFFIXES = frozenset(
+    {"localhost", "localdomain", "local", "internal", "intranet", "private"}
+    | {"lan", "home", "corp", "arpa", "onion"}
+)
+
+
+def public_url(value: object) -> str:
+    """A public page's URL as a browser would send it, or `ValueError`. The scheme may be left out.
+
+    The provider is given this spelling, so that it cannot find another host in the URL than the one
+    that was checked. An address is refused, because no rule about domains could judge it.
+    """
+    if not isinstance(value, str) or len(value) > 2 * MAX_URL_CHARS:
+        raise ValueError("not a URL")
+    typed = plain(value).replace(" ", "%20")
+    url = typed if _SCHEME.match(typed) else f"https://{typed.removeprefix('//')}"
+    host = hosts.host_of(url)
+    if not host or not _SITE.fullmatch(host) or hosts.within(host, _PRIVATE_SUFFIXES):
+        raise ValueError("not a public site")
+    url = str(Url(url))
+    if len(url) > MAX_URL_CHARS:
+        raise ValueError("too long")
+    return url
+
+
+class ReadRequest(BaseModel):
+    """One read, as the HTTP API takes it. Build it with `parse_read`."""
+
+    model_config = request.Request.model_config
+
+    url: Annotated[
+        str,
+        BeforeValidator(public_url),
+        Doc(
+            "The page to read",
+            f"a public http or https URL of at most {MAX_URL_CHARS} characters, which names its "
+            "site and has no IP address, user name or password",
+        ),
+    ]
+    start: Annotated[
+        int,
+        Field(ge=0, le=MAX_START),
+        request.Number,
+        Doc("Where in the page's text to begin", "0, or the next_start of the piece before"),
+    ] = 0
+    max_bytes: request.MaxBytesField = DEFAULT_PAGE_BYTES
+    timeout: request.TimeoutField = None
+    provider: request.ProviderField = None
+
+
+class DirectReadRequest(ReadRequest):
+    """A read with the fields that only the platform's own code may set."""
+
+    tenant: request.TenantField = None
+    stack: request.StackField = None
+    raise_errors: request.RaiseErrorsField = False
+    into: request.IntoField = ""
+
+
+class PageText(BaseModel, defer_build=True):
+    """A page's text, or one piece of it. It keeps its lines, and was written by strangers.
+
+    Attributes:
+        url: Where the page was found, which may not be the URL that was asked for.
+        title: The page's title, which is empty if the provider knows none.
+        text: The text from `start` on, usually as Markdown.
+        provider: The provider that fetched it.
+        truncated: Whether more text follows.
+        next_start: The `start` of the next piece, if there is one.
+        suspicious: Whether this piece openly tries to give a model orders.
+    """
+
+    ok: Literal[True] = True
+    url: str
+    title: str
+    text: str
+    provider: str
+    truncated: bool
+    next_start: int | None = optional()
+    suspicious: bool = optional(False)
+
+
+R = TypeVar("R", bound=ReadRequest)
+
+
+def parse_read(fields: Mapping[str, object], model: type[R]) -> R:
+    """Check a read's fields. `InvalidRequest` names the first one at fault, never its value."""
+    request.check_names(fields, model.model_fields)
+    return request.validated(request.given_fields(fields), model)
+
+
+def check_allowed(url: str, restrictions: Restrictions, denied: Collection[str] = ()) -> None:
+    """Raise `InvalidRequest` unless the restrictions allow this page, and it is not `denied`."""
+    host = hosts.host_of(url) or ""
+    allowed = restrictions.include_domains
+    if allowed and not hosts.within(host, allowed):
+        raise InvalidRequest(f"url must be within {listed(allowed)}.", cause="restrictions: url")
+    if hosts.within(host, restrictions.exclude_domains) or hosts.within(host, denied):
+        raise InvalidRequest(
+            "url is on a site that is not allowed here.", cause="restrictions: url"
+        )
+
+
+def final_url(
+    reported: object, asked: str, restrictions: Restrictions, denied: Collection[str] = ()
+) -> str:
+    """Where a page was found. A redirect must not lead around the rules, so they hold here too."""
+    try:
+        url = asked if values.is_blank(reported) else public_url(reported)
+        check_allowed(url, restrictions, denied)
+    except (ValueError, InvalidRequest):
+        raise InvalidRequest(
+            "url leads to a page on a site that is not allowed here.",
+            cause="restrictions: final url",
+        ) from None
+    return url
