@@ -12,6 +12,8 @@ from websearch._tenants import counters, days, quota, table
 from websearch._tenants.table import Item, Update, number
 
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
+# A turn that has only just passed will do, so fewer guesses that there is a queue are wrong.
+_LEEWAY_MS = round(quota.MAX_SECONDS_LATE * 1000 / 2)
 _SHOW_THE_ITEM = {"ReturnValues": "ALL_NEW", "ReturnValuesOnConditionCheckFailure": "ALL_OLD"}
 
 
@@ -133,17 +135,20 @@ def take_turn(pace: Pace) -> Update:
 def _turn(pace: Pace) -> tuple[str, str, dict[str, Any]]:
     """The assignment that takes a turn, its condition, and the values that they name."""
     gap = quota.gap_ms(pace.rate_per_second)
-    times = {":earliest": number(pace.earliest)}
     if pace.joins_queue:
         return (
             "next_turn_ms = next_turn_ms + :gap",
-            "next_turn_ms > :earliest AND next_turn_ms <= :latest",
-            times | {":gap": number(gap), ":latest": number(pace.latest)},
+            "next_turn_ms > :oldest AND next_turn_ms <= :latest",
+            {
+                ":gap": number(gap),
+                ":oldest": number(pace.earliest - _LEEWAY_MS),
+                ":latest": number(pace.latest),
+            },
         )
     return (
         "next_turn_ms = :next_turn",
         "(attribute_not_exists(next_turn_ms) OR next_turn_ms <= :earliest)",
-        times | {":next_turn": number(pace.earliest + gap)},
+        {":earliest": number(pace.earliest), ":next_turn": number(pace.earliest + gap)},
     )
 
 
