@@ -4,11 +4,13 @@ import argparse
 import random
 from pathlib import Path
 
-from tests.benchmarks import bodies, compare, interfaces, scale
+from tests.benchmarks import bodies, compare, interfaces, scale, sharing
 from tests.benchmarks.rig import Rig
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("only", nargs="?", choices=["compare", "interfaces", "scale"])
+parser.add_argument(
+    "only", nargs="?", choices=["compare", "interfaces", "scale", "fall-over", "pacing"]
+)
 parser.add_argument("--peer", type=Path, help="a folder whose app.py has a handler to compare")
 parser.add_argument("--body", type=Path, help="a saved web answer to serve in the comparison")
 arguments = parser.parse_args()
@@ -24,3 +26,7 @@ with Rig() as rig:
         interfaces.run(rig, seed)
     if arguments.only in (None, "scale"):
         scale.run(rig, seed)
+    if arguments.only in (None, "fall-over"):
+        sharing.falling_over(rig)
+    if arguments.only in (None, "pacing"):
+        sharing.pacing(rig)
