@@ -5,10 +5,12 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from websearch import Answer, Failure
+from websearch import Answer, Failure, MonthlyUsage
 from websearch._contract.errors import BY_CODE
 from websearch._contract.names import NAME
 from websearch._contract.request import TimedRequest
+from websearch._contract.usage import MONTH_PATTERN
+from websearch._inbound.public import BUDGET_HEADER
 
 LENIENCY = (
     "The schemas give each field's plain form. The API also takes other letter case, numbers as "
@@ -46,16 +48,17 @@ def document() -> dict[str, Any]:
     schemas = model_schemas()
     request = schemas["TimedRequest"]
     tenant = {"type": "string", "pattern": f"^{NAME.pattern}$"}
+    in_path = {"parameters": [{"name": "tenant", "in": "path", "required": True, "schema": tenant}]}
     return {
         "openapi": "3.1.0",
         "info": {"title": "websearch", "version": "1", "description": LENIENCY},
         "security": [{"iam": []}, {"jwt": []}],
         "paths": {
             "/search": operations("Search", request),
-            "/tenants/{tenant}/search": operations("TenantSearch", request)
-            | {
-                "parameters": [{"name": "tenant", "in": "path", "required": True, "schema": tenant}]
-            },
+            "/tenants/{tenant}/search": operations("TenantSearch", request) | in_path,
+            "/usage": {"get": usage("Usage")},
+            "/tenants/{tenant}/usage": {"get": usage("TenantUsage")} | in_path,
+            "/token/usage": {"get": usage("TokenUsage") | {"security": [{"token": []}]}},
             "/token/search": {
                 method: operation | {"security": [{"token": []}]}
                 for method, operation in operations("TokenSearch", request).items()
@@ -89,7 +92,7 @@ def model_schemas() -> dict[str, Any]:
     option of a request, and promise every field of an answer.
     """
     _, models = models_json_schema(
-        [(TimedRequest, "validation"), (Answer, "serialization"), (Failure, "serialization")],
+        [(TimedRequest, "validation"), (Answer, "serialization"), (Failure, "serialization"), (MonthlyUsage, "serialization")],
         ref_template="#/components/schemas/{model}",
     )
     schemas: dict[str, Any] = models["$defs"]
@@ -127,6 +130,21 @@ def operations(name: str, request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def usage(name: str) -> dict[str, Any]:
+    """A usage route's GET."""
+    month = {"type": "string", "pattern": f"^{MONTH_PATTERN}$"}
+    failures = ("400", "401", "403", "405", "429", "500")
+    return {
+        "operationId": f"get{name}",
+        "description": "The caller's own usage in a month, by default the current one in UTC.",
+        "parameters": [{"name": "month", "in": "query", "required": False, "schema": month}],
+        "responses": {
+            "200": {"description": "The usage", "content": content(reference("MonthlyUsage"))},
+            **{status: {"$ref": f"#/components/responses/{status}"} for status in failures},
+        },
+    }
+
+
 def responses() -> dict[str, Any]:
     """The reply for each HTTP status."""
     codes = {status: ["txco_web_invalid_request"] for status in (404, 405, 413)}
@@ -147,6 +165,12 @@ def responses() -> dict[str, Any]:
         schema = {"anyOf": [failure, gateway]} if status in (403, 429, 500) else failure
         replies[str(status)] = {"description": ", ".join(names), "content": content(schema)}
     replies["429"]["headers"] = {"Retry-After": {"schema": {"type": "integer"}}}
+    remaining = {
+        "description": "The searches left in the month's budget, if the tenant has one.",
+        "schema": {"type": "integer"},
+    }
+    for reached_the_limits in ("200", "402", "429"):
+        replies[reached_the_limits].setdefault("headers", {})[BUDGET_HEADER] = remaining
     return dict(sorted(replies.items()))
 
 

@@ -176,13 +176,14 @@ def test_a_stack_of_the_first_release_is_refused_with_the_step_to_take(deploy, r
 def test_the_bill_in_each_format(admin, run, dynamodb):
     set_limits(dynamodb, "007", **{"month:2026-12": 42})
     assert run("usage --month 2026-12").out == (
-        "TENANT  MONTH    SEARCHES  STATE\n007     2026-12  42        enabled\n"
+        "TENANT  MONTH    SEARCHES  STATE    COST  READS\n"
+        "007     2026-12  42        enabled  -     0\n"
     )
     assert run("usage 007 --month 2026-12 --format csv").out == (
-        "tenant,month,searches,state\n007,2026-12,42,enabled\n"
+        "tenant,month,searches,state,cost,reads\n007,2026-12,42,enabled,,0\n"
     )
     assert json.loads(run("usage --month 2026-12 --format json").out) == [
-        {"tenant": "007", "month": "2026-12", "searches": 42, "state": "enabled"}
+        {"tenant": "007", "month": "2026-12", "searches": 42, "state": "enabled", "cost": None, "reads": 0}
     ]
 
 

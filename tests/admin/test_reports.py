@@ -8,7 +8,7 @@ import pytest
 from tests.standins.aws import set_limits
 from tests.standins.server import http
 from tests.support import KEY
-from websearch.admin import AdminError, Usage
+from websearch.admin import AdminError, UsageByMonth
 
 
 def serve_small_pages(aws, field):
@@ -26,7 +26,7 @@ def serve_small_pages(aws, field):
 
 def test_any_month_can_be_read(admin, dynamodb):
     set_limits(dynamodb, "acme", **{"month:2024-12": 7, "month:2025-01": 9})
-    assert admin.usage("acme", "2024-12") == Usage("acme", "2024-12", 7, "enabled")
+    assert admin.usage("acme", "2024-12") == UsageByMonth("acme", "2024-12", 7, "enabled", None, 0)
     assert admin.usage("acme", "2024-11").searches == 0
 
 

@@ -46,4 +46,5 @@ def test_a_cold_start_loads_no_client_and_no_mcp(monkeypatch, function, unwanted
     unwanted += ("websearch._net.client_dialer",)
     unwanted += ("websearch._contract.page", "websearch._reads", "websearch._results.pieces")
     unwanted += ("websearch._contract.capabilities", "websearch._offer")
+    unwanted += ("websearch._contract.usage", "websearch._tenants.statement")
     assert [name for name in loaded if name.startswith(unwanted)] == []

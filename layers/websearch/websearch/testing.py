@@ -1,6 +1,8 @@
 """A client for your own tests, which reaches nothing."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from threading import Lock
 from typing import Any
 
@@ -12,6 +14,7 @@ from websearch._contract.hosts import host_of
 from websearch._contract.page import DirectReadRequest, PageText, public_url
 from websearch._contract.request import OPTIONS, DirectRequest
 from websearch._contract.restrictions import KINDS
+from websearch._contract.usage import DailyUsage, MonthlyUsage
 from websearch._results.fit import fit
 from websearch._results.pieces import piece_of
 
@@ -34,6 +37,8 @@ class FakeClient(BaseClient):
         pages: What a read finds at each URL: the page's text, a dict with any of the fields of
             `PageText`, or an error to raise. Any other URL raises `PageUnavailable`. A page is cut
             into pieces as the service would cut it.
+        monthly_budget: The budget that `usage` shows, beside the searches and reads that were
+            answered. It is not enforced.
 
     Attributes:
         requests: The requests that passed the checks, in order. Each has the fields of `Request`,
@@ -41,17 +46,33 @@ class FakeClient(BaseClient):
         reads: The same for reads, each of which has `url`, `start` and `max_bytes`.
     """
 
-    def __init__(self, *outcomes: _Outcome, pages: Mapping[str, _Page] | None = None) -> None:
+    def __init__(self, *outcomes: _Outcome, pages: Mapping[str, _Page] | None = None, monthly_budget: int | None = None) -> None:
         self.requests: list[DirectRequest] = []
         self.reads: list[DirectReadRequest] = []
         self._pages = {public_url(url): page for url, page in (pages or {}).items()}
         self._outcomes = outcomes or ([],)
         self._lock = Lock()
+        self._budget = monthly_budget or None
+        self._answered = Counter[str | None]()  # by tenant
+
+    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
+        today = datetime.now(UTC).date().isoformat()
+        month = month or today[: len("2026-12")]
+        searches = self._answered[tenant] if today.startswith(month) else 0
+        return MonthlyUsage(
+            tenant=tenant or "fake",
+            month=month,
+            searches=searches,
+            monthly_budget=self._budget,
+            remaining=max(0, self._budget - searches) if self._budget else None,
+            days=[DailyUsage(day=today, provider="fake", searches=searches)] if searches else [],
+        )
 
     def _send(self, request: DirectRequest) -> Answer:
         with self._lock:
             outcome = self._outcomes[min(len(self.requests), len(self._outcomes) - 1)]
             self.requests.append(request)
+            self._answered[request.tenant] += isinstance(outcome, Sequence)
         if not isinstance(outcome, Sequence):
             raise outcome
         results = [
@@ -73,6 +94,8 @@ class FakeClient(BaseClient):
         page = self._pages.get(request.url, PageUnavailable)
         if not isinstance(page, str | Mapping):
             raise page
+        with self._lock:
+            self._answered[request.tenant] += 1
         given = {"text": page} if isinstance(page, str) else page
         filled_in = {"url": request.url, "title": "", "provider": "fake", "truncated": False}
         whole = PageText.model_validate({**filled_in, **given}, extra="forbid")

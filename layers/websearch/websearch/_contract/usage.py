@@ -9,6 +9,8 @@ from websearch._contract.errors import InvalidRequest
 from websearch._contract.hints import unknown_field
 from websearch._contract.values import is_placeholder
 
+MONTH_PATTERN = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])"
+
 
 class DailyUsage(BaseModel, defer_build=True):
     """One provider's searches on one day (UTC). Those counted before release 0.3.0 have neither."""
@@ -34,7 +36,7 @@ class MonthlyUsage(BaseModel, defer_build=True):
 
 def checked_month(value: object) -> str:
     """A calendar month such as `2026-12`. Anything else raises `InvalidRequest`."""
-    if not isinstance(value, str) or not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", value.strip()):
+    if not isinstance(value, str) or not re.fullmatch(MONTH_PATTERN, value.strip()):
         raise InvalidRequest(
             "month must be a year and a month, such as 2026-12.", cause="month: not a month"
         )

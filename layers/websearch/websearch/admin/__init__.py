@@ -6,6 +6,7 @@ what the method returns.
 
 from websearch._contract.restrictions import Restrictions
 from websearch.admin._admin import Admin
+from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.admin._failures import Failures
 from websearch.admin._types import (
     AdminError,
@@ -46,4 +47,7 @@ __all__ = [
     "Token",
     "UnknownTenant",
     "Usage",
+    "UsageByDay",
+    "UsageByMonth",
+    "UsageByProvider",
 ]

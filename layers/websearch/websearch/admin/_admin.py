@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, overload
+from typing import Any, BinaryIO, Literal, overload
 
 from pydantic import SecretStr
 
@@ -15,7 +15,18 @@ from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
 from websearch._tenants import counters, profiles, table
 from websearch._tenants.table import Item
-from websearch.admin import _failures, _inputs, _items, _key_shapes, _policies, _tokens
+from websearch.admin import (
+    _bill,
+    _failures,
+    _inputs,
+    _items,
+    _key_shapes,
+    _overview,
+    _page,
+    _policies,
+    _tokens,
+)
+from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.admin._deployment import Deployment
 from websearch.admin._failures import Failures
 from websearch.admin._import import Import, OnProgress
@@ -34,7 +45,6 @@ from websearch.admin._types import (
     Status,
     Tenant,
     Token,
-    Usage,
 )
 
 
@@ -218,22 +228,50 @@ class Admin:
         return self._status(tenant, self._roster.look_up(tenant))
 
     @overload
-    def usage(self, tenant: str, month: str | None = None) -> Usage: ...
+    def usage(self, tenant: str, month: str | None = None) -> UsageByMonth: ...
 
     @overload
-    def usage(self, tenant: None = None, month: str | None = None) -> Iterator[Usage]: ...
+    def usage(self, tenant: None = None, month: str | None = None) -> Iterator[UsageByMonth]: ...
 
-    def usage(self, tenant: str | None = None, month: str | None = None) -> Usage | Iterator[Usage]:
+    @overload
+    def usage(
+        self, tenant: str | None = None, month: str | None = None, *, by: Literal["day"]
+    ) -> Iterator[UsageByDay]: ...
+
+    @overload
+    def usage(
+        self, tenant: str | None = None, month: str | None = None, *, by: Literal["provider"]
+    ) -> Iterator[UsageByProvider]: ...
+
+    def usage(
+        self, tenant: str | None = None, month: str | None = None, *, by: str | None = None
+    ) -> UsageByMonth | Iterator[UsageByMonth | UsageByDay | UsageByProvider]:
         """A tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
 
-        Without a tenant, it yields a line for every tenant in the table, removed ones included.
+        With `by="day"` or `by="provider"`, it yields rows that add up to that total.
+
+        Without a tenant, it yields the rows of every tenant in the table, removed ones included.
         They come in the table's own order, a page at a time, so any number fits in memory.
         """
         month = _inputs.month(month)
-        if tenant is not None:
-            return _items.usage(tenant, self._roster.look_up(tenant), month)
-        items = self._table.scan(counters.MONTH_PREFIX + month, *counters.STATE_ATTRIBUTES)
-        return (_items.usage(name, item, month) for item in items if (name := counters.owner(item)))
+        if by not in _bill.ROWS:
+            raise AdminError("by must be day or provider.")
+        rows_of = _bill.ROWS[by]
+        if tenant is None:
+            ledgers = _bill.of_tenants(self._table, self._table.scan(without="#"), month)
+            return (row for ledger in ledgers for row in rows_of(ledger))
+        ledger = _bill.of_tenant(self._table, tenant, self._roster.look_up(tenant), month)
+        return iter(rows_of(ledger)) if by else _bill.by_month(ledger)[0]
+
+    def usage_page(self, tenant: str | None = None, month: str | None = None) -> str:
+        """A month's searches, costs and budgets, as one HTML page that loads nothing else."""
+        month, defaults = _inputs.month(month), self._deployment.default_limits
+        if tenant is None:
+            overview = _overview.of_all(self._table, month, defaults)
+        else:
+            ledger = _bill.of_tenant(self._table, tenant, self._roster.look_up(tenant), month)
+            overview = _overview.of_tenant(self._table, ledger, defaults)
+        return _page.render(overview, self._deployment.name, tenant, is_counting=self.uses_table)
 
     def tenants(self, *, removed: bool = False) -> list[Tenant]:
         """Every tenant, sorted by name. Removed ones are left out unless `removed` is true."""

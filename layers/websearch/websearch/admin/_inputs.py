@@ -1,6 +1,5 @@
 """Checks what an operator gives. No refusal repeats the value, which could be a misplaced key."""
 
-import re
 import time
 from collections.abc import Collection, Mapping
 
@@ -10,6 +9,7 @@ from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.request import parse
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
+from websearch._contract.usage import checked_month
 from websearch._tenants import counters
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, Provider
@@ -48,9 +48,10 @@ def month(value: object) -> str:
     """A calendar month such as `2026-12`. `None` is the current one."""
     if value is None:
         return counters.month_of(time.time())
-    if not isinstance(value, str) or not re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])", value):
-        raise AdminError("month must be a year and a month, such as 2026-12.")
-    return value
+    try:
+        return checked_month(value)
+    except InvalidRequest as error:
+        raise AdminError(error.message) from None
 
 
 def label(value: object) -> str:

@@ -13,14 +13,14 @@ from websearch.admin._types import AdminError, Status, Usage
 
 def usage(tenant: str, item: Item, month: str) -> Usage:
     """The tenant's line of a month's bill. It does not depend on the limits being readable."""
-    with _readable(item):
+    with readable(item):
         return Usage(tenant, month, counters.searches(item, month), counters.state(item))
 
 
 def status(tenant: str, item: Item, defaults: Limits, now: float) -> Status:
     """Where the tenant stands now."""
     month = counters.month_of(now)
-    with _readable(item):
+    with readable(item):
         standing = counters.standing(item, now)
     return Status(
         **vars(usage(tenant, item, month)),
@@ -39,7 +39,7 @@ def _limit(item: Item, name: str, default: int) -> int | Literal["off", "unreada
 
 
 @contextmanager
-def _readable(item: Item) -> Iterator[None]:
+def readable(item: Item) -> Iterator[None]:
     """Tell the operator what to do about an item that cannot be read."""
     try:
         yield

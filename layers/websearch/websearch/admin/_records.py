@@ -4,7 +4,8 @@ Every change is one write to just the attributes that it names. So it cannot und
 or what another operator changed at the same moment.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from websearch._tenants import table
@@ -13,6 +14,7 @@ from websearch.admin._deployment import AwsService, Deployment, ignoring
 from websearch.admin._types import AdminError
 
 PAGE_SIZE = 1000  # This bounds the memory that a scan needs.
+BATCH_SIZE = 100  # the most items that DynamoDB reads in one call
 
 
 class Table:
@@ -26,9 +28,29 @@ class Table:
         """An item, which is empty if there is none."""
         return dict(self._call("get_item", Key=key, ConsistentRead=True).get("Item", {}))
 
-    def scan(self, *attributes: str) -> Iterator[Item]:
-        """Every item, one page at a time. If attributes are named, only they and `pk` are read."""
+    def get_many(self, keys: Sequence[Item]) -> dict[str, Item]:
+        """Those of up to `BATCH_SIZE` items that exist, by their `pk`."""
+        found: dict[str, Item] = {}
+        pause = 0.05
+        while keys:
+            request = {self._name: {"Keys": keys, "ConsistentRead": True}}
+            reply = self._aws.call("batch_get_item", RequestItems=request)
+            found |= {item["pk"]["S"]: item for item in reply["Responses"].get(self._name, ())}
+            # A throttled call reads only some. One that can read none fails, so this loop ends.
+            if keys := reply.get("UnprocessedKeys", {}).get(self._name, {}).get("Keys", ()):
+                time.sleep(pause)
+                pause = min(2 * pause, 1)
+        return found
+
+    def scan(self, *attributes: str, without: str = "") -> Iterator[Item]:
+        """Every item, one page at a time. If attributes are named, only they and `pk` are read.
+
+        Items whose `pk` holds the text `without` are left out.
+        """
         request: dict[str, Any] = {"ConsistentRead": True, "Limit": PAGE_SIZE}
+        if without:
+            request["FilterExpression"] = "NOT contains(pk, :without)"
+            request["ExpressionAttributeValues"] = {":without": {"S": without}}
         if attributes:
             aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
             request["ProjectionExpression"] = ", ".join(aliases)

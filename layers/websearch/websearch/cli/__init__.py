@@ -15,7 +15,7 @@ from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
-from websearch.cli import search, stack, stdio, tenant
+from websearch.cli import own_usage, search, stack, stdio, tenant
 from websearch.cli.common import CommandError
 from websearch.cli.registry import Commands
 
@@ -64,7 +64,9 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=websearch.__version__)
     commands = Commands(parser)
+    parser.set_defaults(stack_name=None, region=None, profile=None)
     search.add_arguments(commands.parser("search", "run one search"))
+    own_usage.add_arguments(commands.parser("usage", "show one tenant its own usage"))
     stdio.add_arguments(commands.parser("mcp", "serve MCP on standard input and output"))
     tenant.add_commands(commands.parser("tenant", "manage tenants"))
     stack.add_commands(commands)

@@ -1,7 +1,7 @@
 """What the commands share: naming a deployment, the choice of a client, and advice."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
 import websearch
@@ -25,8 +25,11 @@ class CommandError(Exception):
 
 
 def add_deployment_options(parser: ArgumentParser) -> None:
-    """Add the options that say which deployed stack is meant."""
-    group = parser.add_argument_group("deployment")
+    """Add the options that say which deployed stack is meant.
+
+    They have no default here, which would replace a value that was given before the subcommand.
+    """
+    group = parser.add_argument_group("deployment", argument_default=SUPPRESS)
     group.add_argument(
         "--stack-name",
         help="the CloudFormation stack (default: $WEBSEARCH_STACK_NAME, or websearch)",

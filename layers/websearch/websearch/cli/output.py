@@ -5,21 +5,26 @@ import json
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from websearch.cli.common import CommandError
 
-Cell = str | int | bool | list[str] | None
+Cell = str | int | Decimal | bool | list[str] | None
 Rows = Iterable[Sequence[Cell]]
 
 
-def add_format(parser: ArgumentParser) -> None:
-    """Add `--format`."""
-    parser.add_argument(
+def add_format(parser: ArgumentParser, *other_formats: str) -> None:
+    """Add `--format`, and `--json` for short."""
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument(
         "--format",
         type=str.lower,
-        choices=("table", "csv", "json"),
+        choices=("table", "csv", "json", *other_formats),
         default="table",
         help="default: table",
+    )
+    group.add_argument(
+        "--json", dest="format", action="store_const", const="json", help="short for --format json"
     )
 
 
@@ -58,7 +63,7 @@ def _print_csv(columns: Sequence[str], rows: Rows) -> None:
 def _print_json(columns: Sequence[str], rows: Rows) -> None:
     print("[", end="")
     for index, row in enumerate(rows):
-        line = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
+        line = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False, default=_text)
         print("," if index else "", line, sep="\n  ", end="")
     print("\n]")
 
@@ -66,6 +71,10 @@ def _print_json(columns: Sequence[str], rows: Rows) -> None:
 def _text(cell: Cell) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
+    if isinstance(
+        cell, Decimal
+    ):  # It is text in JSON too, where a number would be read as a float.
+        return f"{cell:f}"
     if isinstance(cell, list):
         return " ".join(cell)
     return "" if cell is None else str(cell)

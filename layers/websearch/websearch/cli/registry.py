@@ -12,6 +12,7 @@ class Commands:
     """The commands under one word, such as `tenant`."""
 
     def __init__(self, parser: ArgumentParser) -> None:
+        common.add_deployment_options(parser)  # They may come before the command, too.
         self._parsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def parser(self, word: str, summary: str) -> ArgumentParser:

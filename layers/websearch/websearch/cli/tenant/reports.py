@@ -2,16 +2,19 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
-from dataclasses import astuple, fields
+from dataclasses import fields
+from operator import attrgetter
 
 from websearch._contract.hosts import as_written
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
 from websearch.admin import Admin, Restrictions, Status, Tenant, Usage
+from websearch.admin import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.cli import common, output
 from websearch.cli.registry import Commands, name
 
 _USAGE_COLUMNS = [field.name for field in fields(Usage)]
+_BILL_ROWS = {None: UsageByMonth, "day": UsageByDay, "provider": UsageByProvider}
 
 
 def add_commands(commands: Commands) -> None:
@@ -23,7 +26,10 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add("usage", usage, takes_tenant=False)
     parser.add_argument("tenant", nargs="?", type=name, help="default: all, removed ones included")
     parser.add_argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC")
-    output.add_format(parser)
+    parser.add_argument(
+        "--by", type=str.lower, choices=("day", "provider"), help="split each tenant's total"
+    )
+    output.add_format(parser, "html")
 
     parser = commands.add("failures", failures)
     parser.add_argument("--since", default="1d", help="such as 30m, 12h or 2w (default: 1d)")
@@ -51,20 +57,16 @@ def list_tenants(admin: Admin, arguments: Namespace) -> None:
 
 
 def usage(admin: Admin, arguments: Namespace) -> None:
-    """show a month's searches for the bill, or one tenant's limits and restrictions"""
+    """show a month's searches and their cost, or one tenant's limits and restrictions"""
     tenant, is_table = arguments.tenant, arguments.format == "table"
-    if tenant and is_table and arguments.month is None:
+    if arguments.format == "html":
+        print(admin.usage_page(tenant, arguments.month), end="")
+    elif tenant and is_table and arguments.month is None and arguments.by is None:
         print_status(admin.status(tenant), arguments)
         if (restrictions := admin.restrictions(tenant)) != UNRESTRICTED:
             print_restrictions(restrictions)
     else:
-        lines: Iterable[Usage]
-        if tenant:
-            lines = [admin.usage(tenant, arguments.month)]
-        else:
-            lines = admin.usage(month=arguments.month)
-        rows = map(astuple, lines)
-        output.print_rows(arguments.format, _USAGE_COLUMNS, sorted(rows) if is_table else rows)
+        _print_bill(admin, arguments)
     _note_unused_table(admin)
 
 
@@ -92,6 +94,15 @@ def print_restrictions(restrictions: Restrictions) -> None:
     }
     for restriction, setting in settings.items():
         print(f"{restriction:17}{setting}")
+
+
+def _print_bill(admin: Admin, arguments: Namespace) -> None:
+    found = admin.usage(arguments.tenant, arguments.month, by=arguments.by)
+    lines = [found] if isinstance(found, UsageByMonth) else found
+    columns = [field.name for field in fields(_BILL_ROWS[arguments.by])]
+    if arguments.format == "table":
+        lines = sorted(lines, key=attrgetter("tenant"))
+    output.print_rows(arguments.format, columns, map(attrgetter(*columns), lines))
 
 
 def _listed(tenant: Tenant) -> list[output.Cell]:

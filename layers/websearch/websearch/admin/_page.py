@@ -1,0 +1,308 @@
+"""Writes a month's overview as one HTML page. `page/` holds its frame, its style and its script.
+
+Every figure is in the HTML, so the page reads without its script, which only sorts and filters.
+Text becomes markup in `_tag` alone, which escapes whatever is not already `Html`.
+"""
+
+import calendar
+import math
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from websearch._tenants import thresholds
+from websearch.admin._bill import Total
+from websearch.admin._overview import Allowance, Overview, Spending
+
+_COLOURS = 7  # The style has this many, which readers with colour blindness can tell apart.
+_CENT = Decimal("0.01")
+_NOT_RECORDED = "Not recorded"
+
+
+class Html(str):
+    """Markup, as opposed to text."""
+
+
+def render(overview: Overview, stack: str, tenant: str | None, *, is_counting: bool) -> str:
+    """The page for a whole stack, or for one of its tenants."""
+    frame, style, script = (
+        files(__package__).joinpath("page", f"usage.{kind}").read_text(encoding="utf-8")
+        for kind in ("html", "css", "js")
+    )
+    now = datetime.now(UTC)
+    so_far = " so far" if overview.month == f"{now:%Y-%m}" else ""
+    parts = {
+        "title": f"Search usage, {_days(overview)[0]:%B %Y}{so_far}",
+        "subject": f"Tenant {tenant} of the stack {stack}" if tenant else f"Stack {stack}",
+        "written": f"{now.day} {now:%B %Y, %H:%M} UTC",
+        "headlines": _headlines(overview),
+        "notices": _join(_tag("p", text, cls="notice") for text in _notices(overview, is_counting)),
+        "days": _by_day(overview),
+        "providers": _providers(overview),
+        "shared_keys": _shared_keys(overview),
+        "tenants": _tenants(overview),
+        "near": f"{thresholds.PERCENTS[0]}%",
+        "style": Html(style),
+        "script": Html(script),
+        "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
+    }
+    return Template(frame).substitute({name: _join([part]) for name, part in parts.items()})
+
+
+# The sections
+
+
+def _headlines(overview: Overview) -> Html:
+    total, shared = overview.whole.total, overview.whole.shared
+    near = [each for each, _ in overview.tenants if each.is_near_its_budget]
+    spent = sum((each.share or 0) >= 1 for each in near)
+    figures = [
+        ("Searches", f"{total.searches:,}", _reads(total)),
+        ("Estimated cost", _cost(total), "on all keys"),
+        ("Your part of it", _cost(shared), "on your shared keys"),
+        ("Tenants near their budget", f"{len(near):,}", f"{spent:,} with none left"),
+    ]
+    return _join(
+        _tag("div", _tag("dt", label), _tag("dd", figure, _small(remark)))
+        for label, figure, remark in figures
+    )
+
+
+def _notices(overview: Overview, is_counting: bool) -> Iterable[str]:
+    if not is_counting:
+        yield "The stack has TenantLimits=false, so searches are not being counted."
+    earlier = overview.by_provider.get(None, Spending()).total.searches
+    if earlier:
+        yield (
+            f"{_searches(earlier)} from before release 0.3.0: no day, provider or cost was "
+            "recorded, so the charts and the costs leave that out."
+        )
+    if unpriced := overview.whole.total.unpriced - earlier:
+        yield f"{_searches(unpriced)} with no known price: the costs leave that out."
+
+
+def _by_day(overview: Overview) -> Html:
+    if not overview.by_day:
+        return _tag("p", "No searches are recorded by day in this month.", cls="empty")
+    providers = _provider_names(overview)
+    legend = _tag("ul", *(_tag("li", _swatch(overview, name)) for name in providers), cls="legend")
+    charts = _tag(
+        "div",
+        _chart(overview, "Searches", lambda total: Decimal(total.searches), "", Decimal(1)),
+        _chart(overview, "Estimated cost", lambda total: total.known_cost, "$", _CENT),
+        cls="charts",
+    )
+
+    def row(day: str) -> Html:
+        totals = [overview.by_day_and_provider.get((day, name)) for name in providers]
+        cells = [
+            _tag("td", f"{total.searches:,}", _small(_cost(total))) if total else _tag("td", "0")
+            for total in (*totals, overview.by_day[day])
+        ]
+        return _row(_short_date(date.fromisoformat(day)), *cells)
+
+    figures = _table("Each day", ["Day", *providers, "All"], map(row, sorted(overview.by_day)))
+    details = _tag("details", _tag("summary", "Each day's searches and cost"), figures)
+    return _join([legend, charts, details])
+
+
+def _chart(
+    overview: Overview, title: str, size: Callable[[Total], Decimal], unit: str, least: Decimal
+) -> Html:
+    """A column for each day, stacked by provider. It is not a picture, so it fits any width."""
+    busiest = max(overview.by_day, key=lambda day: size(overview.by_day[day]))
+    step = _round_step(max(least, size(overview.by_day[busiest]) / 4))
+    steps = max(1, math.ceil(size(overview.by_day[busiest]) / step))
+    providers = _provider_names(overview)
+
+    def column(day: date) -> Html:
+        bars = [
+            _tag(
+                "i",
+                cls=_colour(overview, name),
+                style=f"height:{size(total) / (step * steps):.2%}",
+                title=f"{_short_date(day)}, {name}: {_searches(total.searches)}, {_cost(total)}",
+            )
+            for name in providers
+            if (total := overview.by_day_and_provider.get((day.isoformat(), name)))
+        ]
+        return _tag("div", *bars, _tag("b", str(day.day)) if day.day % 7 == 1 else "")
+
+    places = 2 if step < 1 else 0
+    ticks = (_tag("span", f"{unit}{step * n:,.{places}f}") for n in range(steps + 1))
+    plot = _tag(
+        "div",
+        _tag("div", *ticks, cls="ticks"),
+        _tag("div", *map(column, _days(overview)), cls="columns", style=f"--steps:{steps}"),
+        cls="plot",
+        role="img",
+        aria_label=f"{title} by day, highest on {_short_date(date.fromisoformat(busiest))}. "
+        "The table below has the figures.",
+    )
+    return _tag("figure", _tag("figcaption", title), plot)
+
+
+def _providers(overview: Overview) -> Html:
+    if not overview.by_provider:
+        return Html()
+
+    def row(label: str, spending: Spending) -> Html:
+        total = spending.total
+        return _row(
+            label,
+            _tag("td", f"{total.searches:,}", _small(_reads(total))),
+            _tag("td", _cost(total)),
+            _tag("td", _cost(spending.shared)),
+        )
+
+    rows = [
+        row(_swatch(overview, name), overview.by_provider[name])
+        for name in _provider_names(overview)
+    ]
+    if None in overview.by_provider:
+        rows.append(row(_NOT_RECORDED, overview.by_provider[None]))
+    headings = ["Provider", "Searches", "Cost", "Your part"]
+    return _section("By provider", headings, rows, _tag("tfoot", row("All", overview.whole)))
+
+
+def _shared_keys(overview: Overview) -> Html:
+    rows = [
+        _row(
+            _named(key),
+            _tag("td", f"{key.searches:,}"),
+            _tag("td", _cost(overview.by_provider.get(key.name, Spending()).shared)),
+            _budget_cell(key),
+        )
+        for key in sorted(overview.shared_keys, key=_nearest_first)
+    ]
+    headings = ["Provider", "Searches", "Cost", "Budget used"]
+    return _section("Shared keys", headings, rows) if rows else Html()
+
+
+def _tenants(overview: Overview) -> Html:
+    def row(tenant: Allowance, spending: Spending) -> Html:
+        total, shared = spending.total, spending.shared
+        yours = f"{_cost(shared)} yours" if shared.searches else ""
+        return _row(
+            _named(tenant),
+            _tag("td", f"{total.searches:,}", _small(_reads(total)), data_n=str(total.searches)),
+            _tag("td", _cost(total), _small(yours), data_n=f"{total.known_cost:f}"),
+            _budget_cell(tenant),
+        )
+
+    return _join(
+        row(*each) for each in sorted(overview.tenants, key=lambda each: _nearest_first(each[0]))
+    )
+
+
+def _nearest_first(each: Allowance) -> tuple[float, int, str]:
+    return -(each.share or 0) * each.is_near_its_budget, -each.searches, each.name
+
+
+def _named(each: Allowance) -> Html:
+    remarks = [f"{each.plan} plan" if each.plan else "", each.state.replace("enabled", "")]
+    return _join([each.name, _small(", ".join(filter(None, remarks)))])
+
+
+def _budget_cell(each: Allowance) -> Html:
+    if each.budget == "unreadable" or each.share is None:
+        return _tag("td", "Unreadable" if each.budget else "No budget", cls="none", data_n="-1")
+    percent = each.searches * 100 // each.budget  # Rounding up would call a budget spent too soon.
+    level = "spent" if each.share >= 1 else "near" if each.is_near_its_budget else "ample"
+    return _tag(
+        "td",
+        f"{percent:,}%",
+        _small(f"of {each.budget:,}"),
+        cls=f"meter {level}",
+        style=f"--used:{min(percent, 100)}%",
+        data_n=f"{each.share:.6f}",
+    )
+
+
+# Figures and names
+
+
+def _cost(total: Total) -> str:
+    """Dollars and cents. A sum that leaves some searches out never passes for the whole."""
+    if total.unpriced:
+        floor = total.known_cost.quantize(_CENT, ROUND_DOWN)
+        return f"at least ${floor:,}" if floor else "unknown"
+    if 0 < total.known_cost < _CENT:
+        return "under $0.01"
+    return f"${total.known_cost.quantize(_CENT, ROUND_HALF_UP):,}"
+
+
+def _searches(count: int) -> str:
+    return "1 search" if count == 1 else f"{count:,} searches"
+
+
+def _reads(total: Total) -> str:
+    return f"{total.reads:,} read a page" if total.reads else ""
+
+
+def _round_step(least: Decimal) -> Decimal:
+    """The first of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least so large."""
+    power = Decimal(10) ** least.adjusted()
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+
+
+def _days(overview: Overview) -> list[date]:
+    year, month = map(int, overview.month.split("-"))
+    return [date(year, month, day + 1) for day in range(calendar.monthrange(year, month)[1])]
+
+
+def _short_date(day: date) -> str:
+    return f"{day.day} {day:%b}"
+
+
+def _provider_names(overview: Overview) -> list[str]:
+    return sorted(filter(None, overview.by_provider))
+
+
+def _colour(overview: Overview, provider: str) -> str:
+    return f"colour{_provider_names(overview).index(provider) % _COLOURS}"
+
+
+# Markup
+
+
+def _swatch(overview: Overview, provider: str) -> Html:
+    return _join([_tag("i", cls=f"swatch {_colour(overview, provider)}"), provider])
+
+
+def _section(title: str, headings: list[str], rows: Iterable[Html], foot: str = "") -> Html:
+    return _tag("section", _tag("h2", title), _table(title, headings, rows, foot, cls="four"))
+
+
+def _table(
+    label: str, headings: list[str], rows: Iterable[Html], foot: str = "", **attributes: str
+) -> Html:
+    head = _tag("thead", _tag("tr", *(_tag("th", text, scope="col") for text in headings)))
+    table = _tag("table", head, _tag("tbody", *rows), foot, **attributes)
+    return _tag("div", table, cls="scrolls", role="group", tabindex="0", aria_label=label)
+
+
+def _row(heading: str, *cells: Html) -> Html:
+    return _tag("tr", _tag("th", heading, scope="row"), *cells)
+
+
+def _small(text: str) -> Html:
+    return _join([" ", _tag("small", text)]) if text else Html()
+
+
+def _tag(name: str, *children: str, **attributes: str) -> Html:
+    """An element. `cls` stands for `class`, and an underscore for a hyphen."""
+    written = "".join(
+        f' {"class" if key == "cls" else key.replace("_", "-")}="{escape(value)}"'
+        for key, value in attributes.items()
+    )
+    return Html(f"<{name}{written}>{_join(children)}</{name}>")
+
+
+def _join(parts: Iterable[str]) -> Html:
+    return Html("".join(part if isinstance(part, Html) else escape(part) for part in parts))
