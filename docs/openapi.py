@@ -92,7 +92,12 @@ def model_schemas() -> dict[str, Any]:
     option of a request, and promise every field of an answer.
     """
     _, models = models_json_schema(
-        [(TimedRequest, "validation"), (Answer, "serialization"), (Failure, "serialization"), (MonthlyUsage, "serialization")],
+        [
+            (TimedRequest, "validation"),
+            (Answer, "serialization"),
+            (Failure, "serialization"),
+            (MonthlyUsage, "serialization"),
+        ],
         ref_template="#/components/schemas/{model}",
     )
     schemas: dict[str, Any] = models["$defs"]

@@ -183,7 +183,14 @@ def test_the_bill_in_each_format(admin, run, dynamodb):
         "tenant,month,searches,state,cost,reads\n007,2026-12,42,enabled,,0\n"
     )
     assert json.loads(run("usage --month 2026-12 --format json").out) == [
-        {"tenant": "007", "month": "2026-12", "searches": 42, "state": "enabled", "cost": None, "reads": 0}
+        {
+            "tenant": "007",
+            "month": "2026-12",
+            "searches": 42,
+            "state": "enabled",
+            "cost": None,
+            "reads": 0,
+        }
     ]
 
 

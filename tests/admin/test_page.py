@@ -55,9 +55,11 @@ def test_a_shared_key_stands_against_its_budget_but_not_on_one_tenants_page(admi
     store(dynamodb, [key, *acme, *counted("globex", {"03:operator:search:8:tavily": 50})])
     page = admin.usage_page(month=MONTH)
     assert table_rows(page, "Shared keys") == ["tavily 850 $6.80 85% of 1,000"]
-    assert table_rows(page, "By provider") == ["tavily 950 100 read a page $7.00 $6.80"]
+    assert table_rows(page, "By provider") == ["tavily 950 100 were reads $7.00 $6.80"]
     assert table_rows(page, "By day") == ["2 Dec 900 $6.60 900 $6.60", "3 Dec 50 $0.40 50 $0.40"]
-    assert not re.search("globex|850", words(admin.usage_page("acme", MONTH).partition("<main>")[2]))
+    assert not re.search(
+        "globex|850", words(admin.usage_page("acme", MONTH).partition("<main>")[2])
+    )
 
 
 def test_a_cost_that_leaves_searches_out_says_so(admin, dynamodb):

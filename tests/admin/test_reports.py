@@ -7,16 +7,17 @@ import pytest
 
 from tests.standins.aws import set_limits
 from tests.standins.server import http
+from tests.standins.usage import item, store
 from tests.support import KEY
 from websearch.admin import AdminError, UsageByMonth
 
 
-def serve_small_pages(aws, field):
-    """Make AWS give two items a page, however many were asked for."""
+def serve_small_pages(aws, field, size=2):
+    """Make AWS give only a few items a page, however many were asked for."""
 
     def answer(seen, whole=aws.answer):
         if f'"{field}"'.encode() in seen.body:
-            body = json.dumps(json.loads(seen.body) | {field: 2}).encode()
+            body = json.dumps(json.loads(seen.body) | {field: size}).encode()
             headers = {k: v for k, v in seen.headers.items() if k.lower() != "content-length"}
             seen = dataclasses.replace(seen, body=body, headers=headers)
         return whole(seen)
@@ -48,9 +49,8 @@ def test_an_empty_page_does_not_end_the_bill(acme, aws):
 
 
 def test_the_bill_is_read_only_as_far_as_it_is_used(admin, aws, dynamodb):
-    for number in range(5):
-        set_limits(dynamodb, f"t{number}")
-    serve_small_pages(aws, "Limit")
+    store(dynamodb, [item(f"t{number}") for number in range(250)])
+    serve_small_pages(aws, "Limit", size=100)
     next(admin.usage())
     assert len(aws.calls("Scan")) == 1
 

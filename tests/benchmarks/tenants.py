@@ -1,5 +1,6 @@
 """`make bench-tenants`: how long the command takes for many tenants. Linux only."""
 
+import csv
 import json
 import secrets
 import statistics
@@ -8,25 +9,36 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.benchmarks.rig import show
 from tests.stack.cloud import ministack
 from tests.standins.aws import create_table
+from tests.standins.usage import counted, store
 from tests.support import ROOT
 
 IMPORTED = 1000
 SAMPLED = 20  # One set-key for each of the 1,000 would take ten minutes.
 EXPORTED = (1000, 10_000, 30_000)
+DAYS = 31
 MONTHS = [f"2026-{month:02}" for month in range(1, 13)]
 
-# The command, and then its peak memory. What wait4 reports would include this process's own.
+# The command, and then its CPU time and peak memory. wait4's peak would include this process's.
 COMMAND = """
-import re, sys
+import re, sys, time
 from websearch.cli import main
 code = main()
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(time.process_time(), peak, file=sys.stderr)
 sys.exit(code)
 """
+
+
+class Ran(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    printed: str
 
 
 def main():
@@ -38,14 +50,14 @@ def main():
 def measure_import(cloud):
     deploy(cloud, "import")
     singly = [
-        run(cloud, "import", "set-key", f"single{number}", stdin=new_key())[0]
+        run(cloud, "import", "set-key", f"single{number}", stdin=new_key()).seconds
         for number in range(SAMPLED)
     ]
     lines = [f"t{number},{new_key()},2000,1" for number in range(IMPORTED)]
     sheet = "\n".join(["tenant,key,monthly_budget,rate_per_second", *lines])
-    first, again = (run(cloud, "import", "import", "-", stdin=sheet)[0] for _ in range(2))
+    first, again = (run(cloud, "import", "import", "-", stdin=sheet).seconds for _ in range(2))
 
-    listed = json.loads(run(cloud, "import", "list", "--format", "json")[2])
+    listed = json.loads(run(cloud, "import", "list", "--format", "json").printed)
     assert sum(row["monthly_budget"] == 2000 and bool(row["keys"]) for row in listed) == IMPORTED
     estimate = statistics.median(singly) * IMPORTED
     rows = [
@@ -62,12 +74,16 @@ def measure_export(cloud):
         stack = f"export{tenants}"
         deploy(cloud, stack)
         fill(cloud, stack, tenants)
-        arguments = ("usage", "--month", MONTHS[-1], "--format", "csv")
-        seconds, peak, printed = run(cloud, stack, *arguments)
-        counts = sorted(int(line.split(",")[2]) for line in printed.splitlines()[1:])
-        assert counts == list(range(tenants))
-        rows.append([tenants, seconds, peak])
-    show("Exporting a month's bill as CSV", ["Tenants", "Seconds", "Peak, MiB"], rows)
+        for options in ("--format csv", "--format csv --by day", "--format html"):
+            ran = run(cloud, stack, "usage", "--month", MONTHS[-1], *options.split())
+            searches = DAYS * sum(range(1, tenants + 1))
+            if "html" in options:
+                assert f"{searches:,}" in ran.printed
+            else:
+                lines = csv.DictReader(ran.printed.splitlines())
+                assert sum(int(line["searches"]) for line in lines if line["cost"]) == searches
+            rows.append([options, tenants, ran.seconds, ran.cpu_seconds, ran.peak_mib])
+    show("Exporting a month's bill", ["", "Tenants", "Seconds", "CPU seconds", "Peak, MiB"], rows)
 
 
 def deploy(cloud, name):
@@ -75,6 +91,7 @@ def deploy(cloud, name):
     table = create_table(cloud.client("dynamodb"), name)
     outputs = {"SearchFunction": "unused", "SecretPrefix": name, "LimitsTable": table}
     template = {
+        "Parameters": {"ApiTokens": {"Type": "String", "Default": "false"}},
         "Resources": {"Placeholder": {"Type": "AWS::SQS::Queue"}},
         "Outputs": {key: {"Value": value} for key, value in outputs.items()},
     }
@@ -84,21 +101,18 @@ def deploy(cloud, name):
 
 
 def fill(cloud, table, tenants):
-    """Give each tenant a year of counts, each equal to its number."""
-    dynamodb = cloud.client("dynamodb")
-    for first in range(0, tenants, 25):
-        items = [
-            {"pk": {"S": f"t{number}"}, "format": {"N": "1"}}
-            | {f"month:{month}": {"N": str(number)} for month in MONTHS}
-            for number in range(first, first + 25)
-        ]
-        dynamodb.batch_write_item(
-            RequestItems={table: [{"PutRequest": {"Item": i}} for i in items]}
-        )
+    """Give each tenant a year of counts, and searches on every day of the last month."""
+    names = [f"{day + 1:02}:tenant:search:5:brave" for day in range(DAYS)]
+    items = []
+    for number in range(1, tenants + 1):
+        settled, recent = dict.fromkeys(names[:-4], number), dict.fromkeys(names[-4:], number)
+        earlier_months = {f"month:{month}": number for month in MONTHS[:-1]}
+        items += counted(f"t{number}", settled, recent, month=MONTHS[-1], **earlier_months)
+    store(cloud.client("dynamodb"), items, table)
 
 
 def run(cloud, stack, *arguments, stdin=""):
-    """Run a tenant command, and return its seconds, its peak MiB and what it printed."""
+    """Run a tenant command, and return what it took and what it printed."""
     variables = {"PYTHONPATH": str(ROOT / "layers/websearch"), "WEBSEARCH_BRAVE_URL": cloud.url}
     started = time.monotonic()
     done = subprocess.run(
@@ -109,7 +123,8 @@ def run(cloud, stack, *arguments, stdin=""):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    return time.monotonic() - started, int(done.stderr.split()[-1]) / 1024, done.stdout
+    cpu_seconds, peak_kib = map(float, done.stderr.split()[-2:])
+    return Ran(time.monotonic() - started, cpu_seconds, peak_kib / 1024, done.stdout)
 
 
 def new_key():

@@ -37,4 +37,8 @@ def test_the_stack_may_be_named_at_any_place(place):
     words = ["tenant", "token", "list", "acme"]
     words[place:place] = ["--stack-name", "second", "--region", "eu-west-1"]
     arguments = build_parser().parse_args(words)
-    assert (arguments.stack_name, arguments.region, arguments.profile) == ("second", "eu-west-1", None)
+    assert (arguments.stack_name, arguments.region, arguments.profile) == (
+        "second",
+        "eu-west-1",
+        None,
+    )

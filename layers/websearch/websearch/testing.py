@@ -46,7 +46,12 @@ class FakeClient(BaseClient):
         reads: The same for reads, each of which has `url`, `start` and `max_bytes`.
     """
 
-    def __init__(self, *outcomes: _Outcome, pages: Mapping[str, _Page] | None = None, monthly_budget: int | None = None) -> None:
+    def __init__(
+        self,
+        *outcomes: _Outcome,
+        pages: Mapping[str, _Page] | None = None,
+        monthly_budget: int | None = None,
+    ) -> None:
         self.requests: list[DirectRequest] = []
         self.reads: list[DirectReadRequest] = []
         self._pages = {public_url(url): page for url, page in (pages or {}).items()}

@@ -65,7 +65,7 @@ def _headlines(overview: Overview) -> Html:
         ("Searches", f"{total.searches:,}", _reads(total)),
         ("Estimated cost", _cost(total), "on all keys"),
         ("Your part of it", _cost(shared), "on your shared keys"),
-        ("Tenants near their budget", f"{len(near):,}", f"{spent:,} with none left"),
+        ("Near their budget", _count(len(near), "tenant", "tenants"), f"{spent:,} with none left"),
     ]
     return _join(
         _tag("div", _tag("dt", label), _tag("dd", figure, _small(remark)))
@@ -187,7 +187,9 @@ def _shared_keys(overview: Overview) -> Html:
 def _tenants(overview: Overview) -> Html:
     def row(tenant: Allowance, spending: Spending) -> Html:
         total, shared = spending.total, spending.shared
-        yours = f"{_cost(shared)} yours" if shared.searches else ""
+        yours = ""
+        if shared.searches:
+            yours = "all yours" if shared == total else f"{_cost(shared)} yours"
         return _row(
             _named(tenant),
             _tag("td", f"{total.searches:,}", _small(_reads(total)), data_n=str(total.searches)),
@@ -237,12 +239,16 @@ def _cost(total: Total) -> str:
     return f"${total.known_cost.quantize(_CENT, ROUND_HALF_UP):,}"
 
 
-def _searches(count: int) -> str:
-    return "1 search" if count == 1 else f"{count:,} searches"
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def _searches(number: int) -> str:
+    return _count(number, "search", "searches")
 
 
 def _reads(total: Total) -> str:
-    return f"{total.reads:,} read a page" if total.reads else ""
+    return _count(total.reads, "was a read", "were reads") if total.reads else ""
 
 
 def _round_step(least: Decimal) -> Decimal:
@@ -292,7 +298,7 @@ def _row(heading: str, *cells: Html) -> Html:
 
 
 def _small(text: str) -> Html:
-    return _join([" ", _tag("small", text)]) if text else Html()
+    return _tag("small", f" {text}") if text else Html()
 
 
 def _tag(name: str, *children: str, **attributes: str) -> Html:

@@ -1,15 +1,22 @@
 """The commands that only read: `list`, `usage` and `failures`."""
 
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import fields
 from operator import attrgetter
 
 from websearch._contract.hosts import as_written
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
-from websearch.admin import Admin, Restrictions, Status, Tenant, Usage
-from websearch.admin import UsageByDay, UsageByMonth, UsageByProvider
+from websearch.admin import (
+    Admin,
+    Restrictions,
+    Status,
+    Tenant,
+    Usage,
+    UsageByDay,
+    UsageByMonth,
+    UsageByProvider,
+)
 from websearch.cli import common, output
 from websearch.cli.registry import Commands, name
 
