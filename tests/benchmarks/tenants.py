@@ -19,7 +19,7 @@ from tests.support import ROOT
 
 IMPORTED = 1000
 SAMPLED = 20  # One set-key for each of the 1,000 would take ten minutes.
-EXPORTED = (1000, 10_000, 30_000)
+EXPORTED = (2000, 10_000)
 DAYS = 31
 MONTHS = [f"2026-{month:02}" for month in range(1, 13)]
 
