@@ -75,14 +75,14 @@ def search(start):
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    """Runs `websearch tenant`, and checks that it never shows the key."""
+    """Runs `websearch tenant`, or another group, and checks that it never shows the key."""
 
-    def run(line, stdin="", terminal=False):
+    def run(line, stdin="", terminal=False, group="tenant"):
         data = stdin.encode() if isinstance(stdin, str) else stdin
         monkeypatch.setattr(sys, "stdin", Input(data, terminal))
         capsys.readouterr()
         try:
-            code = main(["tenant", *shlex.split(line)])
+            code = main([group, *shlex.split(line)])
         except SystemExit as exit:
             code = exit.code
         out, err = capsys.readouterr()

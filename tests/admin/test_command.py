@@ -16,7 +16,7 @@ from websearch.admin import AdminError, Restrictions
 
 @pytest.fixture
 def typed_key(monkeypatch):
-    monkeypatch.setattr("websearch.cli.tenant.credentials.getpass", lambda prompt: f" {OTHER_KEY} ")
+    monkeypatch.setattr("websearch.cli.output.getpass", lambda prompt: f" {OTHER_KEY} ")
 
 
 def stored_key(secrets):
@@ -221,6 +221,9 @@ def test_list_shows_state_limits_use_and_keys(acme, run, search):
             "monthly_budget": 2000,
             "restricted": True,
             "keys": ["BRAVE_SEARCH_KEY", "prod/BRAVE_SEARCH_KEY"],
+            "plan": None,
+            "providers": ["brave"],
+            "missing_keys": [],
         }
     ]
 

@@ -99,7 +99,7 @@ def test_what_is_no_key_is_refused_unseen_and_replaces_none(acme, secrets):
 
 
 @pytest.mark.parametrize(
-    "key", ["0f8fad5b-d9cb-469f-a165-70867728950e", "0a" * 20, "tvly-dev-" + "aB3_" * 8, "k" * 20]
+    "key", ["0f8fad5b-d9cb-469f-a165-70867728950e", "0a" * 20, "key-dev-" + "aB3_" * 8, "k" * 20]
 )
 def test_a_key_needs_no_prefix(admin, secrets, key):
     admin.set_key("acme", key)
@@ -182,7 +182,7 @@ def test_a_provider_without_keys_takes_none(deploy):
 
 
 def test_a_users_provider_names_its_own_key(deploy, secrets, tmp_path, monkeypatch):
-    source = "class Finder:\n secrets = ('FINDER_KEY',)\n def __init__(self, settings): pass"
+    source = "class Finder:\n name, secrets = 'finder', ['FINDER_KEY']\n def __init__(*_): pass"
     (tmp_path / "admin_finder.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     admin = deploy(Provider="admin_finder:Finder")

@@ -37,7 +37,6 @@ STATE_ATTRIBUTES = ("format", "disabled", "removed")
 # The functions of every release refuse a tenant that is `disabled`, and none reads `removed`.
 # Release 0.1.0 enabled a tenant without clearing `removed`, so that counts only beside `disabled`.
 IS_NOT_REMOVED = "attribute_not_exists(disabled) OR attribute_not_exists(removed)"
-IS_NEW = "attribute_not_exists(pk)"
 ENABLE: Changes = {"disabled": None, "removed": None}
 DISABLE: Changes = {"disabled": number(1), "removed": None}
 REMOVE: Changes = {"disabled": number(1), "removed": number(1), **dict.fromkeys(Limits._fields)}

@@ -8,6 +8,7 @@
 | `reading`                  | whether pages may be read                                | 2      |
 | `plan`                     | the name of a tenant's plan                              | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
+| `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
 
 An item has format 2 only while it needs it. Release 0.2.0 refuses such a tenant after a rollback,
 where it would otherwise ignore the tenant's plan.
@@ -38,6 +39,7 @@ CACHE_SECONDS = 60
 REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
 _LISTS = ("include_domains", "exclude_domains", "kinds")
+ATTRIBUTES = ("format", "safesearch", *_LISTS, "providers", "reading", "plan", *Limits._fields)
 # A name has no colon, so that no stored list can pass for `module:name` and load code.
 _ENTRY = re.compile(r"(?P<provider>[^\s,:]+)(?P<shared>:shared)?")
 
@@ -95,6 +97,21 @@ def item_key(tenant: str) -> Item:
 def plan_key(name: str) -> Item:
     """The key of the item that holds a plan."""
     return table.item_key(PLAN_PREFIX + name)
+
+
+def owner(item: Item) -> str | None:
+    """The tenant whose profile an item holds, or `None` for any other item of the table."""
+    return _after(KEY_PREFIX, item)
+
+
+def plan_name(item: Item) -> str | None:
+    """The plan that an item holds, or `None` for any other item of the table."""
+    return _after(PLAN_PREFIX, item)
+
+
+def _after(prefix: str, item: Item) -> str | None:
+    key: str = item["pk"]["S"]
+    return key.removeprefix(prefix) if key.startswith(prefix) else None
 
 
 def to_item(key: Item, profile: Profile) -> Item:

@@ -1,8 +1,8 @@
-"""`Admin`: everything that an operator does to tenants."""
+"""`Admin`: everything that an operator does to tenants, plans and shared keys."""
 
-import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
@@ -13,13 +13,12 @@ from pydantic import SecretStr
 from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, profiles, table
-from websearch._tenants.table import Item
+from websearch._tenants import counters, table
+from websearch._tenants.table import Changes, Item
 from websearch.admin import (
     _bill,
     _failures,
     _inputs,
-    _items,
     _key_shapes,
     _overview,
     _page,
@@ -27,25 +26,35 @@ from websearch.admin import (
     _tokens,
 )
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
+from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import Deployment
+from websearch.admin._edits import Editor
 from websearch.admin._failures import Failures
 from websearch.admin._import import Import, OnProgress
+from websearch.admin._plans import Plans
 from websearch.admin._records import Table
 from websearch.admin._roster import Roster
 from websearch.admin._secrets import Keys
+from websearch.admin._shared_keys import SharedKeys
+from websearch.admin._standings import Standings
 from websearch.admin._types import (
     AdminError,
+    Details,
     ImportSummary,
     KeyChange,
     KeyLocation,
     Limit,
     NewToken,
+    Plan,
     Reencryption,
     Removal,
+    SharedKey,
     Status,
     Tenant,
     Token,
 )
+
+Reading = bool | Literal["on", "off", "default"]
 
 
 class Admin:
@@ -67,7 +76,12 @@ class Admin:
         self._deployment = Deployment(stack_name, session)
         self._keys = Keys(self._deployment)
         self._table = Table(self._deployment)
-        self._roster = Roster(self._deployment, self._keys, self._table)
+        self._catalog = Catalog(self._deployment)
+        self._editor = Editor(self._catalog, self._table)
+        self._roster = Roster(self._deployment, self._keys, self._table, self._editor)
+        self._standings = Standings(self._deployment, self._catalog, self._keys, self._table)
+        self._plans = Plans(self._catalog, self._table, self._editor)
+        self._shared_keys = SharedKeys(self._catalog, self._keys, self._table)
 
     @property
     def uses_table(self) -> bool:
@@ -79,6 +93,11 @@ class Admin:
         """Where tenants send their tokens, if the stack takes tokens."""
         return self._deployment.outputs.get("TokenApiUrl")
 
+    @property
+    def provider(self) -> str:
+        """The stack's provider, which serves every tenant that has no list."""
+        return self._catalog.usual.provider
+
     # Keys
 
     def set_key(
@@ -87,44 +106,100 @@ class Admin:
         key: str | SecretStr,
         stack: str | None = None,
         *,
+        provider: str | None = None,
         name: str | None = None,
     ) -> KeyChange:
         """Store or replace a tenant's general key, or its key for the key stack `stack`.
 
         This creates a new tenant, and refuses a removed one. A disabled one stays disabled.
-        `name` is the key's name, for a provider that cannot be loaded here or needs several keys.
+        `provider` is the key's provider, if that is not the stack's. `name` is the key's name, for
+        a provider that cannot be loaded here or needs several keys.
         """
-        where = self._where(tenant, stack, name)
+        where = self._where(tenant, stack, provider, name)
         secret = _key_shapes.key(key, where.name)
+        if provider is None and name is None:
+            _key_shapes.check_is_for(self.provider, secret)
         if stack:
             _key_shapes.check_new_name("stack", stack)
         self._roster.look_up(tenant, new=True)
         self._roster.admit(tenant, {})
-        return self._roster.store_key(where, secret)
+        is_unused = False
+        with suppress(AdminError):  # A damaged profile is no reason to refuse a key.
+            listed = self._standings.in_force(tenant).providers
+            is_unused = self._catalog.is_unused(where.name, listed)
+        return replace(self._roster.store_key(where, secret), is_unused=is_unused)
 
     def find_key(
-        self, tenant: str, stack: str | None = None, *, name: str | None = None
+        self,
+        tenant: str,
+        stack: str | None = None,
+        *,
+        provider: str | None = None,
+        name: str | None = None,
     ) -> KeyLocation | None:
         """The key that `set_key` would replace, if there is one. Its value is never returned."""
-        where = self._where(tenant, stack, name)
+        where = self._where(tenant, stack, provider, name)
         return where if self._keys.exists(where) else None
 
     def restore_key(
-        self, tenant: str, stack: str | None = None, *, name: str | None = None
+        self,
+        tenant: str,
+        stack: str | None = None,
+        *,
+        provider: str | None = None,
+        name: str | None = None,
     ) -> None:
         """Go back to the key before the last `set_key`. Doing it again goes forward again."""
-        where = self._where(tenant, stack, name)
+        where = self._where(tenant, stack, provider, name)
         self._roster.look_up(tenant)
         self._keys.restore(where)
 
-    def check(self, tenant: str, stack: str | None = None) -> Answer:
-        """Run one billed search through the deployed function. A failure raises `SearchError`."""
+    def check(
+        self, tenant: str, stack: str | None = None, *, provider: str | None = None
+    ) -> Answer:
+        """Run one billed search through the deployed function. A failure raises `SearchError`.
+
+        With `provider`, no other provider of the tenant's list is tried.
+        """
         _inputs.name("tenant", tenant)
         if stack is not None:
             _inputs.name("stack", stack)
+        if provider is not None:
+            _inputs.name("provider", provider)
         function = self._deployment.outputs["SearchFunction"]
         with Client(function, self._deployment.session) as client:
-            return client.search("python", tenant=tenant, stack=stack, count=1)
+            return client.search("python", tenant=tenant, stack=stack, provider=provider, count=1)
+
+    # A tenant's providers, plan and reading
+
+    def set_providers(
+        self, tenant: str, providers: str | Sequence[str], *, new: bool = False
+    ) -> tuple[str, ...]:
+        """Set the providers to try, in order, and return the list that will hold within 60 s.
+
+        In `"tavily,brave:shared"`, the first uses the tenant's own key and the second the
+        operator's. `"default"` goes back to the plan's list, or else to the stack's provider.
+        """
+        self._change(tenant, self._catalog.list_changes(providers), new)
+        return self.providers(tenant)
+
+    def providers(self, tenant: str) -> tuple[str, ...]:
+        """The tenant's own list of providers, or else its plan's, or else the stack's provider."""
+        self._roster.look_up(tenant)
+        return tuple(map(str, self._standings.in_force(tenant).providers))
+
+    def assign_plan(self, tenant: str, plan: str, *, new: bool = False) -> Status:
+        """Put a tenant on a plan within 60 s, or with `"none"` take it off. Its counts stay."""
+        self._change(tenant, _inputs.plan_changes(plan), new)
+        return self.status(tenant)
+
+    def set_reading(self, tenant: str, reading: Reading, *, new: bool = False) -> bool:
+        """Allow or forbid reading pages, and return which will hold within 60 s.
+
+        `"default"` leaves it to the tenant's plan. Where neither says, reading is off.
+        """
+        self._change(tenant, _inputs.reading_changes(reading), new)
+        return bool(self._standings.in_force(tenant).reading)
 
     # Limits, the switch and restrictions
 
@@ -140,18 +215,15 @@ class Admin:
     ) -> Status:
         """Set the limits that are given, and keep the others.
 
-        Each is a number, `"off"` for no limit, or `"default"` for the stack's. 0 is refused,
-        because it could mean either no limit or no searches.
+        Each is a number, `"off"` for no limit, or `"default"` for the plan's or else the stack's.
+        0 is refused, because it could mean either no limit or no searches.
         """
-        given = {
-            "monthly_budget": monthly_budget,
-            "rate_per_minute": rate_per_minute,
-            "rate_per_second": rate_per_second,
-            "max_in_flight": max_in_flight,
-        }
-        limits = {
-            name: _inputs.limit(name, value) for name, value in given.items() if value is not None
-        }
+        limits = _inputs.limits(
+            monthly_budget=monthly_budget,
+            rate_per_minute=rate_per_minute,
+            rate_per_second=rate_per_second,
+            max_in_flight=max_in_flight,
+        )
         self._prepare_change(tenant, new)
         item = self._table.update(table.item_key(tenant), counters.limit_changes(limits))
         return self._status(tenant, item)
@@ -182,9 +254,10 @@ class Admin:
         clear: bool = False,
         new: bool = False,
     ) -> Restrictions:
-        """Replace the restrictions that are given, keep the others, and return them all.
+        """Replace the restrictions that are given, keep the others, and return all that hold.
 
         They hold for every caller within 60 s. An empty value is refused, and never lifts one.
+        A plan's restrictions hold as well, and cannot be lifted here.
 
         Args:
             safesearch: The most permissive level that the tenant may use.
@@ -200,32 +273,126 @@ class Admin:
             "exclude_domains": exclude_domains,
             "kinds": kinds,
         }
-        named = {name: value for name, value in given.items() if value is not None}
-        parsed, lifted = _inputs.restrictions(named), _inputs.lifted(lift)
-        _inputs.check_servable(parsed, self._deployment.provider)
-        if both := lifted & named.keys():
-            raise AdminError(f"{min(both)} cannot be both set and lifted.")
-        changing = given.keys() if clear else named.keys() | lifted
-        if not changing:
+        changes = _inputs.restriction_changes(given, lift, clear=clear)
+        if not changes:
             raise AdminError("Name a restriction to set or to lift.")
-
-        item = self._prepare_change(tenant, new)
-        if not item:
-            self._table.ensure_tenant(tenant)
-        attributes = profiles.to_item(profiles.item_key(tenant), profiles.Profile(parsed))
-        changes = {name: attributes.get(name) for name in changing}
-        return _restrictions(tenant, self._table.update(profiles.item_key(tenant), changes))
+        self._change(tenant, changes, new)
+        return self._standings.in_force(tenant).restrictions
 
     def restrictions(self, tenant: str) -> Restrictions:
-        """The tenant's restrictions."""
+        """The restrictions that hold for the tenant: its own and its plan's together."""
         self._roster.look_up(tenant)
-        return _restrictions(tenant, self._table.get(profiles.item_key(tenant)))
+        return self._standings.in_force(tenant).restrictions
+
+    # Plans
+
+    def set_plan(
+        self,
+        plan: str,
+        *,
+        monthly_budget: Limit | None = None,
+        rate_per_minute: Limit | None = None,
+        rate_per_second: Limit | None = None,
+        max_in_flight: Limit | None = None,
+        safesearch: str | None = None,
+        include_domains: str | Collection[str] | None = None,
+        exclude_domains: str | Collection[str] | None = None,
+        kinds: str | Collection[str] | None = None,
+        lift: str | Collection[str] = (),
+        clear: bool = False,
+        providers: str | Sequence[str] | None = None,
+        reading: Reading | None = None,
+    ) -> Plan:
+        """Create a plan, or change what is given and keep the rest. Tenants follow within 60 s.
+
+        The arguments are those of `limit`, `restrict`, `set_providers` and `set_reading`. Each
+        limit holds for each tenant on the plan, and not for all of them together.
+        """
+        limits = _inputs.limits(
+            monthly_budget=monthly_budget,
+            rate_per_minute=rate_per_minute,
+            rate_per_second=rate_per_second,
+            max_in_flight=max_in_flight,
+        )
+        restrictions = {
+            "safesearch": safesearch,
+            "include_domains": include_domains,
+            "exclude_domains": exclude_domains,
+            "kinds": kinds,
+        }
+        changes = {
+            **counters.limit_changes(limits),
+            **_inputs.restriction_changes(restrictions, lift, clear=clear),
+            **({} if providers is None else self._catalog.list_changes(providers)),
+            **({} if reading is None else _inputs.reading_changes(reading)),
+        }
+        self._require_limits()
+        return self._plans.set(_inputs.plan(plan), changes)
+
+    def plans(self) -> list[Plan]:
+        """Every plan, sorted by name."""
+        self._require_limits()
+        return self._plans.listed()
+
+    def remove_plan(self, plan: str) -> None:
+        """Remove a plan. That is refused while a tenant is on it."""
+        self._require_limits()
+        self._plans.remove(_inputs.plan(plan))
+
+    # Shared keys
+
+    def set_shared_key(
+        self,
+        provider: str,
+        key: str | SecretStr,
+        *,
+        rate_per_second: int | Literal["off"] | None = None,
+        monthly_budget: int | Literal["off"] | None = None,
+        name: str | None = None,
+    ) -> KeyChange:
+        """Store or replace the operator's key for a provider, which `provider:shared` then uses.
+
+        Its limits hold for all tenants together. The first time, both must be given. `name` is the
+        key's name, for a provider that needs several keys.
+        """
+        self._require_limits()
+        provider = self._catalog.provider(provider).name
+        name = self._catalog.key_name(provider, name)
+        limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
+        return self._shared_keys.store(provider, name, _key_shapes.key(key, name), limits)
+
+    def limit_shared_key(
+        self,
+        provider: str,
+        *,
+        rate_per_second: int | Literal["off"] | None = None,
+        monthly_budget: int | Literal["off"] | None = None,
+    ) -> SharedKey:
+        """Set a shared key's limits that are given, from the next search on, and keep the other."""
+        self._require_limits()
+        limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
+        return self._shared_keys.limit(self._catalog.provider(provider).name, limits)
+
+    def shared_keys(self) -> list[SharedKey]:
+        """Every shared key's limits and this month's use, sorted by provider."""
+        self._require_limits()
+        return self._shared_keys.listed()
+
+    def remove_shared_key(self, provider: str) -> None:
+        """Delete a shared key and its limits, and keep its counts. No list may still name it."""
+        self._require_limits()
+        self._shared_keys.remove(self._catalog.provider(provider).name)
 
     # Reports
 
     def status(self, tenant: str) -> Status:
         """The tenant's state and limits, and how much of them is used."""
         return self._status(tenant, self._roster.look_up(tenant))
+
+    def show(self, tenant: str) -> Details:
+        """All that is known of a tenant, with where each setting comes from."""
+        self._roster.look_up(tenant)
+        return self._standings.details(tenant)
 
     @overload
     def usage(self, tenant: str, month: str | None = None) -> UsageByMonth: ...
@@ -273,23 +440,13 @@ class Admin:
             overview = _overview.of_tenant(self._table, ledger, defaults)
         return _page.render(overview, self._deployment.name, tenant, is_counting=self.uses_table)
 
-    def tenants(self, *, removed: bool = False) -> list[Tenant]:
-        """Every tenant, sorted by name. Removed ones are left out unless `removed` is true."""
-        keys = defaultdict(list)
-        for key in sorted(self._keys.listed(), key=lambda key: (key.stack or "", key.name)):
-            keys[key.tenant].append(key)
-        statuses = {name: self._status(name, {}) for name in keys}
-        restricted = set()
-        for item in self._table.scan():
-            if name := counters.owner(item):
-                statuses[name] = self._status(name, item)
-            elif any(restriction in item for restriction in _inputs.RESTRICTION_NAMES):
-                restricted.add(item["pk"]["S"].removeprefix(profiles.KEY_PREFIX))
-        return [
-            Tenant(**vars(status), keys=tuple(keys[name]), restricted=name in restricted)
-            for name, status in sorted(statuses.items())
-            if removed or status.state != "removed"
-        ]
+    def tenants(self, *, removed: bool = False, plan: str | None = None) -> list[Tenant]:
+        """Every tenant, sorted by name. Removed ones are left out unless `removed` is true.
+
+        With `plan`, it gives only those on that plan, and with `"none"` those on no plan.
+        """
+        tenants = self._standings.tenants() if plan is None else self._standings.on_plan(plan)
+        return [tenant for tenant in tenants if removed or tenant.state != "removed"]
 
     def failures(self, tenant: str, since: str | timedelta = "1d") -> list[Failures]:
         """The tenant's failures in the log, grouped by outcome and cause, the commonest first.
@@ -328,13 +485,21 @@ class Admin:
 
     # Joining and leaving
 
-    def create(self, tenant: str) -> Status:
-        """Make a new tenant, which has the stack's limits and no key yet.
+    def create(
+        self, tenant: str, plan: str | None = None, providers: str | Sequence[str] | None = None
+    ) -> Status:
+        """Make a new tenant, with a plan or a list of providers if they are given, and no key.
 
         A name that is in use, or was a removed tenant's, raises `TenantExists`. Of two calls that
         race for a name, one gets it.
         """
-        return self._status(tenant, self._roster.create(tenant))
+        changes = {
+            **({} if plan is None else _inputs.plan_changes(plan)),
+            **({} if providers is None else self._catalog.list_changes(providers)),
+        }
+        if changes:
+            self._require_limits()
+        return self._status(tenant, self._roster.create(tenant, changes))
 
     def import_csv(
         self,
@@ -347,9 +512,10 @@ class Admin:
     ) -> ImportSummary:
         """Store the tenants in a CSV file, given as a path or as a binary stream.
 
-        The header has `tenant`, and any of `key`, `stack` and the limits' names. An empty cell
-        changes nothing. If any row is wrong, this raises `BadRows` and writes nothing. A failure or
-        a `KeyboardInterrupt` stops the writing, and says how far it got. Then run it again.
+        The header has `tenant`, and any of `key`, `provider`, `stack`, `plan`, `providers` and the
+        limits' names. An empty cell changes nothing. If any row is wrong, this raises `BadRows` and
+        writes nothing. A failure or a `KeyboardInterrupt` stops the writing, and says how far it
+        got. Then run it again.
 
         Args:
             new: Allow new names that come with no key, or that look like a number or a date.
@@ -367,7 +533,7 @@ class Admin:
         return checked.summary
 
     def remove(self, tenant: str, *, name: str | None = None) -> Removal:
-        """Switch a tenant off, and delete its tokens, keys, restrictions and limits for good.
+        """Switch a tenant off, and delete its tokens, keys and settings for good.
 
         Its usage stays, for the bill, and so does any secret that is no provider's key. `name` is
         one more key's name, as for `set_key`. It is safe to run again, as it must be after an
@@ -403,16 +569,18 @@ class Admin:
     def signup_policy(self) -> dict[str, Any]:
         """The least IAM policy for code that signs tenants up.
 
-        It allows `create`, `set_key`, `limit`, `restrict`, `disable`, `enable`, the token methods
-        and the reports on one tenant. It cannot read a key, list tenants, import or remove.
+        It allows every method that changes or reports on one tenant, except `check`, `restore_key`
+        and `remove`. It cannot read a key, list tenants, import, or change a plan or a shared key.
         """
         return _policies.for_signup(self._deployment)
 
-    def _where(self, tenant: str, stack: str | None, name: str | None) -> KeyLocation:
+    def _where(
+        self, tenant: str, stack: str | None, provider: str | None, name: str | None
+    ) -> KeyLocation:
         return KeyLocation(
             _inputs.name("tenant", tenant),
             None if stack is None else _inputs.name("stack", stack),
-            self._deployment.key_name() if name is None else _inputs.name("name", name),
+            self._catalog.key_name(provider, name),
         )
 
     def _key_names_with(self, name: str | None) -> list[str]:
@@ -420,7 +588,14 @@ class Admin:
         return known if name is None else [*known, _inputs.name("name", name)]
 
     def _status(self, tenant: str, item: Item) -> Status:
-        return _items.status(tenant, item, self._deployment.default_limits, time.time())
+        return self._standings.status(tenant, item)
+
+    def _change(self, tenant: str, changes: Changes, new: bool) -> None:
+        """Change a tenant's profile. A new tenant gets its own item only once that has worked."""
+        item = self._prepare_change(tenant, new)
+        self._editor.change_tenant(tenant, changes)
+        if not item:
+            self._table.ensure_tenant(tenant)
 
     def _prepare_change(self, tenant: str, new: bool) -> Item:
         """Refuse a change that searches would ignore, and otherwise look the tenant up."""
@@ -433,13 +608,3 @@ class Admin:
                 f"The stack {self._deployment.name} has TenantLimits=false, so searches would "
                 "ignore this. Deploy it with TenantLimits=true."
             )
-
-
-def _restrictions(tenant: str, item: Item) -> Restrictions:
-    try:
-        return profiles.from_item(item).restrictions
-    except table.UnreadableItem:
-        raise AdminError(
-            f"A stored restriction of {tenant} cannot be read, so its searches fail. "
-            "Run restrict with --clear and every restriction that should hold."
-        ) from None

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,9 +14,12 @@ from pydantic import SecretStr
 from websearch._background import in_background
 from websearch._contract.text import plain
 from websearch._settings import Limits
-from websearch._tenants import counters
-from websearch.admin import _inputs, _key_shapes, _sheet
+from websearch._tenants import counters, profiles
+from websearch._tenants.table import Changes
+from websearch.admin import _edits, _inputs, _key_shapes, _sheet
+from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import Deployment, until
+from websearch.admin._edits import Editor, View
 from websearch.admin._records import Table
 from websearch.admin._roster import Roster, did_you_mean
 from websearch.admin._secrets import Keys
@@ -44,10 +47,11 @@ _TOTALS = ("total", "totals", "sum")
 
 @dataclass
 class _Entry:
-    """All that the file says about one tenant, which may have a row for each of its stacks."""
+    """All that the file says about one tenant, which may have a row for each of its keys."""
 
     first_row: int
     limits: dict[str, int | None] = field(default_factory=dict)
+    settings: Changes = field(default_factory=dict)  # its plan and its list of providers
     keys: dict[KeyLocation, SecretStr] = field(default_factory=dict)
 
 
@@ -67,7 +71,9 @@ class Import:
         self._key_name = key_name
         self._new = new
         self._deployment = deployment
-        self._roster = Roster(deployment, keys, store)
+        self._catalog = Catalog(deployment)
+        self._editor = Editor(self._catalog, store)
+        self._roster = Roster(deployment, keys, store, self._editor)
         self._entries: dict[str, _Entry] = {}
 
         problems = []
@@ -79,11 +85,16 @@ class Import:
 
         stored_keys = set(keys.listed())
         known: dict[str, State] = {key.tenant: "enabled" for key in stored_keys}
-        for item in store.scan(*counters.STATE_ATTRIBUTES):
+        scan = store.scan(*counters.STATE_ATTRIBUTES, *_edits.ATTRIBUTES)
+        view, items = _edits.scanned(self._catalog, scan)
+        for item in items:
             if tenant := counters.owner(item):
                 known[tenant] = counters.state(item)
-        refused = {number for number, _ in problems}
-        problems += [each for each in self._conflicts(known) if each[0] not in refused]
+            elif tenant := profiles.owner(item):
+                known.setdefault(tenant, "enabled")
+        for found in (self._conflicts(known), self._bad_settings(view)):
+            refused = {number for number, _ in problems}
+            problems += [each for each in found if each[0] not in refused]
         if problems:
             raise BadRows(problems)
 
@@ -96,6 +107,9 @@ class Import:
             keys=sum(len(entry.keys) for entry in entries),
             existing_keys=sum(key in stored_keys for entry in entries for key in entry.keys),
             new_names=new_names,
+            plans=sum("plan" in entry.settings for entry in entries),
+            lists=sum("providers" in entry.settings for entry in entries),
+            unused_keys=tuple(self._unused_keys(view)),
         )
 
     def write(self, progress: OnProgress | None) -> None:
@@ -140,9 +154,14 @@ class Import:
             stop.set()
 
     def _write_tenant(self, tenant: str) -> None:
-        """The limits go first, so that an interruption never leaves a key without its budget."""
+        """Limits come before what they limit, so that an interruption never lifts a budget."""
         entry = self._entries[tenant]
-        self._roster.admit(tenant, counters.limit_changes(entry.limits))
+        own = {name: limit for name, limit in entry.limits.items() if limit is not None}
+        self._roster.admit(tenant, counters.limit_changes(own))
+        if entry.settings:
+            self._editor.change_tenant(tenant, entry.settings)
+        if own != entry.limits:  # Those that go back to the default may need the new plan's.
+            self._roster.admit(tenant, counters.limit_changes(entry.limits))
         for where, key in entry.keys.items():
             self._roster.store_key(where, key)
 
@@ -173,20 +192,49 @@ class Import:
             _key_shapes.check_new_name("stack", stack)
         entry = self._entries.setdefault(tenant, _Entry(row.number))
 
+        for name in (*Limits._fields, "plan", "providers"):
+            if name in cells and not self._deployment.uses_table:
+                raise AdminError(f"{name} would do nothing: the stack has TenantLimits=false.")
         for name in Limits._fields:
             if name in cells:
-                if not self._deployment.uses_table:
-                    raise AdminError(f"{name} would do nothing: the stack has TenantLimits=false.")
                 limit = _limit(name, cells[name])
                 if entry.limits.setdefault(name, limit) != limit:
                     raise AdminError(f"An earlier row gives this tenant another {name}.")
+        if "plan" in cells:
+            _add_settings(entry, _inputs.plan_changes(cells["plan"]), "plan")
+        if "providers" in cells:
+            _add_settings(entry, self._catalog.list_changes(cells["providers"]), "list")
         if "key" in cells:
-            where = KeyLocation(tenant, stack, self._key_name or self._deployment.key_name())
+            provider = cells.get("provider")
+            key_name = self._catalog.key_name(provider, self._key_name)
             if _NOT_A_KEY.fullmatch(cells["key"]):
                 raise AdminError("key is a number, a formula or an error, and not a key.")
-            key = _key_shapes.key(cells["key"], where.name)
-            if entry.keys.setdefault(where, key) != key:
+            key = _key_shapes.key(cells["key"], key_name)
+            if not provider and not self._key_name:
+                _key_shapes.check_is_for(self._catalog.usual.provider, key)
+            if entry.keys.setdefault(KeyLocation(tenant, stack, key_name), key) != key:
                 raise AdminError("An earlier row gives this tenant and stack another key.")
+        elif "provider" in cells:
+            raise AdminError(
+                "provider names the provider of the row's key, and the row has no key. "
+                "A tenant's list goes in the column providers."
+            )
+
+    def _bad_settings(self, view: View) -> Iterator[tuple[int, str]]:
+        """The rows whose plan or list the commands that set those would refuse."""
+        for tenant, entry in self._entries.items():
+            try:
+                if entry.settings:
+                    view.checked(view.get(profiles.item_key(tenant)), entry.settings)
+            except AdminError as error:
+                yield entry.first_row, str(error)
+
+    def _unused_keys(self, view: View) -> Iterator[KeyLocation]:
+        for tenant, entry in self._entries.items():
+            with suppress(AdminError):  # A damaged profile is no reason to refuse a key.
+                own = _edits.changed(view.get(profiles.item_key(tenant)), entry.settings)
+                listed = view.in_force(own).providers or [self._catalog.usual]
+                yield from (key for key in entry.keys if self._catalog.is_unused(key.name, listed))
 
     def _conflicts(self, known: Mapping[str, State]) -> list[tuple[int, str]]:
         """The rows that would bring a removed tenant back, or create one by accident."""
@@ -235,6 +283,12 @@ class Import:
             f"tenant differs from {whom} only in letter case or zeros. "
             "If it is really another tenant, create it first."
         )
+
+
+def _add_settings(entry: _Entry, changes: Changes, what: str) -> None:
+    if any(entry.settings.get(name, value) != value for name, value in changes.items()):
+        raise AdminError(f"An earlier row gives this tenant another {what}.")
+    entry.settings = {**entry.settings, **changes}
 
 
 def _limit(name: str, cell: str) -> int | None:

@@ -6,20 +6,21 @@ from collections.abc import Collection, Mapping
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.names import NAME, NAME_RULE
-from websearch._contract.request import parse
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
 from websearch._contract.usage import checked_month
-from websearch._tenants import counters
+from websearch._tenants import counters, profiles
+from websearch._tenants.profiles import Profile
+from websearch._tenants.table import Changes
+from websearch.admin._key_shapes import check_new_name
 from websearch.admin._types import AdminError
-from websearch.providers import BUILT_IN, Provider
-from websearch.providers.interface import rehearse
 
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
 MAX_DAYS = 36500
 RESTRICTION_NAMES = ("safesearch", "include_domains", "exclude_domains", "kinds")
 NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
+_NAMES_IN_A_MESSAGE = 5
 
 
 def name(what: str, value: object) -> str:
@@ -39,9 +40,23 @@ def limit(what: str, value: object) -> int | None:
         raise AdminError(f"{what} must be a whole number in plain digits, off or default.")
     if value == 0:
         raise AdminError(
-            f"{what} of 0 is ambiguous. Write off for no limit, or disable the tenant to stop it."
+            f"{what} of 0 is ambiguous. Write off for no limit, or disable a tenant to stop it."
         )
     return value
+
+
+def limits(**given: object) -> dict[str, int | None]:
+    """Each limit that is not `None`, as `limit` gives it."""
+    return {what: limit(what, value) for what, value in given.items() if value is not None}
+
+
+def plan(value: object) -> str:
+    """The name of a plan."""
+    text = name("plan", value)
+    check_new_name("plan", text)
+    if text.lower() in ("none", "default"):
+        raise AdminError("No plan can be named none or default. A tenant with no plan has none.")
+    return text
 
 
 def month(value: object) -> str:
@@ -85,22 +100,47 @@ def restrictions(named: Mapping[str, object]) -> Restrictions:
     return parsed
 
 
-def check_servable(parsed: Restrictions, provider: Provider | None) -> None:
-    """Refuse included domains that the provider could not be told of."""
-    if provider and provider.name in BUILT_IN:
-        allowed = Restrictions(include_domains=parsed.include_domains)
-        try:
-            rehearse(provider, allowed.narrow(parse({"query": "rehearsal"})))
-        except InvalidRequest as error:
-            raise AdminError(error.message) from None
-
-
-def lifted(names: str | Collection[str]) -> set[str]:
-    """The names of restrictions to lift."""
-    found = {names} if isinstance(names, str) else set(names)
-    if not found <= set(RESTRICTION_NAMES):
+def restriction_changes(
+    given: Mapping[str, object], lift: str | Collection[str], *, clear: bool
+) -> Changes:
+    """The changes that set the restrictions that are not `None`, and lift others."""
+    named = {what: value for what, value in given.items() if value is not None}
+    lifted = {lift} if isinstance(lift, str) else set(lift)
+    parsed = restrictions(named)
+    if not lifted <= set(RESTRICTION_NAMES):
         raise AdminError(f"lift takes only {', '.join(RESTRICTION_NAMES)}.")
-    return found
+    if both := lifted & named.keys():
+        raise AdminError(f"{min(both)} cannot be both set and lifted.")
+    return setting(Profile(parsed), *(RESTRICTION_NAMES if clear else named.keys() | lifted))
+
+
+def plan_changes(value: object) -> Changes:
+    """The changes that put a tenant on a plan, or with `none` take it off."""
+    is_none = isinstance(value, str) and value.lower() == "none"
+    return setting(Profile(plan=None if is_none else plan(value)), "plan")
+
+
+def reading_changes(value: object) -> Changes:
+    """The changes that allow reading pages, forbid it, or leave it to the next setting."""
+    choices = {"on": True, "off": False, "default": None}
+    if isinstance(value, str) and value in choices:
+        return setting(Profile(reading=choices[value]), "reading")
+    if not isinstance(value, bool):
+        raise AdminError("reading must be on, off or default.")
+    return setting(Profile(reading=value), "reading")
+
+
+def setting(profile: Profile, *names: str) -> Changes:
+    """The changes that give the named attributes the values that they have in a profile."""
+    item = profiles.to_item({}, profile)
+    return {what: item.get(what) for what in names}
+
+
+def some_of(names: Collection[str]) -> str:
+    """Stored names for a sentence, with only the first few of many."""
+    shown = ", ".join(sorted(names)[:_NAMES_IN_A_MESSAGE])
+    others = len(names) - _NAMES_IN_A_MESSAGE
+    return f"{shown} and {others} more" if others > 0 else shown
 
 
 def _empty(what: str) -> AdminError:

@@ -35,7 +35,8 @@ _CREDENTIAL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._~+/-]*=*")
 _FIELD_FOR_A_KEY = re.compile(r".*(key|token|secret|value)", re.IGNORECASE)
 
 # No key needs one of these prefixes, but a name that has one is far more likely a key.
-_PREFIXED = re.compile(r"(BSA|tvly-|pplx-)[\w-]{17,}")
+_PREFIXES = {"BSA": "brave", "tvly-": "tavily", "pplx-": "perplexity"}
+_PREFIXED = re.compile(rf"({'|'.join(_PREFIXES)})[\w-]{{17,}}")
 _WORD = r"([A-Z]?[a-z]+|[A-Z]{1,4}|[0-9]{1,4})"
 _WORDS = re.compile(rf"{_WORD}([-_.]{_WORD})*")
 
@@ -59,6 +60,19 @@ def key(value: object, key_name: str) -> SecretStr:
     if fault := _fault(found.get_secret_value(), key_name):
         raise _refusal(fault)
     return found
+
+
+def check_is_for(provider: str, key: SecretStr) -> None:
+    """Refuse a key for a provider that nobody named, if it is plainly another's.
+
+    It would replace a working key, and then be sent to the wrong company.
+    """
+    match = _PREFIXED.fullmatch(key.get_secret_value())
+    if match and provider in BUILT_IN and (other := _PREFIXES[match[1]]) != provider:
+        raise AdminError(
+            f"That looks like a key for {other}, and the stack's provider is {provider}. "
+            "Name the key's provider. Nothing was stored."
+        )
 
 
 def looks_like_a_key(name: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from websearch._tenants import profiles, shared, tokens
 from websearch.admin._deployment import Deployment
 from websearch.admin._types import AdminError
 
@@ -18,22 +19,32 @@ def for_caller(deployment: Deployment, tenant: str) -> Policy:
 
 
 def for_signup(deployment: Deployment) -> Policy:
-    """The least policy for code that signs tenants up. It reads no key, and deletes no secret."""
+    """The least policy for code that signs tenants up.
+
+    It reads no key and deletes no secret. Of the table, it changes only tenants' own items, their
+    profiles and their tokens: no plan, no shared key, and no settled day.
+    """
     _, partition, _, region, account, _ = deployment.arn.split(":", 5)
 
     def arn(service: str, resource: str) -> str:
         return f"arn:{partition}:{service}:{region}:{account}:{resource}"
 
+    secrets = arn("secretsmanager", f"secret:{deployment.outputs['SecretPrefix']}")
+    table = arn("dynamodb", f"table/{deployment.table_name}")
+
+    def update(operator: str, *patterns: str) -> dict[str, Any]:
+        keys = {f"ForAllValues:{operator}": {"dynamodb:LeadingKeys": list(patterns)}}
+        return _allow("dynamodb", ["UpdateItem"], table) | {"Condition": keys}
+
+    secret_actions = ["CreateSecret", "DescribeSecret", "RestoreSecret", "UpdateSecret"]
     statements = [
         _allow("cloudformation", ["DescribeStacks"], deployment.arn),
-        _allow(
-            "secretsmanager",
-            ["CreateSecret", "DescribeSecret", "RestoreSecret", "UpdateSecret"],
-            arn("secretsmanager", f"secret:{deployment.outputs['SecretPrefix']}/*"),
-        ),
-        _allow(
-            "dynamodb", ["GetItem", "UpdateItem"], arn("dynamodb", f"table/{deployment.table_name}")
-        ),
+        _allow("secretsmanager", secret_actions, f"{secrets}/*"),
+        _allow("secretsmanager", secret_actions, f"{secrets}/{shared.OWNER}/*")
+        | {"Effect": "Deny"},
+        _allow("dynamodb", ["GetItem"], table),
+        update("StringNotLike", "*#*"),
+        update("StringLike", f"{profiles.KEY_PREFIX}*", f"{tokens.KEY_PREFIX}*"),
     ]
     if deployment.kms_key:
         use = _allow("kms", ["Decrypt", "Encrypt", "GenerateDataKey"], deployment.kms_key)

@@ -1,11 +1,11 @@
 """The operator's reads and writes of the limits table.
 
-Every change is one write to just the attributes that it names. So it cannot undo a search's count,
-or what another operator changed at the same moment.
+Every change is one write, either to just the attributes that it names, or on the condition that the
+item is still as it was read. So it cannot undo a search's count, or another operator's change.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from websearch._tenants import table
@@ -75,9 +75,48 @@ class Table:
 
     def update_if(self, condition: str | None, key: Item, changes: Changes) -> Item | None:
         """Like `update`, but return `None` if the condition fails or the format is a later one."""
-        names = {"#format": "format"}
-        values: dict[str, Any] = {":format": table.number(table.FORMAT)}
-        assignments, removals = ["#format = :format"], []
+        known_format = "attribute_not_exists(#format) OR #format = :format"
+        return self._write(
+            key,
+            {"format": table.number(table.FORMAT), **changes},
+            f"({known_format}) AND ({condition})" if condition else known_format,
+            names={"#format": "format"},
+            values={":format": table.number(table.FORMAT)},
+        )
+
+    def swap(self, key: Item, old: Item, new: Item, attributes: Collection[str]) -> bool:
+        """Give attributes their values in `new`, but only if all still have those in `old`.
+
+        An empty `old` stands for an item that does not exist. Returns whether it was written.
+        """
+        conditions = ["attribute_exists(pk)" if old else "attribute_not_exists(pk)"]
+        names, values = {}, {}
+        for index, name in enumerate(attributes):
+            names[f"#old{index}"] = name
+            if name in old:
+                conditions.append(f"#old{index} = :old{index}")
+                values[f":old{index}"] = old[name]
+            else:
+                conditions.append(f"attribute_not_exists(#old{index})")
+        changes = {name: new.get(name) for name in attributes}
+        return bool(self._write(key, changes, " AND ".join(conditions), names, values))
+
+    def delete(self, key: Item) -> Item:
+        """Delete an item, and return what it held."""
+        return dict(
+            self._call("delete_item", Key=key, ReturnValues="ALL_OLD").get("Attributes", {})
+        )
+
+    def _write(
+        self,
+        key: Item,
+        changes: Changes,
+        condition: str,
+        names: dict[str, str],
+        values: dict[str, Any],
+    ) -> Item | None:
+        """Make one conditional write. `names` and `values` are those that the condition uses."""
+        assignments, removals = [], []
         for index, (name, value) in enumerate(changes.items()):
             names[f"#a{index}"] = name
             if value is None:
@@ -85,30 +124,21 @@ class Table:
             else:
                 assignments.append(f"#a{index} = :a{index}")
                 values[f":a{index}"] = value
-        expression = "SET " + ", ".join(assignments)
-        if removals:
-            expression += " REMOVE " + ", ".join(removals)
-        known_format = "attribute_not_exists(#format) OR #format = :format"
-        whole_condition = f"({known_format}) AND ({condition})" if condition else known_format
+        clauses = {"SET": assignments, "REMOVE": removals}
+        expression = " ".join(f"{verb} {', '.join(each)}" for verb, each in clauses.items() if each)
 
         with ignoring("ConditionalCheckFailed"):
             reply = self._call(
                 "update_item",
                 Key=key,
                 UpdateExpression=expression,
-                ConditionExpression=whole_condition,
+                ConditionExpression=condition,
                 ExpressionAttributeNames=names,
                 ExpressionAttributeValues=values,
                 ReturnValues="ALL_NEW",
             )
             return dict(reply["Attributes"])
         return None
-
-    def delete(self, key: Item) -> Item:
-        """Delete an item, and return what it held."""
-        return dict(
-            self._call("delete_item", Key=key, ReturnValues="ALL_OLD").get("Attributes", {})
-        )
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
         return self._aws.call(method, TableName=self._name, **arguments)

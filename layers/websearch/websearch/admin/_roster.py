@@ -14,6 +14,7 @@ from websearch._tenants import counters, profiles, table, tokens
 from websearch._tenants.table import Changes, Item
 from websearch.admin import _inputs, _key_shapes, _tokens
 from websearch.admin._deployment import DENIED, Deployment, ignoring
+from websearch.admin._edits import Editor, owner
 from websearch.admin._records import Table, was_removed
 from websearch.admin._secrets import Keys
 from websearch.admin._types import (
@@ -27,34 +28,48 @@ from websearch.admin._types import (
 
 
 class Roster:
-    """The tenants of one stack. Each has an item in the table, or secrets, or both."""
+    """The tenants of one stack. Each has at least one of an item, a profile and a secret."""
 
-    def __init__(self, deployment: Deployment, keys: Keys, store: Table) -> None:
+    def __init__(self, deployment: Deployment, keys: Keys, store: Table, editor: Editor) -> None:
         self._deployment = deployment
         self._keys = keys
         self._table = store
+        self._editor = editor
 
     def look_up(self, tenant: str, *, new: bool = False, advice: str = "") -> Item:
-        """A known tenant's item. It is empty if the tenant is new, or has only a key."""
+        """A known tenant's item. It is empty if the tenant is new, or has not needed one."""
         item = self._table.get(table.item_key(_inputs.name("tenant", tenant)))
-        if item or (new and not _key_shapes.looks_like_a_key(tenant)) or self._has_secret(tenant):
+        if item or (new and not _key_shapes.looks_like_a_key(tenant)):
+            return item
+        if self._has_secret(tenant) or self._table.get(profiles.item_key(tenant)):
             return item
         _key_shapes.check_new_name("tenant", tenant)
         hint = did_you_mean(tenant, set(self._names()))
         raise UnknownTenant(f"No tenant is named {tenant}. {hint}{advice}")
 
-    def create(self, tenant: str) -> Item:
-        """Take a name that nothing uses, and return the new tenant's item."""
+    def create(self, tenant: str, changes: Changes) -> Item:
+        """Take a name that nothing uses, with its first settings, and return the tenant's item.
+
+        The one write that takes the name also stores the plan. So of two calls one wins, and
+        however a call ends, the tenant never exists without its plan.
+        """
         _key_shapes.check_new_name("tenant", _inputs.name("tenant", tenant))
-        other_items = (profiles.item_key(tenant), tokens.item_key(tenant))
+        profile = self._editor.view.checked({}, changes)
+        other_items = (table.item_key(tenant), tokens.item_key(tenant))
         is_used = self._has_secret(tenant) or any(map(self._table.get, other_items))
-        if not is_used and (
-            item := self._table.update_if(counters.IS_NEW, table.item_key(tenant), {})
-        ):
-            return item
-        raise TenantExists(
-            f"The name {tenant} is taken, by a tenant that exists or was removed. Choose another."
-        )
+        if is_used or not self._editor.start_tenant(tenant, profile):
+            raise TenantExists(
+                f"The name {tenant} is taken, by a tenant that exists or was removed. "
+                "Choose another."
+            )
+        item = self.admit(tenant, {})
+        try:
+            self._editor.view.check_names(changes)
+        except AdminError as error:  # Taking the plan back would free the tenant from its limits.
+            raise AdminError(
+                f"{tenant} was created, but what it was given was removed just now. {error}"
+            ) from None
+        return item
 
     def store_key(self, where: KeyLocation, key: SecretStr) -> KeyChange:
         """Store a key for a tenant that `admit` has let in, unless it is removed meanwhile."""
@@ -68,15 +83,16 @@ class Roster:
             fate = "Its new key was not kept."
         raise AdminError(f"{where.tenant} was removed just now. {fate}")
 
-    def admit(self, tenant: str, changes: Changes) -> None:
+    def admit(self, tenant: str, changes: Changes) -> Item:
         """Change a tenant's item, creating it if need be, unless the tenant was removed.
 
         The item makes a new tenant known at once, while the listing of secrets lags.
         """
         key = table.item_key(tenant)
-        if not self._table.update_if(counters.IS_NOT_REMOVED, key, changes):
-            self._table.ensure_tenant(tenant)  # This raises if the cause was a later format.
-            raise was_removed(tenant)
+        if item := self._table.update_if(counters.IS_NOT_REMOVED, key, changes):
+            return item
+        self._table.ensure_tenant(tenant)  # This raises if the cause was a later format.
+        raise was_removed(tenant)
 
     def remove(self, tenant: str, key_names: Collection[str]) -> Removal:
         """Switch a tenant off, and delete all that it has but its usage and others' secrets."""
@@ -106,7 +122,7 @@ class Roster:
     def _names(self) -> Iterator[str]:
         with ignoring(DENIED):  # A sign-up role may not list tenants.
             yield from (key.tenant for key in self._keys.listed(deleted=True))
-            yield from filter(None, map(counters.owner, self._table.scan("pk")))
+            yield from filter(None, map(owner, self._table.scan("pk")))
 
 
 def did_you_mean(tenant: str, names: Collection[str]) -> str:

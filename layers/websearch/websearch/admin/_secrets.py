@@ -94,6 +94,11 @@ class Keys:
         """Whether the secret exists, even if it is scheduled for deletion. This does not lag."""
         return bool(self._describe(where))
 
+    def is_current(self, where: KeyLocation) -> bool:
+        """Whether the secret exists, and is not scheduled for deletion. This does not lag."""
+        described = self._describe(where)
+        return described is not None and "DeletedDate" not in described
+
     def listed(self, tenant: str | None = None, *, deleted: bool = False) -> Iterator[KeyLocation]:
         """The keys of one tenant, or of all. A new key can take five minutes to be listed."""
         return filter(None, map(_location, self._secret_ids(tenant, deleted=deleted)))

@@ -13,7 +13,7 @@ from websearch._contract.text import plain
 from websearch._settings import Limits
 from websearch.admin._types import AdminError, BadRows
 
-COLUMNS = ("tenant", "key", "stack", *Limits._fields)
+COLUMNS = ("tenant", "key", "provider", "stack", "plan", "providers", *Limits._fields)
 
 _SEPARATORS = ",;\t|"
 

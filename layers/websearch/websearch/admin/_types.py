@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from websearch._contract.restrictions import Restrictions
 from websearch._tenants.counters import State as State
 
-# A number above 0, "off" for no limit, or "default" for the stack's.
+# A number above 0, "off" for no limit, or "default" for the plan's or the stack's.
 Limit = int | Literal["off", "default"]
+# Whose setting holds for a tenant.
+Origin = Literal["tenant", "plan", "stack"]
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,17 @@ class KeyLocation:
 
 @dataclass(frozen=True)
 class KeyChange:
-    """What `set_key` did.
+    """What `set_key` or `set_shared_key` did.
 
     Attributes:
         outcome: `unchanged` means that the same key was already stored.
         state: The tenant's state now. A disabled tenant stays disabled.
+        is_unused: Whether the key's provider is missing from the tenant's list.
     """
 
     outcome: Literal["created", "replaced", "unchanged"]
     state: State
+    is_unused: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,23 +55,43 @@ class Status(Usage):
     Attributes:
         limits: Each limit in force, by name. It is `unreadable` if what is stored is not a whole
             number. The tenant's searches then fail until that limit is set again.
-        own_limits: The names of the limits that the tenant has in place of the stack's.
+        own_limits: The names of the limits that are the tenant's own.
         this_minute: The searches so far in this minute.
         in_flight: The searches that are running. Without a budget or a cap, they are not tracked.
+        plan: The name of the tenant's plan, if it is on one.
+        plan_limits: The names of the limits that come from the plan. The rest are the stack's.
     """
 
     limits: Mapping[str, int | Literal["off", "unreadable"]]
     own_limits: frozenset[str]
     this_minute: int
     in_flight: int
+    plan: str | None
+    plan_limits: frozenset[str]
+
+    def origin(self, limit: str) -> Origin:
+        """Where a limit comes from."""
+        if limit in self.own_limits:
+            return "tenant"
+        return "plan" if limit in self.plan_limits else "stack"
 
 
 @dataclass(frozen=True)
 class Tenant(Status):
-    """A tenant's status, with where its keys are and whether it has any restriction."""
+    """A tenant's status, with its providers and its keys.
+
+    Attributes:
+        keys: Where the tenant's own keys are.
+        restricted: Whether it or its plan has any restriction.
+        providers: The list in force, such as `("tavily", "brave:shared")`. It is empty if the
+            tenant's settings cannot be read.
+        missing_keys: The entries of that list whose general key, or shared key, is not stored.
+    """
 
     keys: tuple[KeyLocation, ...]
     restricted: bool
+    providers: tuple[str, ...]
+    missing_keys: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -102,6 +127,56 @@ class Reencryption:
 
 
 @dataclass(frozen=True)
+class Details(Tenant):
+    """All that is known of a tenant.
+
+    Attributes:
+        restrictions: Those in force, which are its own and its plan's together.
+        own_restrictions: Those that are its own.
+        providers_from: Where its list comes from.
+        reading: Whether it may read pages.
+        reading_from: Where that setting comes from.
+        tokens: Its tokens, oldest first, expired ones included.
+    """
+
+    restrictions: Restrictions
+    own_restrictions: Restrictions
+    providers_from: Origin
+    reading: bool
+    reading_from: Origin
+    tokens: tuple[Token, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A named set of limits, restrictions and providers.
+
+    Attributes:
+        limits: The limits that it sets, by name. The others are the stack's.
+        providers: Its list, which is empty if it leaves that to the stack.
+        reading: Whether its tenants may read pages, or `None` if it does not say.
+        tenants: How many tenants are on it.
+    """
+
+    name: str
+    limits: Mapping[str, int | Literal["off"]]
+    restrictions: Restrictions
+    providers: tuple[str, ...]
+    reading: bool | None
+    tenants: int
+
+
+@dataclass(frozen=True)
+class SharedKey:
+    """The operator's key for a provider: its limits, and all tenants' searches this month (UTC)."""
+
+    provider: str
+    month: str
+    searches: int
+    limits: Mapping[str, int | Literal["off", "unreadable"]]
+
+
+@dataclass(frozen=True)
 class Removal:
     """What `remove` did.
 
@@ -130,6 +205,9 @@ class ImportSummary:
         existing_keys: Those of them for which a key was already listed. If it differs, it is
             replaced.
         new_names: The names of the new tenants, in the file's order.
+        plans: The tenants whose plan the file sets.
+        lists: The tenants whose list of providers the file sets.
+        unused_keys: The keys in the file whose provider is not in their tenant's list.
     """
 
     tenants: int
@@ -138,6 +216,9 @@ class ImportSummary:
     keys: int
     existing_keys: int
     new_names: tuple[str, ...]
+    plans: int = 0
+    lists: int = 0
+    unused_keys: tuple[KeyLocation, ...] = ()
 
 
 class AdminError(Exception):

@@ -15,7 +15,7 @@ from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
-from websearch.cli import own_usage, search, stack, stdio, tenant
+from websearch.cli import own_usage, plan, search, sharing, stack, stdio, tenant
 from websearch.cli.common import CommandError
 from websearch.cli.registry import Commands
 
@@ -69,6 +69,8 @@ def build_parser() -> ArgumentParser:
     own_usage.add_arguments(commands.parser("usage", "show one tenant its own usage"))
     stdio.add_arguments(commands.parser("mcp", "serve MCP on standard input and output"))
     tenant.add_commands(commands.parser("tenant", "manage tenants"))
+    plan.add_commands(commands.group("plan", "manage plans"))
+    sharing.add_commands(commands.group("shared", "manage the keys that tenants share"))
     stack.add_commands(commands)
     return parser
 

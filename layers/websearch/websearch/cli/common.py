@@ -1,4 +1,4 @@
-"""What the commands share: naming a deployment, the choice of a client, and advice."""
+"""What the commands share: naming a deployment, and the choice of a client."""
 
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -6,16 +6,9 @@ from typing import Any
 
 import websearch
 from websearch._clients.base import BaseClient
-from websearch._contract.errors import (
-    Disabled,
-    MissingSecret,
-    ProviderAuth,
-    QuotaExceeded,
-    SearchError,
-)
 from websearch._contract.names import tenant_name
-from websearch.admin import Admin, AdminError, UnknownTenant
-from websearch.admin._deployment import DENIED, Deployment, ignoring
+from websearch.admin import Admin
+from websearch.admin._deployment import Deployment
 
 DEFAULT_STACK_NAME = "websearch"
 
@@ -97,49 +90,3 @@ def tenant_arguments(arguments: Namespace, tenant: str) -> str:
     if stack_name(arguments) == DEFAULT_STACK_NAME:
         return tenant
     return f"{tenant} --stack-name {stack_name(arguments)}"
-
-
-def advise_operator(
-    error: SearchError, arguments: Namespace, tenant: str, stack: str | None
-) -> None:
-    """Add the command that mends a tenant's failure."""
-    whom = tenant_arguments(arguments, tenant)
-    key_stack = f" --key-stack {stack}" if stack else ""
-    set_key = f"websearch tenant set-key {whom}{key_stack}"
-    if isinstance(error, MissingSecret):
-        # Under a mistyped name, storing a key would create a tenant.
-        try:
-            state = _state(arguments, tenant)
-        except UnknownTenant as unknown:
-            error.message = str(unknown)
-            return
-        if state == "removed":
-            error.message = f"{tenant} was removed."
-            error.add_note(way_back(arguments, tenant))
-        elif state:
-            error.add_note(f"To store a key, run: {set_key}")
-        else:
-            error.add_note(f"Check the tenant's name. Only if it is right, run: {set_key}")
-    elif isinstance(error, ProviderAuth):
-        error.add_note(f"To store a key, run: {set_key}")
-    elif isinstance(error, QuotaExceeded) and not error.status:
-        error.add_note(f"To raise it, run: websearch tenant limit {whom} --monthly-budget N")
-    elif isinstance(error, Disabled):
-        error.add_note(f"To see why, run: websearch tenant usage {whom}")
-
-
-def way_back(arguments: Namespace, tenant: str) -> str:
-    """Advice about a removed tenant."""
-    return f"To bring it back, run: websearch tenant enable {tenant_arguments(arguments, tenant)}"
-
-
-def _state(arguments: Namespace, tenant: str) -> str | None:
-    """The tenant's state, or `None` if it cannot be read. Searching needs no right to read it."""
-    try:
-        with ignoring(DENIED):
-            return open_admin(arguments).usage(tenant).state
-    except UnknownTenant:
-        raise
-    except AdminError:
-        pass
-    return None

@@ -6,11 +6,14 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from getpass import getpass
 
 from websearch.cli.common import CommandError
 
 Cell = str | int | Decimal | bool | list[str] | None
 Rows = Iterable[Sequence[Cell]]
+
+_MAX_SECRET_BYTES = 65536
 
 
 def add_format(parser: ArgumentParser, *other_formats: str) -> None:
@@ -44,6 +47,13 @@ def confirm(question: str) -> None:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise CommandError("Nothing was changed.")
+
+
+def read_secret(prompt: str) -> str:
+    """Ask at the terminal without showing what is typed, or else read standard input."""
+    if sys.stdin.isatty():
+        return getpass(prompt)
+    return sys.stdin.buffer.read(_MAX_SECRET_BYTES).decode(errors="replace")
 
 
 def _print_table(columns: Sequence[str], rows: Rows) -> None:

@@ -47,6 +47,12 @@ def add_new(parser: ArgumentParser) -> None:
     parser.add_argument("--new", action="store_true", help="the tenant may be a new one")
 
 
+def add_providers(parser: ArgumentParser, spelling: str) -> None:
+    """Add an argument or an option that takes a list of providers."""
+    text = "the providers to try, in order, such as tavily,brave:shared; or default"
+    parser.add_argument(spelling, metavar="LIST", help=text)
+
+
 def add_key_name(parser: ArgumentParser) -> None:
     """Add `--name`."""
     parser.add_argument("--name", type=name, help="the key's name (default: the provider's)")

@@ -12,7 +12,7 @@ from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
 from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
 from websearch._contract.values import entries, is_blank
-from websearch.cli import common
+from websearch.cli import advice, common
 from websearch.cli.common import CommandError
 
 _INDENT = "\n    "
@@ -75,7 +75,9 @@ def _search(arguments: Namespace) -> Answer:
             return client.search(query, tenant=tenant, **fields)
     except SearchError as error:
         if isinstance(client, websearch.Client):
-            common.advise_operator(error, arguments, tenant, fields.get("stack"))
+            advice.advise_operator(
+                error, arguments, tenant, fields.get("stack"), fields.get("provider")
+            )
         raise
 
 

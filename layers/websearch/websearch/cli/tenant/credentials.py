@@ -4,17 +4,14 @@ import json
 import sys
 from argparse import ArgumentTypeError, Namespace
 from contextlib import suppress
-from datetime import datetime
-from getpass import getpass
 
 from websearch._contract.errors import SearchError
 from websearch._tenants.keys import KEY_SECONDS
 from websearch.admin import Admin, AdminError
 from websearch.admin._deployment import DENIED, ignoring
-from websearch.cli import common, output
+from websearch.cli import advice, common, output
 from websearch.cli.registry import Commands, add_key_name, add_new, name
-
-_MAX_SECRET_BYTES = 65536
+from websearch.cli.tenant import display
 
 
 def add_commands(commands: Commands) -> None:
@@ -24,6 +21,9 @@ def add_commands(commands: Commands) -> None:
     checking = commands.add("check", check)
     for parser in (setting, restoring, checking):
         parser.add_argument("--key-stack", type=name, help="the tenant's key for this key stack")
+    for parser in (setting, restoring):
+        parser.add_argument("--provider", type=str.lower, help="default: the stack's")
+    checking.add_argument("--provider", type=str.lower, help="try only this one of its providers")
     add_key_name(setting)
     add_key_name(restoring)
     setting.add_argument("--yes", action="store_true", help="replace a key without asking")
@@ -42,17 +42,14 @@ def add_commands(commands: Commands) -> None:
 
 def set_key(admin: Admin, arguments: Namespace) -> None:
     """store or replace a key, read from a prompt or standard input"""
-    tenant, stack = arguments.tenant, arguments.key_stack
-    if sys.stdin.isatty():
-        if admin.find_key(tenant, stack, name=arguments.name) and not arguments.yes:
-            output.confirm(f"{tenant} already has a key. Replace it?")
-        key = getpass(f"Key for {tenant}: ")
-    else:
-        key = sys.stdin.buffer.read(_MAX_SECRET_BYTES).decode(errors="replace")
-    change = admin.set_key(tenant, key, stack, name=arguments.name)
+    tenant, stack, provider = arguments.tenant, arguments.key_stack, arguments.provider
+    which_key = {"provider": provider, "name": arguments.name}
+    if sys.stdin.isatty() and admin.find_key(tenant, stack, **which_key) and not arguments.yes:
+        output.confirm(f"{tenant} already has a key for {provider or admin.provider}. Replace it?")
+    change = admin.set_key(tenant, output.read_secret(f"Key for {tenant}: "), stack, **which_key)
 
     whom = common.tenant_arguments(arguments, tenant)
-    which = f"{whom} --key-stack {stack}" if stack else whom
+    which = whom + advice.key_options(stack, provider)
     if change.outcome == "replaced":
         named = f" --name {arguments.name}" if arguments.name else ""
         print(f"Replaced the key. The old one may be used for {KEY_SECONDS} s, so wait that long.")
@@ -63,15 +60,19 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
         print("That key was already stored.")
     if change.state == "disabled":
         print(f"{tenant} is still disabled. To serve it: websearch tenant enable {whom}")
+    if change.is_unused:
+        print(advice.how_to_add(admin, arguments, tenant, provider or admin.provider))
     print(f"Try the stored key with: websearch tenant check {which}")
-    if change.outcome == "created" and admin.uses_table:
-        print("To cap the tenant's spending, and to keep to its plan's rate per second:")
+    if change.outcome == "created" and admin.uses_table and not admin.status(tenant).plan:
+        print("To cap the tenant's spending, and to keep to its provider's rate per second:")
         print(f"  websearch tenant limit {whom} --monthly-budget 2000 --rate-per-second 1")
 
 
 def restore_key(admin: Admin, arguments: Namespace) -> None:
     """go back to the key before the last set-key"""
-    admin.restore_key(arguments.tenant, arguments.key_stack, name=arguments.name)
+    admin.restore_key(
+        arguments.tenant, arguments.key_stack, provider=arguments.provider, name=arguments.name
+    )
     print(f"Restored the earlier key. The other may be used for {KEY_SECONDS} s more.")
 
 
@@ -79,14 +80,17 @@ def check(admin: Admin, arguments: Namespace) -> None:
     """run one real search through the deployed function"""
     tenant, stack = arguments.tenant, arguments.key_stack
     try:
-        answer = admin.check(tenant, stack)
+        answer = admin.check(tenant, stack, provider=arguments.provider)
     except SearchError as error:
-        common.advise_operator(error, arguments, tenant, stack)
+        advice.advise_operator(error, arguments, tenant, stack, arguments.provider)
         raise
     print(f"ok: {answer.provider} answered for {tenant}")
     with suppress(AdminError), ignoring(DENIED):  # `check` itself needs no right to see secrets.
-        if stack and not admin.find_key(tenant, stack):
-            output.note(f"Note: {tenant} has no key for {stack}, so this tried its general key.")
+        if stack and not admin.find_key(tenant, stack, provider=answer.provider):
+            output.note(f"Note: {tenant} has no key for {stack}, so this did not try one.")
+        first = admin.providers(tenant)[0].removesuffix(":shared")
+        if not arguments.provider and first != answer.provider:
+            output.note(f"Note: {first} comes first. To see why it failed, add --provider {first}")
 
 
 def create_token(admin: Admin, arguments: Namespace) -> None:
@@ -100,11 +104,8 @@ def create_token(admin: Admin, arguments: Namespace) -> None:
 
 def list_tokens(admin: Admin, arguments: Namespace) -> None:
     """list a tenant's tokens"""
-    rows = [
-        (token.id, _moment(token.created), _moment(token.expires), token.label)
-        for token in admin.tokens(arguments.tenant)
-    ]
-    output.print_rows(arguments.format, ("id", "created", "expires", "label"), rows)
+    rows = map(display.token_row, admin.tokens(arguments.tenant))
+    output.print_rows(arguments.format, display.TOKEN_COLUMNS, rows)
 
 
 def revoke_token(admin: Admin, arguments: Namespace) -> None:
@@ -127,7 +128,3 @@ def _days(text: str) -> int:
     if not (text.isascii() and text.isdigit()):
         raise ArgumentTypeError("must be a whole number")
     return int(text)
-
-
-def _moment(moment: datetime | None) -> str | None:
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None

@@ -6,21 +6,23 @@ from argparse import Namespace
 from websearch._contract.text import plain
 from websearch._tenants.keys import KEY_SECONDS
 from websearch.admin import Admin
-from websearch.cli import output
+from websearch.cli import advice, output
 from websearch.cli.common import CommandError
-from websearch.cli.registry import Commands, add_key_name, name
-from websearch.cli.tenant import reports
+from websearch.cli.registry import Commands, add_key_name, add_providers, name
+from websearch.cli.tenant import display
 
 
 def add_commands(commands: Commands) -> None:
     """Add this module's commands."""
-    commands.add("create", create)
+    parser = commands.add("create", create)
+    parser.add_argument("--plan", type=name, help="the plan to put it on")
+    add_providers(parser, "--providers")
 
     parser = commands.add("import", import_csv, takes_tenant=False)
     parser.add_argument(
         "file",
-        help="a CSV with a header: tenant, and any of key, stack and the limits' names "
-        "(- is standard input)",
+        help="a CSV with a header: tenant, and any of key, provider, stack, plan, providers and "
+        "the limits' names (- is standard input)",
     )
     parser.add_argument("--new", action="store_true", help="allow new tenants that have no key")
     parser.add_argument("--dry-run", action="store_true", help="check the file, and write nothing")
@@ -33,14 +35,16 @@ def add_commands(commands: Commands) -> None:
 
 def create(admin: Admin, arguments: Namespace) -> None:
     """make a new tenant, under a name that nothing uses"""
-    status = admin.create(arguments.tenant)
+    status = admin.create(arguments.tenant, arguments.plan, arguments.providers)
     print(f"Created {status.tenant}.")
     if admin.uses_table:
-        reports.print_status(status, arguments)
+        display.print_status(status, arguments)
+    if arguments.plan or arguments.providers:
+        advice.note_missing_keys(admin, arguments, status.tenant)
 
 
 def import_csv(admin: Admin, arguments: Namespace) -> None:
-    """store many tenants' keys and limits from a CSV file"""
+    """store many tenants' keys, limits, plans and lists from a CSV file"""
     try:
         summary = admin.import_csv(
             sys.stdin.buffer if arguments.file == "-" else arguments.file,
@@ -57,8 +61,16 @@ def import_csv(admin: Admin, arguments: Namespace) -> None:
     print(f"Tenants: {summary.tenants} ({summary.new_tenants} new)")
     print(f"Limits:  {summary.limits}")
     print(f"Keys:    {summary.keys} ({summary.existing_keys} in place of a stored key)")
+    if summary.plans or summary.lists:
+        print(f"Plans:   {summary.plans}")
+        print(f"Lists:   {summary.lists}")
     if summary.new_names:
         print(f"New:     {', '.join(summary.new_names)}")
+    if tenants := dict.fromkeys(key.tenant for key in summary.unused_keys):
+        output.note(
+            f"These tenants have a key whose provider is not in their list: {', '.join(tenants)}. "
+            "Add it in the column providers, or with `websearch tenant providers`."
+        )
 
 
 def remove(admin: Admin, arguments: Namespace) -> None:
@@ -67,7 +79,7 @@ def remove(admin: Admin, arguments: Namespace) -> None:
     if not arguments.yes:
         if not sys.stdin.isatty():
             raise CommandError("Nothing was removed. Without a terminal, give --yes.")
-        output.confirm(f"Delete the keys, tokens, limits and restrictions of {tenant} for good?")
+        output.confirm(f"Delete the keys, tokens and settings of {tenant} for good?")
     removal = admin.remove(tenant, name=arguments.name)
     print(f"Removed {tenant}. Keys deleted: {removal.keys}. Tokens deleted: {removal.tokens}.")
     for secret in removal.deleted:

@@ -1,0 +1,116 @@
+"""Sets, lists and removes plans.
+
+A removed plan's item stays, with a mark. An instance may go on for a minute with the plan that a
+tenant had before, and its searches would fail if that item were gone.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from websearch._tenants import profiles, table
+from websearch._tenants.profiles import PLAIN, Profile
+from websearch._tenants.table import Changes, Item
+from websearch.admin import _edits, _inputs
+from websearch.admin._catalog import Catalog
+from websearch.admin._edits import ATTRIBUTES, REMOVED, Editor
+from websearch.admin._records import Table
+from websearch.admin._types import AdminError, Plan
+
+
+class Plans:
+    """The plans of one stack."""
+
+    def __init__(self, catalog: Catalog, store: Table, editor: Editor) -> None:
+        self._catalog = catalog
+        self._table = store
+        self._editor = editor
+
+    def set(self, name: str, changes: Changes) -> Plan:
+        """Create or change a plan, unless that would stop all the searches of a tenant on it."""
+        key, members = profiles.plan_key(name), self._members(name)
+
+        def work_out(item: Item) -> Profile:
+            # A removed plan begins afresh, unless that would free a tenant that is still on it.
+            kept = item if _edits.is_plan(item) or members else {}
+            plan = self._editor.view.checked(kept, changes)
+            self._check_members(members, kept, plan)
+            return plan
+
+        return _plan(name, self._editor.change(key, changes, work_out), len(members))
+
+    def listed(self) -> list[Plan]:
+        """Every plan, sorted by name."""
+        plans: dict[str, Profile] = {}
+        members = Counter[str | None]()
+        for item in self._table.scan(*ATTRIBUTES):
+            if profiles.owner(item):
+                members[plan_of(item)] += 1
+            elif (name := profiles.plan_name(item)) and _edits.is_plan(item):
+                plans[name] = _edits.read(item)
+        return [_plan(name, plans[name], members[name]) for name in sorted(plans)]
+
+    def remove(self, name: str) -> None:
+        """Remove a plan that no tenant is on."""
+        key = profiles.plan_key(name)
+        item = self._table.get(key)
+        if not _edits.is_plan(item):
+            raise _edits.no_such_plan(name)
+        members = self._members(name)
+        if not members:
+            marked = {**item, REMOVED: table.number(1)}
+            if not self._table.swap(key, item, marked, ATTRIBUTES):
+                raise AdminError(f"The plan {name} was changed just now, so it was not removed.")
+            if members := self._members(name):
+                self._table.swap(key, marked, item, ATTRIBUTES)
+        if members:
+            raise AdminError(
+                f"The plan {name} still has tenants: {_inputs.some_of(members)}. "
+                "Give each another plan, or none, first."
+            )
+
+    def _members(self, name: str) -> dict[str, Item]:
+        """The item that holds the profile of each tenant on a plan."""
+        return {
+            tenant: item
+            for item in self._table.scan(*ATTRIBUTES)
+            if (tenant := profiles.owner(item)) and plan_of(item) == name
+        }
+
+    def _check_members(self, members: Mapping[str, Item], old: Item, new: Profile) -> None:
+        before, faults = _or_plain(old), {}
+        for tenant, item in members.items():
+            own = _or_plain(item)
+            if own._replace(plan=None) == PLAIN:  # The plan alone has been checked.
+                continue
+            fault = self._catalog.fault(own.on(new))
+            if fault and not self._catalog.fault(own.on(before)):
+                faults[tenant] = fault
+        if faults:
+            raise AdminError(
+                f"That would stop every search of {_inputs.some_of(faults)}. {faults[min(faults)]}"
+            )
+
+
+def plan_of(item: Item) -> str | None:
+    """The plan that a tenant's profile names, even if the rest of it cannot be read."""
+    name: str | None = item.get("plan", {}).get("S")
+    return name
+
+
+def _or_plain(item: Item) -> Profile:
+    """One damaged item must not hold up a change to a whole plan."""
+    try:
+        return profiles.from_item(item)
+    except table.UnreadableItem:
+        return PLAIN
+
+
+def _plan(name: str, profile: Profile, tenants: int) -> Plan:
+    return Plan(
+        name=name,
+        limits={limit: value or "off" for limit, value in profile.limits.items()},
+        restrictions=profile.restrictions,
+        providers=tuple(map(str, profile.providers)),
+        reading=profile.reading,
+        tenants=tenants,
+    )

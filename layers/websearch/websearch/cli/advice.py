@@ -1,0 +1,143 @@
+"""The commands that we suggest to an operator, after a failure or a change that needs another."""
+
+from argparse import Namespace
+from contextlib import suppress
+
+from websearch._contract.errors import (
+    Disabled,
+    InvalidRequest,
+    MissingSecret,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
+from websearch.admin import Admin, AdminError, Details, UnknownTenant
+from websearch.admin._deployment import DENIED, ignoring
+from websearch.cli import output
+from websearch.cli.common import open_admin, tenant_arguments
+from websearch.providers import BUILT_IN
+
+
+def advise_operator(
+    error: SearchError,
+    arguments: Namespace,
+    tenant: str,
+    stack: str | None,
+    provider: str | None = None,
+) -> None:
+    """Add the command that mends a tenant's failure. `provider` is the one that was asked for."""
+    whom = tenant_arguments(arguments, tenant)
+    is_about_a_key = isinstance(error, MissingSecret | ProviderAuth)
+    is_about_a_budget = isinstance(error, QuotaExceeded) and not error.status
+    is_about_the_list = isinstance(error, InvalidRequest) and error.message.startswith("provider ")
+    if isinstance(error, Disabled):
+        error.add_note(f"To see why, run: websearch tenant show {whom}")
+    if not (is_about_a_key or is_about_a_budget or is_about_the_list):
+        return
+    try:
+        with ignoring(DENIED):  # Searching needs no right to read the tenant's settings.
+            admin = open_admin(arguments)
+            details = admin.show(tenant)
+            if details.state == "removed":
+                error.message = f"{tenant} was removed."
+                error.add_note(way_back(arguments, tenant))
+            elif is_about_a_key:
+                error.add_note(_about_keys(error, admin, arguments, details, stack, provider))
+            elif is_about_a_budget:
+                error.add_note(_about_budgets(arguments, details))
+            elif provider in BUILT_IN:
+                error.add_note(how_to_add(admin, arguments, tenant, provider))
+            return
+    except UnknownTenant as unknown:  # Under a mistyped name, storing a key would create a tenant.
+        error.message = str(unknown)
+        return
+    except AdminError:
+        pass
+    if is_about_a_key:
+        set_key = f"websearch tenant set-key {whom}{key_options(stack, provider)}"
+        error.add_note(f"Check the tenant's name. Only if it is right, run: {set_key}")
+    elif is_about_a_budget:
+        error.add_note(_raise_budget(whom))
+
+
+def note_missing_keys(admin: Admin, arguments: Namespace, tenant: str) -> None:
+    """Say which entries of a tenant's list have no key, and how to store each."""
+    with suppress(AdminError), ignoring(DENIED):
+        details = admin.show(tenant)
+        for entry in details.missing_keys if details.state != "removed" else ():
+            command = _set_key(admin, arguments, tenant, None, entry)
+            output.note(f"{tenant} has no key for {entry} yet. To store one, run: {command}")
+
+
+def how_to_add(admin: Admin, arguments: Namespace, tenant: str, provider: str) -> str:
+    """Advice about a provider that is not in a tenant's list."""
+    if not admin.uses_table:
+        return f"Searches use only {admin.provider}, because the stack has TenantLimits=false."
+    entries = list(admin.providers(tenant))
+    # The tenant's own key is to be spent before the operator's.
+    place = next((n for n, entry in enumerate(entries) if _is_shared(entry)), len(entries))
+    entries.insert(place, provider)
+    words = tenant_arguments(arguments, f"{tenant} {','.join(entries)}")
+    return (
+        f"{provider} is not in the list of {tenant}, so its own key for that is not used. "
+        f"To add it, run: websearch tenant providers {words}"
+    )
+
+
+def way_back(arguments: Namespace, tenant: str) -> str:
+    """Advice about a removed tenant."""
+    return f"To bring it back, run: websearch tenant enable {tenant_arguments(arguments, tenant)}"
+
+
+def key_options(stack: str | None, provider: str | None) -> str:
+    """The options that say which of a tenant's keys is meant, each after a space."""
+    options = {"--key-stack": stack, "--provider": provider}
+    return "".join(f" {option} {value}" for option, value in options.items() if value)
+
+
+def _about_keys(
+    error: SearchError,
+    admin: Admin,
+    arguments: Namespace,
+    details: Details,
+    stack: str | None,
+    provider: str | None,
+) -> str:
+    """The error does not say which entry it is about, so name each that it could be."""
+    tried = [
+        entry
+        for entry in details.providers
+        if not provider or entry.removesuffix(":shared").lower() == provider.strip().lower()
+    ]
+    is_missing = isinstance(error, MissingSecret)
+    likely = [entry for entry in tried if (entry in details.missing_keys) == is_missing]
+    commands = (_set_key(admin, arguments, details.tenant, stack, each) for each in likely or tried)
+    return f"To store a key, run: {' or '.join(commands)}"
+
+
+def _about_budgets(arguments: Namespace, details: Details) -> str:
+    budget = details.limits["monthly_budget"]
+    is_spent = isinstance(budget, int) and details.searches >= budget
+    if is_spent or not any(map(_is_shared, details.providers)):
+        return _raise_budget(tenant_arguments(arguments, details.tenant))
+    return (
+        "A shared key's budget, or its credit with the provider, is spent. "
+        f"To see its use, run: websearch shared {tenant_arguments(arguments, 'list')}"
+    )
+
+
+def _raise_budget(whom: str) -> str:
+    return f"To raise it, run: websearch tenant limit {whom} --monthly-budget N"
+
+
+def _set_key(admin: Admin, arguments: Namespace, tenant: str, stack: str | None, entry: str) -> str:
+    """The command that stores the key for an entry of a tenant's list."""
+    if _is_shared(entry):
+        provider = entry.removesuffix(":shared")
+        return f"websearch shared set-key {tenant_arguments(arguments, provider)}"
+    options = key_options(stack, None if entry == admin.provider else entry)
+    return f"websearch tenant set-key {tenant_arguments(arguments, tenant)}{options}"
+
+
+def _is_shared(entry: str) -> bool:
+    return entry.endswith(":shared")
