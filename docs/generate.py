@@ -134,7 +134,7 @@ def commands_page() -> Iterator[str]:
     )
     commands = list(_commands(build_parser()))
     shared = set.intersection(*({action.dest for action in parser._actions} for parser in commands))
-    yield "Every command takes these options, before or after its name, to say which stack is meant:\n"
+    yield "Every command takes these options, before or after its name, to choose the stack:\n"
     yield _arguments(
         [action for action in commands[0]._actions if action.dest in shared - {"help"}]
     )
