@@ -46,7 +46,7 @@ test-stack: layer $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready $(
 
 # Needs chromium, and Node.js 22 or newer for MCP's conformance suite.
 test-interop: $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready \
-		$(ENVS)/frameworks/ready $(ENVS)/mcp/ready build/node/ready
+		$(ENVS)/dropin/ready $(ENVS)/frameworks/ready $(ENVS)/mcp/ready build/node/ready
 	$(DEV)/pytest tests/interop
 
 bench: layer $(ENVS)/dev/ready $(ENVS)/runtime/ready

@@ -52,7 +52,7 @@ def test_failures_are_grouped_with_the_commonest_first(admin, start, brave, ship
 def test_a_token_is_named_before_and_after_it_is_revoked(admin, start, ship):
     made = admin.create_token("acme")
     authorize = start("authorizer", limits_table="limits")
-    asking = {"headers": {"authorization": f"Bearer {made.token}"}}
+    asking = {"identitySource": [f"Bearer {made.token}"]}
     context = authorize(asking)["context"]
     start("api")(http_api(body={}, authorizer={"lambda": context}))
     admin.revoke_token("acme", made.id)

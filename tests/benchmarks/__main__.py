@@ -9,7 +9,9 @@ from tests.benchmarks.rig import Rig
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "only", nargs="?", choices=["compare", "interfaces", "scale", "fall-over", "pacing"]
+    "only",
+    nargs="?",
+    choices=["compare", "interfaces", "protocols", "scale", "fall-over", "pacing"],
 )
 parser.add_argument("--peer", type=Path, help="a folder whose app.py has a handler to compare")
 parser.add_argument("--body", type=Path, help="a saved web answer to serve in the comparison")
@@ -24,6 +26,8 @@ with Rig() as rig:
         compare.run(rig, arguments.peer)
     if arguments.only in (None, "interfaces"):
         interfaces.run(rig, seed)
+    if arguments.only == "protocols":
+        interfaces.protocols(rig, seed)
     if arguments.only in (None, "scale"):
         scale.run(rig, seed)
     if arguments.only in (None, "fall-over"):

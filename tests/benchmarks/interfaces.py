@@ -5,6 +5,7 @@ import resource
 import statistics
 import subprocess
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from tests.benchmarks import bodies
 from tests.benchmarks.rig import USUAL_RESTRICTIONS, Started, cpu_ms, show
@@ -64,7 +65,35 @@ def run(rig, seed):
     rig.restrict()
     show("CPU ms for a 5 KB body / a 1 MiB body", ["", *FUNCTIONS, *CALLERS], rows)
     print(f"\n`websearch --help` takes {_command(rig.environment, ['--help']):.0f} ms.")
+    protocols(rig, seed)
     _authorizer(rig)
+
+
+def protocols(rig, seed):
+    """The same search through each protocol. They take turns, so that any noise falls on all."""
+
+    def get(path, **fields):
+        return with_jwt(method="GET", path=path, query=urlencode({"q": "tides"} | fields))
+
+    def post(path, **fields):
+        return with_jwt(path=path, body={"query": "tides"} | fields)
+
+    events = {
+        "Our own": post("/search", count=10),
+        "Tavily": post("/tavily/search", max_results=10, search_depth="basic", topic="general"),
+        "SearXNG": get("/searxng/search", format="json", language="en"),
+        "Brave": get("/brave/res/v1/web/search", count=10, extra_snippets=False),
+        "Perplexity": post("/perplexity/search", max_results=10),
+    }
+    rows = []
+    with Started("functions/api", rig.environment) as api:
+        for size in (5_000, 56_000):
+            rig.provider.serve(bodies.web_body(bodies.hits_of(size, seed)))
+            cpu_ms(api, list(events.values()) * 3)
+            rounds = [[cpu_ms(api, [each] * 5) for each in events.values()] for _ in range(CALLS)]
+            times = list(map(statistics.median, zip(*rounds, strict=True)))
+            rows.append([f"{size // 1000} KB", *(f"{t:.2f} ({t / times[0]:.2f})" for t in times)])
+    show("CPU ms through each protocol (and as a share of our own)", ["Body", *events], rows)
 
 
 def tool_call(request):

@@ -8,7 +8,7 @@ import pytest
 from tests.interop.programs import HERE, NODE, TOKEN
 from tests.standins.gateway import Gateway
 
-pytest.register_assert_rewrite("tests.interop.mcp_clients")
+pytest.register_assert_rewrite("tests.interop.mcp_clients", "tests.interop.search_clients")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import subprocess
 from tests.support import ROOT
 
 HERE = ROOT / "tests/interop"
+DROPIN = ROOT / "build/envs/dropin/bin"
 FRAMEWORKS = ROOT / "build/envs/frameworks/bin"
 MCP = ROOT / "build/envs/mcp/bin"
 NODE = ROOT / "build/node"
@@ -19,6 +20,7 @@ QUIET = {
     "FASTMCP_TELEMETRY_MODE": "off",
     "LANGCHAIN_TRACING_V2": "false",
     "LANGSMITH_TRACING": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # or it fetches a table of prices
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "OTEL_SDK_DISABLED": "true",
     "REDOCLY_TELEMETRY": "off",

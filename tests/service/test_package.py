@@ -11,6 +11,7 @@ import websearch.admin
 import websearch.providers
 import websearch.testing
 from tests.support import ROOT
+from websearch._inbound.routes import NATIVE, PROTOCOLS
 
 
 def modules_after(script):
@@ -39,11 +40,12 @@ def test_importing_every_public_name_loads_no_aws_code():
     ("function", "unwanted"),
     [("search", ()), ("api", ()), ("authorizer", ("pydantic.main", "websearch._service"))],
 )
-def test_a_cold_start_loads_no_client_and_no_mcp(monkeypatch, function, unwanted):
+def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, function, unwanted):
     monkeypatch.setenv("WEBSEARCH_LIMITS_TABLE", "limits")
     loaded = modules_after(f"import runpy; runpy.run_path('../../functions/{function}/app.py')")
     unwanted += ("websearch._clients", "websearch._inbound.mcp", "websearch._contract.tool_spec")
-    unwanted += ("websearch._net.client_dialer",)
+    unwanted += ("websearch._net.client_dialer", "websearch._inbound.dropin")
+    unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
     unwanted += ("websearch._contract.page", "websearch._reads", "websearch._results.pieces")
     unwanted += ("websearch._contract.capabilities", "websearch._offer")
     unwanted += ("websearch._contract.usage", "websearch._tenants.statement")

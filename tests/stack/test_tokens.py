@@ -72,6 +72,26 @@ def test_anything_but_the_token_itself_is_refused(tokens, status, provider, alte
     assert list(provider.seen) == []
 
 
+def test_a_verdict_on_one_header_is_never_cached_for_another(cloud, with_tokens, tokens, provider):
+    def status(path, bearer=None, subscription=None):
+        sent = {
+            "Authorization": bearer and f"Bearer {bearer}",
+            "X-Subscription-Token": subscription,
+        }
+        headers = {name: value for name, value in sent.items() if value}
+        url = f"{with_tokens.TokenApiUrl}{path}?q=class"
+        return cloud.request("GET", url, headers=headers).status
+
+    brave, searxng = "/brave/res/v1/web/search", "/searxng"
+    assert status(brave, bearer=tokens["acme"]) == 401
+    assert status(searxng, subscription=tokens["acme"]) == 401
+    assert status(brave, tokens["acme"], "junk") == status(brave, subscription="junk") == 403
+    assert status(searxng, "junk", tokens["acme"]) == status(searxng, bearer="junk") == 403
+    assert status(brave, tokens["acme"], tokens["initech"]) == 200
+    assert status(searxng, tokens["acme"], tokens["initech"]) == 200
+    assert keys_used(provider) == [KEYS["initech"], KEY]
+
+
 def test_an_expired_token_is_refused(cloud, with_tokens, status, provider):
     fresh = create(cloud, "acme", "--days", "1")
     stale = create(cloud, "acme", "--days", "1", "--label", "stale")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import OperationName
 from websearch._contract.errors import Disabled, SearchError, as_search_error
-from websearch._contract.request import TimedRequest
+from websearch._contract.request import Preference, TimedRequest
 from websearch._report import Report
 from websearch._service import Service
 
@@ -59,10 +59,14 @@ class Call:
             error = self.failed(caught)
         raise error  # Within the except block, Python would chain what was caught to it.
 
-    def search(self, request: TimedRequest) -> Answer:
-        """Run the admitted tenant's search."""
+    def search(self, request: TimedRequest, preferences: tuple[Preference, ...] = ()) -> Answer:
+        """Run the admitted tenant's search.
+
+        The fields named in `preferences`, the most wanted first, are honoured where they can be.
+        """
         self.report.request = request
-        self.report.answer = answer = self._service.search(request, self.report, self._seconds)
+        answer = self._service.search(request, self.report, self._seconds, preferences)
+        self.report.answer = answer
         return answer
 
     def read(self, request: "ReadRequest") -> "PageText":

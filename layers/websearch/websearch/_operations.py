@@ -3,9 +3,11 @@
 The service does all the rest in the same way for each: the keys, the limits and falling over.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import compress, product
 from typing import Protocol, Self, TypeVar
 
 from pydantic import SecretStr
@@ -14,17 +16,33 @@ from websearch._contract import hosts
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import OperationName
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.request import MAX_DOMAINS, Request, SafeSearch, TimedRequest
+from websearch._contract.request import (
+    MAX_DOMAINS,
+    Kind,
+    Preference,
+    Request,
+    SafeSearch,
+    TimedRequest,
+)
 from websearch._contract.response import Response
 from websearch._report import Report
 from websearch._results.normalize import normalize
 from websearch._settings import Settings
 from websearch._tenants.profiles import Profile
-from websearch.providers.interface import Outbound, Provider, Traits, check_supported, level_to_keep
+from websearch.providers.interface import (
+    Outbound,
+    Provider,
+    Traits,
+    check_supported,
+    level_to_keep,
+    rehearse,
+)
 
 T_co = TypeVar("T_co", covariant=True)
 # Gives the request to send, when it is told how many seconds are left for the reply.
 Prepared = Callable[[float], Outbound]
+
+_DEFAULTS = {name: field.default for name, field in Request.model_fields.items()}
 
 
 class Operation(Protocol[T_co]):
@@ -46,6 +64,10 @@ class Operation(Protocol[T_co]):
         earlier request will have met too.
         """
 
+    @property
+    def is_second_best(self) -> bool:
+        """Whether this provider would give another kind of answer than the one that is wanted."""
+
     def narrowed(self, profile: Profile) -> Self:
         """The part that the tenant may ask for. Raises `InvalidRequest` if there is none."""
 
@@ -64,11 +86,17 @@ class Operation(Protocol[T_co]):
 
 @dataclass(frozen=True)
 class Searching:
-    """A search. `floor` is the most permissive safesearch that its tenant may have."""
+    """A search.
+
+    `preferences` names the fields that are given up where they cannot be honoured, with the most
+    wanted first. `floor` is the most permissive safesearch that the tenant may have.
+    """
 
     request: TimedRequest
     settings: Settings
+    preferences: tuple[Preference, ...] = ()
     floor: SafeSearch = "off"
+    is_second_best: bool = False
 
     @property
     def name(self) -> OperationName:
@@ -84,7 +112,8 @@ class Searching:
         return self.request.page > 1
 
     def narrowed(self, profile: Profile) -> Self:
-        request = profile.restrictions.narrow(self.request)
+        allowed = self._preferring_only(profile.restrictions.kinds) if self.preferences else self
+        request = profile.restrictions.narrow(allowed.request)
         if request.include_domains:
             barred = self.settings.denied_domains.union(request.exclude_domains)
             if all(hosts.within(domain, barred) for domain in request.include_domains):
@@ -93,11 +122,45 @@ class Searching:
                     "so nothing could be found.",
                     cause="include_domains: all excluded",
                 )
-        if request is self.request:
-            return self
-        return replace(self, request=request, floor=profile.restrictions.safesearch)
+        if request is allowed.request:
+            return allowed
+        return replace(allowed, request=request, floor=profile.restrictions.safesearch)
 
     def suited_to(self, provider: Provider, traits: Traits) -> Self:
+        """Give up as few preferences as the provider needs, starting with the least wanted."""
+        held = [name for name in self.preferences if getattr(self.request, name) != _DEFAULTS[name]]
+        if not held:
+            return self._suited_as_it_is(provider, traits)
+        *ways, _ = product((False, True), repeat=len(held))
+        for is_given_up in ways:
+            with suppress(InvalidRequest):
+                fewer = self._without(list(compress(held, is_given_up)))
+                suited = fewer._suited_as_it_is(provider, traits)
+                rehearse(provider, suited._steered())  # It may refuse a value, or two together.
+                return suited
+        return self._without(held)._suited_as_it_is(provider, traits)
+
+    def _preferring_only(self, kinds: Collection[Kind]) -> Self:
+        """Give up the preferences for kinds of result that the tenant may not have."""
+        barred: list[Preference] = []
+        if "with_news" in self.preferences and "news" not in kinds:
+            barred.append("with_news")
+        if "kind" in self.preferences and self.request.kind not in kinds:
+            barred.append("kind")
+        allowed = self._without(barred)
+        if "web" in kinds:
+            return allowed
+        # The tenant's kind must not be given up later, since the default is not allowed.
+        return replace(allowed, preferences=tuple(p for p in self.preferences if p != "kind"))
+
+    def _without(self, preferences: Collection[Preference]) -> Self:
+        if not preferences:
+            return self
+        request = self.request.model_copy(update={name: _DEFAULTS[name] for name in preferences})
+        is_second_best = self.is_second_best or "kind" in preferences
+        return replace(self, request=request, is_second_best=is_second_best)
+
+    def _suited_as_it_is(self, provider: Provider, traits: Traits) -> Self:
         request = self.request
         if self.floor != "off" and request.safesearch not in traits.safesearch_levels:
             level = level_to_keep(request.safesearch, traits)

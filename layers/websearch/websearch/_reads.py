@@ -45,6 +45,10 @@ class Reading:
         """Each provider makes its own text of a page, so `start` holds only for the same one."""
         return self.request.start > 0
 
+    @property
+    def is_second_best(self) -> bool:
+        return False
+
     def narrowed(self, profile: Profile) -> Self:
         if not profile.reading:
             raise InvalidRequest(

@@ -20,7 +20,7 @@ from websearch._contract.errors import (
     SearchError,
     as_search_error,
 )
-from websearch._contract.request import TimedRequest
+from websearch._contract.request import Preference, TimedRequest
 from websearch._deadline import Deadline
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
@@ -89,9 +89,15 @@ class Service:
         self._profiles = profiles
         self._common_profile = common_profile
 
-    def search(self, request: TimedRequest, report: Report, seconds: float) -> Answer:
+    def search(
+        self,
+        request: TimedRequest,
+        report: Report,
+        seconds: float,
+        preferences: tuple[Preference, ...],
+    ) -> Answer:
         """Run one search for the report's tenant, in at most `seconds`."""
-        return self._run(Searching(request, self.settings), request, report, seconds)
+        return self._run(Searching(request, self.settings, preferences), request, report, seconds)
 
     def read(self, request: "ReadRequest", report: Report, seconds: float) -> "PageText":
         """Read one page for the report's tenant, in at most `seconds`."""

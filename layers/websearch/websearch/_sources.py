@@ -140,7 +140,9 @@ class Sources:
             return sources[:1]
         if operation.is_sequel:
             return sources
-        return sorted(sources, key=lambda source: source.upstream.is_down())
+        return sorted(
+            sources, key=lambda each: (each.upstream.is_down(), each.operation.is_second_best)
+        )
 
     def close(self) -> None:
         """Close the idle connections to every provider."""

@@ -36,6 +36,10 @@ SafeSearch = Literal["off", "moderate", "strict"]  # from the most permissive to
 # The fields that only some providers have. The service can apply the others to the results itself.
 OPTIONS = ("country", "language", "freshness", "safesearch", "page", "extra_snippets", "with_news")
 
+# The fields that an edge may mark as mere preferences. Where one cannot be honoured, it goes back
+# to its default and the search goes on. No field that keeps results safe may ever be among them.
+Preference = Literal["kind", "country", "language", "extra_snippets", "with_news"]
+
 # In these a word such as "None" is a value like any other. Elsewhere it means "not given".
 _FREE_TEXT = ("query", "url", "tenant")
 

@@ -13,7 +13,7 @@ from websearch._contract.errors import (
     logged_cause,
     published_class,
 )
-from websearch._contract.request import DirectRequest, Request
+from websearch._contract.request import DirectRequest
 from websearch._function.log import Log, count, milliseconds
 from websearch._report import Report
 from websearch._service import MIN_FETCH_SECONDS, seconds_to_send
@@ -82,7 +82,7 @@ def _record_search(log: Log, report: Report) -> None:
         "token_id": report.token_id,
         "provider": report.provider,
         "operation": report.operation,
-        "kind": report.request.kind if isinstance(report.request, Request) else None,
+        "kind": getattr(answer or report.request, "kind", None),
         "outcome": outcome,
         "blame": blame,
         "cause": _cause(error),

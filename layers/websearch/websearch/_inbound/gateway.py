@@ -32,7 +32,7 @@ def _serve(event: HttpEvent, call: "Call") -> HttpReply:
         call.admit(identity.tenant_of(event, tenant_in_path, call.settings.tenant_claim))
         return route.serve(event, call)
     except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
-        reply = protocol.failure(call.failed(caught))
+        reply = protocol.failure(call.failed(caught), call)
         if route and isinstance(caught, routes.WrongMethod):
             reply["headers"]["Allow"] = ", ".join(route.methods)
         return reply

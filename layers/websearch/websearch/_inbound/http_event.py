@@ -13,6 +13,8 @@ from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields, repeated
 from websearch._contract.values import is_blank
 
+_FORM = "application/x-www-form-urlencoded"
+
 
 class BodyTooLarge(InvalidRequest):
     """The body is over the limit."""
@@ -59,11 +61,20 @@ class HttpEvent:
                 parts.append(_text(self.path_parameters.get(part[1:-1])))
         return parts, len(parts)
 
-    def fields(self, may_repeat: Collection[str] = ()) -> dict[str, Any]:
-        """The JSON body and the query string together, so that neither is silently ignored."""
-        body = self.body()
+    def fields(
+        self, may_repeat: Collection[str] = (), *, may_be_form: bool = False
+    ) -> dict[str, Any]:
+        """The body and the query string together, so that neither is silently ignored.
+
+        The body is JSON, unless it may be a form and says that it is one.
+        """
+        body, parameters = self.body(), self.query_parameters()
+        if may_be_form and self.headers.get("content-type", "").lower().startswith(_FORM):
+            for name, values in _form_fields(body, "form").items():
+                parameters.setdefault(name, []).extend(values)
+            body = b""
         fields = json_fields(body, "body") if body else {}
-        for name, values in self.query_parameters().items():
+        for name, values in parameters.items():
             different = list(dict.fromkeys(value for value in values if not is_blank(value)))
             is_ambiguous = len(different) > 1 and name not in may_repeat
             if is_ambiguous or not is_blank(fields.get(name)):
@@ -75,10 +86,7 @@ class HttpEvent:
         """Every value of each query parameter."""
         # An HTTP API joins repeats with commas, so only the raw string tells them from a comma.
         if raw := _text(self._event.get("rawQueryString")):
-            try:
-                return parse_qs(raw, keep_blank_values=True, errors="strict")
-            except ValueError:
-                raise InvalidRequest("The query string's percent escapes must be UTF-8.") from None
+            return _form_fields(raw, "query string")
         decoded = as_object(
             self._event.get("multiValueQueryStringParameters")
             or self._event.get("queryStringParameters")
@@ -100,6 +108,14 @@ class HttpEvent:
 def as_object(value: object) -> dict[str, Any]:
     """The value if it is a JSON object, and otherwise an empty one."""
     return value if isinstance(value, dict) else {}
+
+
+def _form_fields(data: bytes | str, what: str) -> dict[str, list[str]]:
+    try:
+        text = data if isinstance(data, str) else data.decode()
+        return parse_qs(text, keep_blank_values=True, errors="strict")
+    except ValueError:
+        raise InvalidRequest(f"The {what}'s percent escapes must be UTF-8.") from None
 
 
 def _text(value: object) -> str:

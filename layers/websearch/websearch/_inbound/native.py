@@ -33,7 +33,7 @@ def _usage(event: HttpEvent, call: "Call") -> HttpReply:
     return reply(200, to_json(call.usage(asked_month(event.fields())).model_dump()))
 
 
-def _failure(error: SearchError) -> HttpReply:
+def _failure(error: SearchError, call: "Call") -> HttpReply:
     return error_reply(error.http_status, Failure.of(error).model_dump(), error)
 
 

@@ -21,6 +21,10 @@ NATIVE = ""
 PROTOCOLS = {
     NATIVE: "websearch._inbound.native",
     "mcp": "websearch._inbound.mcp_http",
+    "tavily": "websearch._inbound.tavily_api",
+    "searxng": "websearch._inbound.searxng_api",
+    "brave": "websearch._inbound.brave_api",
+    "perplexity": "websearch._inbound.perplexity_api",
 }
 
 
@@ -42,7 +46,7 @@ class Protocol(NamedTuple):
     """A protocol's routes, by the rest of their paths, and its own way to report a failure."""
 
     routes: Mapping[str, Route]
-    failure: Callable[[SearchError], HttpReply]
+    failure: Callable[[SearchError, "Call"], HttpReply]
     advice: str  # what to tell a caller whose path is none of the routes
 
 

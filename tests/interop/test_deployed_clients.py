@@ -1,9 +1,10 @@
-"""MCP's clients go through the real template, deployed in the emulator."""
+"""The clients of MCP and of other search APIs go through the real template, in the emulator."""
 
 from urllib.parse import urlsplit
 
 import pytest
 
+from tests.interop import search_clients
 from tests.interop.mcp_clients import check, connect, through_the_iam_proxy
 from tests.stack import conftest as stack
 
@@ -58,3 +59,16 @@ def test_the_installed_command_searches_as_a_tenant(cloud, deployed, provider, n
     variables = {"PATH": cloud.environment["PATH"], "PYTHONPATH": "", "AWS_ENDPOINT_URL": cloud.url}
     check(connect("typescript-1", node_project, target, **variables))
     assert stack.keys_used(provider) == [stack.KEYS["initech"]]
+
+
+def test_other_apis_clients_search_until_the_budget_is_spent(
+    cloud, with_tokens, provider, node_project
+):
+    budget = str(len(search_clients.WHEN_SPENT))
+    cloud.tenant("tokens", "set-key", "hooli", stdin=stack.KEYS["acme"])
+    cloud.tenant("tokens", "limit", "hooli", "--monthly-budget", budget)
+    token = cloud.tenant("tokens", "token", "create", "hooli").strip()
+    url = on_loopback(cloud, with_tokens.TokenApiUrl)
+    search_clients.check_results(search_clients.search_with_each(url, token, node_project))
+    search_clients.check_spent(search_clients.search_with_each(url, token, node_project))
+    search_clients.check_one_search_each(provider)

@@ -1,0 +1,229 @@
+"""What the protocols of other search APIs share, so that their clients work with a new URL and key.
+
+Each protocol turns its request into ours, and our answer or failure into its own. All keep to one
+rule. A field that narrows a search is honoured or refused. One that only tunes it is a preference,
+which the service honours where it can. Any other is accepted and ignored.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from websearch._contract import values
+from websearch._contract.answer import Answer, Result, to_json
+from websearch._contract.errors import (
+    InvalidRequest,
+    MissingSecret,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
+from websearch._contract.request import (
+    MAX_ANSWER_BYTES,
+    MAX_COUNT,
+    MIN_ANSWER_BYTES,
+    Preference,
+    TimedRequest,
+    parse,
+)
+from websearch._contract.text import plain
+from websearch._inbound.http_event import HttpEvent, HttpReply, error_reply, reply
+
+if TYPE_CHECKING:
+    from websearch._call import Call
+    from websearch._contract.page import PageText
+
+Fields = dict[str, Any]
+T = TypeVar("T")
+
+PERIODS = {period: period for period in ("day", "week", "month", "year")}
+BYTES_PER_TOKEN = 4  # about right for English prose
+
+_BYTES_BESIDE_TEXT = 500  # a result's title, URL and date
+_FIRST_DAY = date(1970, 1, 1)
+# LiteLLM writes a filter of domains as `(query) AND (site:a OR site:b)`.
+_GROUPED_SITES = re.compile(r"\((.*)\) AND \((site:[^\s()]+(?: OR site:[^\s()]+)*)\)")
+_PHRASE_OR_SITE = re.compile(
+    r'"[^"]*"|(?<!\S)(?:OR |AND )?(?P<minus>-|NOT )?site:(?P<host>\*?[\w.][\w.-]*)/?(?!\S)'
+)
+
+
+# The request
+
+
+def given(
+    event: HttpEvent, query: str, may_repeat: Collection[str], *, may_be_form: bool = False
+) -> Fields:
+    """The fields that have a value. A word such as None means no value, except in the `query`."""
+    return {
+        name: value
+        for name, value in event.fields(may_repeat, may_be_form=may_be_form).items()
+        if name == query or not values.is_placeholder(value)
+    }
+
+
+def is_on(value: object) -> bool:
+    """Whether a switch is on. Some take a word such as `markdown` in place of true."""
+    return bool(value) and str(value).strip().lower() not in ("false", "0", "off", "no")
+
+
+def choice(fields: Fields, name: str, meanings: Mapping[str, T], default: T) -> T:
+    """What the field's word means, or the default if the field is not given."""
+    if name not in fields:
+        return default
+    try:
+        return meanings[str(fields[name]).strip().lower()]
+    except KeyError:
+        raise InvalidRequest(f"{name} must be {' or '.join(meanings)}.") from None
+
+
+def whole_number(fields: Fields, name: str, default: int, least: int = 1) -> int:
+    """The field's number, or the default if the field is not given."""
+    number = values.number(fields.get(name, default))
+    if type(number) is not int or number < least:
+        raise InvalidRequest(f"{name} must be a whole number, and at least {least}.")
+    return number
+
+
+def count(fields: Fields, name: str, default: int) -> int:
+    """How many results to ask for. A client that wants more than we can give gets all we can."""
+    return min(whole_number(fields, name, default), MAX_COUNT)
+
+
+def entries(fields: Fields, name: str) -> list[str]:
+    """The entries of a list, in lower case."""
+    try:
+        return [entry.lower() for entry in values.entries(fields.get(name))]
+    except ValueError:
+        raise InvalidRequest(f"{name} must be a list of strings.") from None
+
+
+def only_one(fields: Fields, name: str) -> object:
+    """The field's value, which may be wrapped in a list. Each call is one search or one read."""
+    value = fields.get(name)
+    if not isinstance(value, list):
+        return value
+    if len(value) != 1:
+        raise InvalidRequest(f"{name} must have exactly one entry here. Make a call for each.")
+    return value[0]
+
+
+def refuse_filters(fields: Fields, *names: str) -> None:
+    """Refuse filters that we cannot apply. Ignoring one would widen the search in silence."""
+    for name in names:
+        if is_on(fields.get(name)):
+            raise InvalidRequest(f"{name} must be left out here, where it cannot be applied.")
+
+
+def query_and_sites(query: object) -> Fields:
+    """Our fields for a query whose `site:` operators are the protocol's only filter of domains.
+
+    Some providers take an operator as a hint, and others as text. As a filter it is enforced.
+    """
+    if not isinstance(query, str) or "site:" not in query:
+        return {"query": query}
+    included: list[str] = []
+    excluded: list[str] = []
+
+    def take_site(match: re.Match[str]) -> str:
+        if not (host := match["host"]):
+            return match[0]
+        (excluded if match["minus"] else included).append(host if "." in host else f".{host}")
+        return ""
+
+    text = plain(query)
+    if grouped := _GROUPED_SITES.fullmatch(text):
+        text = " ".join(grouped.groups())
+    words = _PHRASE_OR_SITE.sub(take_site, text).strip()
+    return {"query": words or text, "include_domains": included, "exclude_domains": excluded}
+
+
+def today() -> date:
+    """The protocols' one use of a clock, for a range of dates that has no end."""
+    return datetime.now(UTC).date()
+
+
+def freshness(fields: Fields, period: str, start: str, end: str, periods: Mapping[str, str]) -> str:
+    """Our `freshness`, from the fields that hold a period, or else a first and a last day."""
+    if start not in fields and end not in fields:
+        return choice(fields, period, periods, "any")
+    if period in fields:
+        raise InvalidRequest(f"{period} must be left out with {start} or {end}.")
+    first = _day(fields, start) or _FIRST_DAY
+    last = _day(fields, end) or max(first, today() + timedelta(days=1))
+    if first > last:
+        raise InvalidRequest(f"{start} must not be after {end}.")
+    return f"{first}to{last}"
+
+
+def _day(fields: Fields, name: str) -> date | None:
+    if name not in fields:
+        return None
+    for form in ("%Y-%m-%d", "%m/%d/%Y"):
+        with suppress(ValueError):
+            return datetime.strptime(str(fields[name]).strip(), form).replace(tzinfo=UTC).date()
+    raise InvalidRequest(f"{name} must be a real date, such as 2026-03-31 or 3/31/2026.")
+
+
+def room_for(results: int, text_bytes: int) -> int:
+    """The `max_bytes` that holds so many results, with so much text among them all."""
+    return min(max(text_bytes + results * _BYTES_BESIDE_TEXT, MIN_ANSWER_BYTES), MAX_ANSWER_BYTES)
+
+
+def search(call: "Call", ours: Fields, preferences: tuple[Preference, ...]) -> Answer:
+    """Run the search that these fields of ours describe."""
+    return call.search(parse(ours, TimedRequest), preferences)
+
+
+# The reply
+
+
+def score(rank: int) -> float:
+    """A score that falls with the rank, which starts at 0. It says nothing of relevance."""
+    return (99 - rank) / 100
+
+
+def passages(result: Result) -> list[str]:
+    """The most that is known of a page's text, which is its description if it has no passages."""
+    return result.passages or ([result.description] if result.description else [])
+
+
+def marked(result: "Result | PageText", fields: Fields) -> Fields:
+    """A result's fields in some protocol, with our mark if it is suspicious."""
+    return fields | {"suspicious": True} if result.suspicious else fields
+
+
+def success(body: Fields) -> HttpReply:
+    """The reply that holds an answer."""
+    return reply(200, to_json(body))
+
+
+def status(error: SearchError, call: "Call", *, when_spent: int) -> int:
+    """The status of a failure. `when_spent` is the protocol's own for a budget that is used up."""
+    if _may_be_billed(call) and error.http_status >= 429:
+        return 424  # Clients and proxies repeat a 429 or a 5xx unasked, and would pay each time.
+    if isinstance(error, QuotaExceeded):
+        return when_spent
+    if isinstance(error, MissingSecret | ProviderAuth):
+        return 403  # A 401 would tell the caller that its token is wrong.
+    return error.http_status
+
+
+def message(error: SearchError, their_names: Mapping[str, str]) -> str:
+    """Our message. If it starts with one of our fields, that gets the protocol's name for it."""
+    first, space, rest = plain(str(error.message)).partition(" ")
+    return their_names.get(first, first) + space + rest
+
+
+def failure(status: int, body: Fields, error: SearchError, call: "Call") -> HttpReply:
+    """The reply that holds a failure. Perplexity's SDKs obey its header in place of the status."""
+    answer = error_reply(status, body, error)
+    if _may_be_billed(call) or not error.retryable:
+        answer["headers"]["X-Should-Retry"] = "false"
+    return answer
+
+
+def _may_be_billed(call: "Call") -> bool:
+    return any(attempt.may_be_billed for attempt in call.report.attempts)

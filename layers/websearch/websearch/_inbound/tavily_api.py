@@ -1,0 +1,155 @@
+"""Tavily's protocol, whichever provider answers. See `dropin` for the rule that it keeps to."""
+
+from datetime import datetime, timedelta
+from email.utils import format_datetime
+from typing import TYPE_CHECKING
+
+from websearch._contract import values
+from websearch._contract.answer import Result
+from websearch._contract.errors import InvalidRequest, PageUnavailable, SearchError
+from websearch._contract.request import MAX_ANSWER_BYTES, Preference
+from websearch._inbound import dropin
+from websearch._inbound.dropin import Fields
+from websearch._inbound.http_event import HttpEvent, HttpReply
+from websearch._inbound.routes import Protocol, Route
+from websearch.providers import tavily_countries
+
+if TYPE_CHECKING:
+    from websearch._call import Call
+
+_CHUNK_BYTES = 500  # Tavily quotes a page in chunks of about this size.
+_MOST_DAYS = 36500
+_TOPICS = {"general": "web", "news": "news", "finance": "web"}
+_TIME_RANGES = dropin.PERIODS | {period[0]: period for period in dropin.PERIODS}
+_PERIODS_BY_DAYS = {1: "day", 7: "week", 30: "month", 31: "month", 365: "year"}
+_THEIR_NAMES = {
+    "kind": "topic",
+    "freshness": "time_range",
+    "safesearch": "safe_search",
+    "url": "urls",
+}
+
+
+def _search(event: HttpEvent, call: "Call") -> HttpReply:
+    fields = dropin.given(event, "query", may_repeat=("include_domains", "exclude_domains"))
+    is_deep = str(fields.get("search_depth")).strip().lower() == "advanced"
+    wants_raw = dropin.is_on(fields.get("include_raw_content"))
+    answer = dropin.search(call, *_request(fields, is_deep=is_deep, wants_raw=wants_raw))
+    results = [
+        _result(result, rank, is_deep=is_deep, wants_raw=wants_raw)
+        for rank, result in enumerate(answer.results)
+    ]
+    found: Fields = {
+        "query": answer.query,
+        "answer": None,
+        "follow_up_questions": None,
+        "images": [],
+    }
+    return _success(found | {"results": results}, call)
+
+
+def _request(
+    fields: Fields, *, is_deep: bool, wants_raw: bool
+) -> tuple[Fields, tuple[Preference, ...]]:
+    dropin.refuse_filters(fields, "exact_match")
+    kind = dropin.choice(fields, "topic", _TOPICS, "web")
+    count = dropin.count(fields, "max_results", 5)
+    ours = {
+        "query": dropin.only_one(fields, "query"),
+        "kind": kind,
+        "count": count,
+        "country": _country(fields.get("country")),
+        "language": fields.get("language"),
+        "freshness": _freshness(fields, kind),
+        "safesearch": "strict" if dropin.is_on(fields.get("safe_search")) else None,
+        "exclude_domains": fields.get("exclude_domains"),
+    }
+    if fields.get("include_domains_mode") != "prefer":  # That only tunes the ranking.
+        ours["include_domains"] = fields.get("include_domains")
+
+    # At Tavily a country only boosts results, and so does a language unless it is made a filter.
+    preferences: tuple[Preference, ...] = ("country",)
+    if not dropin.is_on(fields.get("filter_by_language")):
+        preferences = ("language", *preferences)
+    if kind == "web" and (is_deep or wants_raw):
+        ours["kind"], preferences = "passages", ("kind", *preferences)
+        if not wants_raw:
+            chunks = dropin.whole_number(fields, "chunks_per_source", 3)
+            ours["max_bytes"] = dropin.room_for(count, count * chunks * _CHUNK_BYTES)
+    return ours, preferences
+
+
+def _country(value: object) -> str | None:
+    """Tavily takes a country's name, but LiteLLM sends its code."""
+    if value is None:
+        return None
+    try:
+        return tavily_countries.CODES.get(values.word(value)) or values.country(value)
+    except ValueError:
+        raise InvalidRequest(
+            "country must be a name such as united states, or a code such as US."
+        ) from None
+
+
+def _freshness(fields: Fields, kind: str) -> str:
+    asked = dropin.freshness(fields, "time_range", "start_date", "end_date", _TIME_RANGES)
+    # `days` is only for news. Some clients send it unasked with every search.
+    if asked != "any" or kind != "news" or "days" not in fields:
+        return asked
+    days, today = min(dropin.whole_number(fields, "days", 7), _MOST_DAYS), dropin.today()
+    return _PERIODS_BY_DAYS.get(days) or f"{today - timedelta(days)}to{today + timedelta(1)}"
+
+
+def _result(result: Result, rank: int, *, is_deep: bool, wants_raw: bool) -> Fields:
+    passages = dropin.passages(result)
+    summary = result.description or "".join(passages[:1])
+    fields = {
+        "title": result.title,
+        "url": result.url,
+        "content": " [...] ".join(passages) if is_deep else summary,
+        "score": dropin.score(rank),
+        "raw_content": "\n\n".join(passages) if wants_raw else None,
+    }
+    if result.page_date:
+        moment = datetime.fromisoformat(result.page_date)
+        fields["published_date"] = format_datetime(moment, usegmt=True)
+    return dropin.marked(result, fields)
+
+
+def _extract(event: HttpEvent, call: "Call") -> HttpReply:
+    from websearch._contract.page import ReadRequest, parse_read  # A search does without it.
+
+    fields = dropin.given(event, "query", may_repeat=())
+    url = dropin.only_one(fields, "urls")
+    ours = {"url": url, "max_bytes": MAX_ANSWER_BYTES, "timeout": fields.get("timeout")}
+    request = parse_read(ours, ReadRequest)
+    try:
+        page = call.read(request)
+    except PageUnavailable as error:  # Tavily reports such a page within a 200.
+        failed = {"url": request.url, "error": call.failed(error).message}
+        return _success({"results": [], "failed_results": [failed]}, call)
+    result: Fields = {"url": page.url, "title": page.title, "raw_content": page.text, "images": []}
+    if page.truncated:
+        result["truncated"] = True
+    return _success({"results": [dropin.marked(page, result)], "failed_results": []}, call)
+
+
+def _success(body: Fields, call: "Call") -> HttpReply:
+    seconds = round(sum(call.report.seconds_by_phase().values()), 2)
+    request_id = call.report.request_id or ""
+    return dropin.success(body | {"response_time": seconds, "request_id": request_id})
+
+
+def _failure(error: SearchError, call: "Call") -> HttpReply:
+    body = {
+        "detail": {"error": dropin.message(error, _THEIR_NAMES)},
+        "request_id": error.request_id,
+    }
+    return dropin.failure(dropin.status(error, call, when_spent=432), body, error, call)
+
+
+PROTOCOL = Protocol(
+    routes={"search": Route(_search, "search"), "extract": Route(_extract, "read")},
+    failure=_failure,
+    advice="Of Tavily's API, this serves /tavily/search and /tavily/extract.",
+)
