@@ -19,6 +19,7 @@ from tests.standins import tls
 from tests.standins.aws import Aws, create_table, environment
 from tests.standins.providers import STAND_INS
 from tests.standins.standin import Plan
+from tests.standins.tenancy import Platform
 from tests.support import KEY, ROOT
 from websearch._tenants import tokens
 
@@ -171,6 +172,11 @@ def start(monkeypatch, brave, aws):
         return invoke
 
     return start
+
+
+@pytest.fixture
+def platform(start, aws, dynamodb, stand_in):
+    return Platform(start, aws, dynamodb, stand_in)
 
 
 @pytest.fixture

@@ -2,8 +2,6 @@
 
 import time
 
-import pytest
-
 from tests.standins.aws import set_limits
 from websearch._contract.restrictions import Restrictions
 from websearch._tenants import counters, days, profiles, shared, table
@@ -61,8 +59,3 @@ class Platform:
         server = self._stand_in(provider)
         if server.key:
             self._aws.secrets[f"websearch/{owner}/{server.key_name}"] = server.key
-
-
-@pytest.fixture
-def platform(start, aws, dynamodb, stand_in):
-    return Platform(start, aws, dynamodb, stand_in)
