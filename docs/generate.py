@@ -244,12 +244,18 @@ def providers_page() -> str:
     rows = [
         ["Key", *(", ".join(f"`{key}`" for key in each.secrets) or "none" for each in providers)],
         ["1,000 searches", *(f"${traits_of(each).price}" for each in providers)],
+        ["1,000 pages read", *map(_page_price, providers)],
     ]
     for label, fields in _SEARCHES.items():
         rows.append([label, *(_can_search(provider, fields) for provider in providers)])
     before, _, rest = (DOCS / "providers.md").read_text(encoding="utf-8").partition(_TABLE_NOTICE)
     after = rest.partition("\n\n")[2]
     return f"{before}{_TABLE_NOTICE}{table(['', *(f'`{name}`' for name in names)], rows)}\n{after}"
+
+
+def _page_price(provider: Provider) -> str:
+    price = getattr(provider, "page_price", None)
+    return "no" if price is None else f"${price:.2f}".removesuffix(".00")
 
 
 def _can_search(provider: Provider, fields: dict[str, object]) -> str:

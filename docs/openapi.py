@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from websearch import Answer, Failure, MonthlyUsage
+from websearch import Answer, Capabilities, Failure, MonthlyUsage, PageText
 from websearch._contract.errors import BY_CODE
 from websearch._contract.names import NAME
+from websearch._contract.page import ReadRequest
 from websearch._contract.request import TimedRequest
 from websearch._contract.usage import MONTH_PATTERN
 from websearch._inbound.public import BUDGET_HEADER
@@ -32,6 +33,10 @@ OPTIONAL_FIELDS = {
         "suspicious": "The text openly tries to give a model orders. "
         "A result without this mark is not thereby safe.",
     },
+    "PageText": {
+        "next_start": "The start of the next piece, if more text follows.",
+        "suspicious": "The text openly tries to give a model orders.",
+    },
     "Failure": {
         "query": "The query, if the request could be parsed.",
         "request_id": "The id that finds this request's line in the log.",
@@ -46,24 +51,14 @@ OPTIONAL_FIELDS = {
 def document() -> dict[str, Any]:
     """The whole document."""
     schemas = model_schemas()
-    request = schemas["TimedRequest"]
-    tenant = {"type": "string", "pattern": f"^{NAME.pattern}$"}
-    in_path = {"parameters": [{"name": "tenant", "in": "path", "required": True, "schema": tenant}]}
     return {
         "openapi": "3.1.0",
         "info": {"title": "websearch", "version": "1", "description": LENIENCY},
         "security": [{"iam": []}, {"jwt": []}],
-        "paths": {
-            "/search": operations("Search", request),
-            "/tenants/{tenant}/search": operations("TenantSearch", request) | in_path,
-            "/usage": {"get": usage("Usage")},
-            "/tenants/{tenant}/usage": {"get": usage("TenantUsage")} | in_path,
-            "/token/usage": {"get": usage("TokenUsage") | {"security": [{"token": []}]}},
-            "/token/search": {
-                method: operation | {"security": [{"token": []}]}
-                for method, operation in operations("TokenSearch", request).items()
-            },
-        },
+        "paths": paths("search", operations(schemas, "TimedRequest", "Answer"))
+        | paths("read", operations(schemas, "ReadRequest", "PageText"))
+        | paths("capabilities", {"get": capabilities()})
+        | paths("usage", {"get": usage()}),
         "components": {
             "schemas": schemas,
             "responses": responses(),
@@ -85,6 +80,24 @@ def document() -> dict[str, Any]:
     }
 
 
+def paths(route: str, methods: dict[str, Any]) -> dict[str, Any]:
+    """A route's three paths: for a JWT, for a named tenant, and for a token."""
+
+    def named(prefix: str, **more: object) -> dict[str, Any]:
+        return {
+            method: {"operationId": f"{method}{prefix}{route.title()}", **operation, **more}
+            for method, operation in methods.items()
+        }
+
+    tenant = {"type": "string", "pattern": f"^{NAME.pattern}$"}
+    in_path = {"parameters": [{"name": "tenant", "in": "path", "required": True, "schema": tenant}]}
+    return {
+        f"/{route}": named(""),
+        f"/tenants/{{tenant}}/{route}": named("Tenant") | in_path,
+        f"/token/{route}": named("Token", security=[{"token": []}]),
+    }
+
+
 def model_schemas() -> dict[str, Any]:
     """The models' schemas, without the keyword `default`.
 
@@ -94,7 +107,10 @@ def model_schemas() -> dict[str, Any]:
     _, models = models_json_schema(
         [
             (TimedRequest, "validation"),
+            (ReadRequest, "validation"),
             (Answer, "serialization"),
+            (PageText, "serialization"),
+            (Capabilities, "serialization"),
             (Failure, "serialization"),
             (MonthlyUsage, "serialization"),
         ],
@@ -102,12 +118,12 @@ def model_schemas() -> dict[str, Any]:
     )
     schemas: dict[str, Any] = models["$defs"]
     schemas["Error"]["properties"]["code"]["enum"] = list(BY_CODE)
-    for name in ("Answer", "Failure"):
+    for name in ("Answer", "PageText", "Capabilities", "Failure"):
         schemas[name]["required"].insert(0, "ok")
 
     options = schemas["TimedRequest"]["properties"]
     options["search_lang"] = options["language"] | {"description": "Another name for language."}
-    for option in options.values():
+    for option in (*options.values(), *schemas["ReadRequest"]["properties"].values()):
         if (default := option.pop("default", None)) not in (None, []):
             option["description"] += f" The default is {json.dumps(default)}."
 
@@ -121,32 +137,46 @@ def model_schemas() -> dict[str, Any]:
     return schemas
 
 
-def operations(name: str, request: dict[str, Any]) -> dict[str, Any]:
-    """A search route's GET and POST."""
+def operations(schemas: dict[str, Any], request_model: str, answer_model: str) -> dict[str, Any]:
+    """The GET and the POST of a route that searches or reads."""
+    request = schemas[request_model]
     replies = {status: {"$ref": f"#/components/responses/{status}"} for status in responses()}
+    replies["200"] = responses()["200"] | {"content": content(reference(answer_model))}
     parameters = [
         {"name": field, "in": "query", "required": field in request["required"], "schema": schema}
         for field, schema in request["properties"].items()
     ]
-    body = {"required": True, "content": content(reference("TimedRequest"))}
+    body = {"required": True, "content": content(reference(request_model))}
     return {
-        "get": {"operationId": f"get{name}", "parameters": parameters, "responses": replies},
-        "post": {"operationId": f"post{name}", "requestBody": body, "responses": replies},
+        "get": {"parameters": parameters, "responses": replies},
+        "post": {"requestBody": body, "responses": replies},
     }
 
 
-def usage(name: str) -> dict[str, Any]:
-    """A usage route's GET."""
-    month = {"type": "string", "pattern": f"^{MONTH_PATTERN}$"}
-    failures = ("400", "401", "403", "405", "429", "500")
+def capabilities() -> dict[str, Any]:
+    """The capabilities route's GET."""
     return {
-        "operationId": f"get{name}",
+        "description": "What the caller's tenant can do. Asking is not a search.",
+        "responses": lookup_replies("The capabilities", "Capabilities"),
+    }
+
+
+def usage() -> dict[str, Any]:
+    """The usage route's GET."""
+    month = {"type": "string", "pattern": f"^{MONTH_PATTERN}$"}
+    return {
         "description": "The caller's own usage in a month, by default the current one in UTC.",
         "parameters": [{"name": "month", "in": "query", "required": False, "schema": month}],
-        "responses": {
-            "200": {"description": "The usage", "content": content(reference("MonthlyUsage"))},
-            **{status: {"$ref": f"#/components/responses/{status}"} for status in failures},
-        },
+        "responses": lookup_replies("The usage", "MonthlyUsage"),
+    }
+
+
+def lookup_replies(description: str, model: str) -> dict[str, Any]:
+    """The replies of a route that calls no provider."""
+    failures = ("400", "401", "403", "405", "429", "500")
+    return {
+        "200": {"description": description, "content": content(reference(model))},
+        **{status: {"$ref": f"#/components/responses/{status}"} for status in failures},
     }
 
 
