@@ -4,14 +4,14 @@ import argparse
 import random
 from pathlib import Path
 
-from tests.benchmarks import bodies, compare, interfaces, scale, sharing
+from tests.benchmarks import bodies, compare, interfaces, pages, scale, sharing
 from tests.benchmarks.rig import Rig
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "only",
     nargs="?",
-    choices=["compare", "interfaces", "protocols", "scale", "fall-over", "pacing"],
+    choices=["compare", "interfaces", "protocols", "scale", "pages", "fall-over", "pacing"],
 )
 parser.add_argument("--peer", type=Path, help="a folder whose app.py has a handler to compare")
 parser.add_argument("--body", type=Path, help="a saved web answer to serve in the comparison")
@@ -30,6 +30,8 @@ with Rig() as rig:
         interfaces.protocols(rig, seed)
     if arguments.only in (None, "scale"):
         scale.run(rig, seed)
+    if arguments.only in (None, "pages"):
+        pages.run(seed)
     if arguments.only in (None, "fall-over"):
         sharing.falling_over(rig)
     if arguments.only in (None, "pacing"):

@@ -26,6 +26,7 @@ MARKS = _SOFT_HYPHEN + _DIRECTION_MARKS
 _SELECTORS = r"\ufe00-\ufe0f\U000e0100-\U000e01ef\u180b-\u180f"
 _SOMETIMES_HIDDEN = _JOINERS + MARKS + _SELECTORS
 
+_NON_JOINER = "\u200c"
 _ZERO_WIDTH_JOINER = "\u200d"
 _EMOJI_SELECTORS = "\ufe0e\ufe0f"
 _MONGOLIAN_SELECTORS = "\u180b\u180c\u180d\u180e\u180f"  # One of these separates a final vowel.
@@ -60,10 +61,12 @@ def without_hidden(text: str) -> str:
 
 def _needed_part(run: re.Match[str]) -> str:
     """The start of a run of invisible characters that its visible neighbours need."""
+    before = run.string[run.start() - 1] if run.start() else " "
+    if run[0] == _NON_JOINER and "\u0620" <= before <= "\u06ff":
+        return run[0]  # The rules below agree, but a Persian page has thousands of these.
     rest = _ALWAYS.sub("", run[0])
     if not rest:
         return ""
-    before = run.string[run.start() - 1] if run.start() else " "
     after = run.string[run.end() : run.end() + 1] or " "
     selector = ""
     if _selects(rest[0], before, after):
