@@ -109,7 +109,10 @@ def test_the_tool_can_be_renamed(brave):
     listed, found, refused = sorted(map(json.loads, printed.splitlines()), key=lambda r: r["id"])
     assert listed["result"]["tools"][0]["name"] == "look_up"
     assert found["result"]["structuredContent"]["results"]
-    assert refused["error"]["message"] == "Unknown tool. The only tool is look_up."
+    assert (
+        refused["error"]["message"]
+        == "Unknown tool. Use look_up, or another that tools/list names."
+    )
 
 
 def test_a_slow_search_holds_up_no_other_and_is_answered_even_after_input_ends(brave):
@@ -168,3 +171,16 @@ def test_a_bad_set_up_is_one_line_on_standard_error(aws, arguments, cause):
     assert printed == b""
     assert complaint.count(b"\n") == 1
     assert cause in complaint.decode()
+
+
+@pytest.mark.parametrize("arguments", [[], ["--provider", "tavily"], ["--provider", "exa,tavily"]])
+def test_with_tavilys_key_alone_it_lists_what_tavily_can_do_and_reads(tavily, arguments):
+    read = json.loads(line(2, name="web_read"))
+    read["params"]["arguments"] = {"url": "https://docs.example.org/lambda/1"}
+    with server(*arguments, TAVILY_API_KEY=tavily.key) as process:
+        printed, _ = process.communicate(line(1, "tools/list") + json.dumps(read).encode())
+    results = {reply["id"]: reply["result"] for reply in map(json.loads, printed.splitlines())}
+    search, reader = results[1]["tools"]
+    assert "page" not in search["inputSchema"]["properties"]
+    assert reader["name"] == "web_read"
+    assert "lambda" in results[2]["structuredContent"]["text"].lower()

@@ -12,6 +12,7 @@ from tests.standins.aws import error
 from tests.standins.brave import context, hit, web
 from tests.standins.gateway import Gateway
 from tests.standins.server import http
+from tests.standins.standin import WebPage
 from tests.support import KEY, ROOT
 from websearch.admin import Admin
 from websearch.cli import main
@@ -198,3 +199,39 @@ def test_an_empty_url_never_spends_the_local_key(run, local, brave, monkeypatch)
     monkeypatch.setenv("WEBSEARCH_TOKEN", "jwt")
     assert "The API's URL must be" in run("search q --url=").err
     assert brave.connections == 0
+
+
+def test_a_local_search_takes_any_provider_or_a_list(run, local, brave, tavily, monkeypatch):
+    monkeypatch.setenv(tavily.key_name, tavily.key)
+
+    def answered_by(options):
+        return json.loads(run(f"search lambda --json {options}").out)["provider"]
+
+    assert answered_by("") == "brave"
+    assert answered_by("--provider Tavily") == "tavily"
+    brave.fault = "outage"
+    assert answered_by("--provider brave,tavily") == "tavily"
+    assert run("search lambda").code == 1  # A key that happens to be set is not fallen over to.
+    assert "--provider must name brave" in run("search lambda --provider os:getcwd").err
+
+
+def test_a_tenants_search_picks_one_provider_from_its_list(run, platform, monkeypatch):
+    platform.tenant(providers="brave,exa")
+    monkeypatch.setenv("WEBSEARCH_TOKEN", "jwt")
+    with Gateway(platform.start("api")) as gateway:
+        gateway.tokens["jwt"] = "acme"
+        search = f"search lambda --json --url {gateway.url} --provider"
+        assert json.loads(run(f"{search} exa").out)["provider"] == "exa"
+        assert "must be one name" in run(f"{search} exa,brave").err
+        assert "not switched on" in run(f"read example.org --url {gateway.url}").err
+
+
+def test_a_page_is_printed_with_how_to_get_the_rest(run, local, exa, monkeypatch):
+    monkeypatch.setenv(exa.key_name, exa.key)
+    exa.pages["https://example.org/"] = WebPage("\x1b[2JHigh water.\n\n" * 400, "Tides")
+    first = run("read example.org --max-bytes 4096")
+    assert first.out.startswith("Tides\nhttps://example.org/\n\n[2JHigh water.\n\n")
+    options = first.err.removeprefix("There is more: use ").rstrip(".\n")
+    assert (first.out + run(f"read example.org {options}").out).count("High water.") == 400
+    assert json.loads(run(f"read --local --json --event {ROOT}/events/read.json").out)["ok"]
+    assert "operation must be search" in run(f"search --event {ROOT}/events/read.json").err

@@ -163,7 +163,11 @@ def test_the_demo(brave, key, says):
 
 @pytest.mark.parametrize(
     ("variable", "value", "key"),
-    [("KIND", "passages", '"passages": ['), ("WITH_NEWS", "true", '"news"')],
+    [
+        ("KIND", "passages", '"passages": ['),
+        ("WITH_NEWS", "true", '"news"'),
+        ("FALL_OVER", "true", '"provider": "tavily"'),
+    ],
 )
 def test_the_demo_shows_the_richer_answers(variable, value, key):
     variables = {f"DEMO_{variable}": value, "PYTHONPATH": "layers/websearch"}

@@ -249,3 +249,51 @@ def test_the_sign_in_document_lists_the_scopes_to_ask_for(start, scopes, listed)
     api = start("api", jwt_issuer="https://id.example", mcp_scopes=scopes)
     reply = api(http_api("GET", "/.well-known/oauth-protected-resource/mcp"))
     assert json.loads(reply["body"]).get("scopes_supported") == listed
+
+
+def ask(api, method, params=None, query=""):
+    event = with_jwt(path="/mcp", query=query, body=message(method, params))
+    return json.loads(api(event)["body"])["result"]
+
+
+@pytest.mark.parametrize(
+    ("profile", "names"),
+    [
+        ({"providers": "tavily"}, ["web_search"]),
+        ({"providers": "brave", "reading": True}, ["web_search"]),
+        ({"providers": "brave,tavily", "reading": True}, ["web_search", "web_read"]),
+        ({"providers": "serper", "safesearch": "strict"}, []),
+    ],
+)
+def test_a_tenant_is_offered_only_the_tools_that_it_can_use(platform, profile, names):
+    platform.tenant(**profile)
+    assert [tool["name"] for tool in ask(platform.start("api"), "tools/list")["tools"]] == names
+
+
+def test_a_tenant_restricted_to_web_is_offered_no_other_kind(platform):
+    platform.tenant(kinds="web")
+    (tool,) = ask(platform.start("api"), "tools/list")["tools"]
+    assert tool["inputSchema"]["properties"]["kind"]["enum"] == ["web"]
+
+
+def test_the_list_of_tools_may_be_kept_for_only_a_minute(post):
+    result = post(*stateless("tools/list")).json["result"]
+    assert (result["ttlMs"], result["cacheScope"]) == (60_000, "private")
+
+
+def test_a_profile_that_cannot_be_read_leaves_the_search_listed_and_is_logged(platform, log):
+    platform.tenant(plan="missing", reading=True)
+    assert [tool["name"] for tool in ask(platform.start("api"), "tools/list")["tools"]] == [
+        "web_search"
+    ]
+    assert log()[0]["blame"] == "service"
+
+
+@pytest.mark.parametrize("reading", [True, False])
+def test_the_tool_that_reads_can_be_renamed_and_obeys_the_switch(platform, exa, log, reading):
+    platform.tenant(providers="exa", reading=reading)
+    call = {"name": "open", "arguments": {"url": "docs.example.org/lambda/1"}}
+    result = ask(platform.start("api"), "tools/call", call, "read_tool_name=open")
+    assert result["isError"] != reading
+    assert ("Lambda" if reading else "not switched on") in result["content"][0]["text"]
+    assert (log()[0]["operation"], exa.billed) == ("read", reading)

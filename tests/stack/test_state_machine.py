@@ -163,3 +163,10 @@ def test_a_missing_function_is_not_called_retryable(cloud, deployed, execute):
     (answer,) = json.loads(execute(copy["stateMachineArn"], queries=["q"])["output"])["answers"]
     assert outcome(answer) == "internal_error"
     assert answer["error"]["retryable"] is False
+
+
+def test_a_query_may_pick_its_provider_from_the_tenants_list(execute, provider):
+    queries = ["class", {"query": "class", "provider": "exa"}]
+    execution = execute(queries=queries, options={"provider": "brave"})
+    assert outcomes(execution) == ["ok", "invalid_request"]
+    assert len(provider.seen) == 1

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from websearch._clients.http import HttpClient
     from websearch._clients.invoke import Client
     from websearch._clients.local import LocalClient
-    from websearch._clients.tool import Tool, ToolOutput
+    from websearch._clients.tool import BaseTool, ReadTool, Tool, ToolOutput
     from websearch._contract.answer import Answer, Failure, Result
     from websearch._contract.capabilities import Capabilities
     from websearch._contract.errors import (
@@ -74,6 +74,7 @@ __all__ = [
     "MIN_ANSWER_BYTES",
     "Answer",
     "BaseClient",
+    "BaseTool",
     "Busy",
     "Capabilities",
     "Client",
@@ -98,6 +99,7 @@ __all__ = [
     "ProviderError",
     "QuotaExceeded",
     "RateLimited",
+    "ReadTool",
     "Request",
     "ResponseTooLarge",
     "Result",

@@ -1,6 +1,9 @@
-"""Search as a tool for a language model, through any client."""
+"""Searching and reading as tools for a language model, through any client."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from inspect import Parameter, Signature
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -11,9 +14,18 @@ from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
 from websearch._contract.errors import SearchError
 from websearch._contract.names import tenant_name
+from websearch._contract.page import PageText
+from websearch._contract.read_spec import ReadSpec
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 from websearch._contract.restrictions import Restrictions
-from websearch._contract.tool_spec import DEFAULT_MAX_BYTES, DEFAULT_NAME, ToolSpec, as_text
+from websearch._contract.tool_spec import (
+    DEFAULT_MAX_BYTES,
+    DEFAULT_NAME,
+    DEFAULT_READ_NAME,
+    Spec,
+    ToolSpec,
+    as_text,
+)
 
 Arguments = Mapping[str, object] | str
 
@@ -29,11 +41,130 @@ class ToolOutput(str):
         return self.error is not None
 
 
-class Tool:
+class BaseTool(ABC):
+    """What `Tool` and `ReadTool` share: running a model's call, and each vendor's definition."""
+
+    def __init__(
+        self, client: BaseClient, spec: Spec[Any], tenant: str | None, stack: str | None
+    ) -> None:
+        self._client = client
+        self._spec = spec
+        self._tenant = None if tenant is None else tenant_name(tenant)
+        self._stack = stack
+
+    @property
+    def name(self) -> str:
+        """The name by which the model calls the tool."""
+        return self._spec.name
+
+    @property
+    def description(self) -> str:
+        """What the model is told about the tool."""
+        return self._offered.description
+
+    def call(self, arguments: Arguments) -> ToolOutput:
+        """Run the model's call, given as an object or as JSON text.
+
+        It returns compact JSON. A failure is returned too, as text that the model can act on.
+        """
+        try:
+            return self._succeeded(self._ask(self._options(arguments)), arguments)
+        except SearchError as error:
+            return self._failed(error)
+
+    async def acall(self, arguments: Arguments) -> ToolOutput:
+        """Do what `call` does, without blocking the event loop."""
+        try:
+            return self._succeeded(await self._aask(self._options(arguments)), arguments)
+        except SearchError as error:
+            return self._failed(error)
+
+    def function(self) -> Callable[..., str]:
+        """The tool as a plain typed function with a docstring, which agent frameworks take."""
+
+        def run(*first: str, **named: object) -> str:
+            return str(self.call(self._named(first, named)))
+
+        return described(run, self._offered)
+
+    def async_function(self) -> Callable[..., Awaitable[str]]:
+        """The same as `function`, but a coroutine function."""
+
+        async def run(*first: str, **named: object) -> str:
+            return str(await self.acall(self._named(first, named)))
+
+        return described(run, self._offered)
+
+    def schema(self, *, strict: bool = False) -> dict[str, Any]:
+        """The JSON Schema of the arguments. `strict` gives the form for OpenAI's strict mode."""
+        return self._offered.input_schema(strict="openai" if strict else None)
+
+    def bedrock(self) -> dict[str, Any]:
+        """An entry for `toolConfig.tools` in Bedrock's Converse."""
+        return {"toolSpec": self._definition(inputSchema={"json": self.schema()})}
+
+    def anthropic(self, *, strict: bool = False) -> dict[str, Any]:
+        """An entry for `tools` in Anthropic's Messages."""
+        schema = self._offered.input_schema(strict="anthropic" if strict else None)
+        definition = self._definition(input_schema=schema)
+        return definition | {"strict": True} if strict else definition
+
+    def openai(self, *, strict: bool = False) -> dict[str, Any]:
+        """An entry for `tools` in OpenAI's Chat Completions."""
+        definition = self._definition(parameters=self.schema(strict=strict))
+        return {
+            "type": "function",
+            "function": definition | {"strict": True} if strict else definition,
+        }
+
+    def openai_responses(self, *, strict: bool = False) -> dict[str, Any]:
+        """An entry for `tools` in OpenAI's Responses, which is strict unless told otherwise."""
+        return self._definition(
+            type="function", parameters=self.schema(strict=strict), strict=strict
+        )
+
+    @property
+    def _offered(self) -> Spec[Any]:
+        """The tool as the model is told of it."""
+        return self._spec
+
+    @abstractmethod
+    def _ask(self, options: dict[str, Any]) -> object:
+        """Make the client's call."""
+
+    @abstractmethod
+    async def _aask(self, options: dict[str, Any]) -> object:
+        """Make the client's async call."""
+
+    def _named(self, first: Sequence[str], named: dict[str, object]) -> dict[str, object]:
+        """A function's arguments by name. Only the query or the URL may come without one."""
+        if len(first) > 1:
+            raise TypeError(f"{self.name}() takes one positional argument.")
+        return dict(**dict(zip(self._spec.fields, first, strict=False)), **named)
+
+    def _definition(self, **fields: object) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, **fields}
+
+    def _options(self, arguments: Arguments) -> dict[str, Any]:
+        return self._spec.options(arguments) | {"tenant": self._tenant, "stack": self._stack}
+
+    def _succeeded(self, answer: object, arguments: Arguments) -> ToolOutput:
+        return ToolOutput(as_text(self._spec.output(answer, arguments)))
+
+    def _failed(self, error: SearchError) -> ToolOutput:
+        output = ToolOutput(self._spec.error_text(error))
+        output.error = error
+        return output
+
+
+class Tool(BaseTool):
     """A search tool. Your code chooses the tenant and pins bounds, which a model can only narrow.
 
     A bad pin raises `InvalidRequest`. So does an empty `include_domains` or `kinds`, so that an
     unset variable cannot allow everything.
+
+    When its definition is first needed, the tool asks the client what the tenant can do, and offers
+    the model only that. If it cannot learn, it offers all that the pins allow.
 
     Args:
         client: Any client.
@@ -76,97 +207,60 @@ class Tool:
             exclude_domains=exclude_domains,
             kinds=kinds,
         )
-        self._client = client
-        self._tenant = None if tenant is None else tenant_name(tenant)
-        self._stack = checked.stack
-        self._spec = ToolSpec(name, pins, checked.max_bytes)
+        self._pinned = ToolSpec(name, pins, checked.max_bytes)
+        super().__init__(client, self._pinned, tenant, checked.stack)
 
-    @property
-    def name(self) -> str:
-        """The name by which the model calls the tool."""
-        return self._spec.name
-
-    @property
-    def description(self) -> str:
-        """What the model is told about the tool."""
-        return self._spec.description
-
-    def call(self, arguments: Arguments) -> ToolOutput:
-        """Run the model's call, given as an object or as JSON text.
-
-        It returns compact JSON. A failure is returned too, as text that the model can act on.
-        """
+    @cached_property
+    def _offered(self) -> ToolSpec:
         try:
-            return self._succeeded(self._client.search(**self._options(arguments)), arguments)
-        except SearchError as error:
-            return self._failed(error)
+            capabilities = self._client.capabilities(tenant=self._tenant)
+        except Exception:  # noqa: BLE001 - even a token's function may fail until a search is due
+            return self._pinned
+        return replace(self._pinned, capabilities=capabilities)
 
-    async def acall(self, arguments: Arguments) -> ToolOutput:
-        """Do what `call` does, without blocking the event loop."""
-        try:
-            return self._succeeded(
-                await self._client.asearch(**self._options(arguments)), arguments
-            )
-        except SearchError as error:
-            return self._failed(error)
+    def _ask(self, options: dict[str, Any]) -> Answer:
+        return self._client.search(**options)
 
-    def function(self) -> Callable[..., str]:
-        """The tool as a plain typed function with a docstring, which agent frameworks take."""
+    async def _aask(self, options: dict[str, Any]) -> Answer:
+        return await self._client.asearch(**options)
 
-        def search(query: str, **options: object) -> str:
-            return str(self.call({"query": query, **options}))
 
-        return described(search, self._spec)
+class ReadTool(BaseTool):
+    """A tool that reads a page. Each call counts as one search.
 
-    def async_function(self) -> Callable[..., Awaitable[str]]:
-        """The same as `function`, but a coroutine function."""
+    A model that can read any URL can carry data out in one. If it sees anything private, pin
+    `include_domains`. The pins hold for the URL, and for where the page is found in the end.
 
-        async def search(query: str, **options: object) -> str:
-            return str(await self.acall({"query": query, **options}))
+    Args:
+        client: Any client.
+        tenant: The tenant to read as. Leave it out where the client decides it.
+        stack: Which of the tenant's keys to prefer.
+        include_domains: If given, only pages on these sites and their subdomains are read.
+        exclude_domains: Pages on these sites and their subdomains are never read.
+        max_bytes: The most that one piece of a page may add to the model's context.
+        name: The name by which the model calls the tool.
+    """
 
-        return described(search, self._spec)
+    def __init__(
+        self,
+        client: BaseClient,
+        *,
+        tenant: str | None = None,
+        stack: str | None = None,
+        include_domains: Sequence[str] | None = None,
+        exclude_domains: Sequence[str] | None = None,
+        max_bytes: int = DEFAULT_MAX_BYTES,
+        name: str = DEFAULT_READ_NAME,
+    ) -> None:
+        checked = parse({"query": "pins", "stack": stack, "max_bytes": max_bytes}, DirectRequest)
+        pins = Restrictions.parse(include_domains=include_domains, exclude_domains=exclude_domains)
+        super().__init__(client, ReadSpec(name, pins, checked.max_bytes), tenant, checked.stack)
 
-    def schema(self, *, strict: bool = False) -> dict[str, Any]:
-        """The JSON Schema of the arguments. `strict` gives the form for OpenAI's strict mode."""
-        return self._spec.input_schema(strict="openai" if strict else None)
+    def _ask(self, options: dict[str, Any]) -> PageText:
+        return self._client.read(**options)
 
-    def bedrock(self) -> dict[str, Any]:
-        """An entry for `toolConfig.tools` in Bedrock's Converse."""
-        return {"toolSpec": self._definition(inputSchema={"json": self.schema()})}
-
-    def anthropic(self, *, strict: bool = False) -> dict[str, Any]:
-        """An entry for `tools` in Anthropic's Messages."""
-        schema = self._spec.input_schema(strict="anthropic" if strict else None)
-        definition = self._definition(input_schema=schema)
-        return definition | {"strict": True} if strict else definition
-
-    def openai(self, *, strict: bool = False) -> dict[str, Any]:
-        """An entry for `tools` in OpenAI's Chat Completions."""
-        definition = self._definition(parameters=self.schema(strict=strict))
-        return {
-            "type": "function",
-            "function": definition | {"strict": True} if strict else definition,
-        }
-
-    def openai_responses(self, *, strict: bool = False) -> dict[str, Any]:
-        """An entry for `tools` in OpenAI's Responses, which is strict unless told otherwise."""
-        return self._definition(
-            type="function", parameters=self.schema(strict=strict), strict=strict
-        )
-
-    def _definition(self, **fields: object) -> dict[str, Any]:
-        return {"name": self.name, "description": self.description, **fields}
-
-    def _options(self, arguments: Arguments) -> dict[str, Any]:
-        return self._spec.options(arguments) | {"tenant": self._tenant, "stack": self._stack}
-
-    def _succeeded(self, answer: Answer, arguments: Arguments) -> ToolOutput:
-        return ToolOutput(as_text(self._spec.output(answer, arguments)))
-
-    def _failed(self, error: SearchError) -> ToolOutput:
-        output = ToolOutput(self._spec.error_text(error))
-        output.error = error
-        return output
+    async def _aask(self, options: dict[str, Any]) -> PageText:
+        return await self._client.aread(**options)
 
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -174,10 +268,10 @@ F = TypeVar("F", bound=Callable[..., object])
 _PYTHON_TYPES = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
 
 
-def described(function: F, spec: ToolSpec) -> F:
-    """Describe a function that takes the query, and then the tool's other fields by name."""
+def described(function: F, spec: Spec[Any]) -> F:
+    """Describe a function that takes the tool's first field, and then the others by name."""
     properties = spec.input_schema()["properties"]
-    parameters = [_parameter(name, schema) for name, schema in properties.items()]
+    parameters = [_parameter(name, schema, spec) for name, schema in properties.items()]
 
     function.__name__ = function.__qualname__ = spec.name
     # Some frameworks send the whole docstring, and Azure's OpenAI takes only 1,024 characters. So
@@ -200,12 +294,14 @@ class _Description(str):
         return handler(schema) | {"description": str(self)}
 
 
-def _parameter(name: str, schema: dict[str, Any]) -> Parameter:
+def _parameter(name: str, schema: dict[str, Any], spec: Spec[Any]) -> Parameter:
     description = _Description(schema["description"])
-    if name == "query":
+    if name == spec.fields[0]:
         annotation: Any = Annotated[str, description]
         return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=annotation)
     value: Any = Literal[*schema["enum"]] if "enum" in schema else _PYTHON_TYPES[schema["type"]]
+    if name in spec.required:
+        return Parameter(name, Parameter.KEYWORD_ONLY, annotation=Annotated[value, description])
     # Every option may be None, because a model in strict mode sends null for what it leaves out.
     # None is the default too, and the description gives the real one. OpenAI Agents would copy any
     # other into its strict schema, where some of the servers that speak OpenAI's API refuse it.

@@ -48,7 +48,7 @@ def _outcome(error: SearchError | None) -> str:
 
 
 def _cause(error: SearchError | None) -> str | None:
-    return logged_cause(error, DirectRequest.model_fields) if error else None
+    return logged_cause(error, (*DirectRequest.model_fields, "url", "start")) if error else None
 
 
 def _record_search(log: Log, report: Report) -> None:

@@ -10,15 +10,21 @@ This is written by hand, because importing the official SDK would double the fun
 import json
 from base64 import b64decode
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import websearch
 from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_value
-from websearch._contract.tool_spec import OUTPUT_SCHEMA, ToolSpec, as_text
+from websearch._contract.tool_spec import Spec, ToolSpec, as_text, check_name
+
+if TYPE_CHECKING:
+    from websearch._contract.capabilities import Capabilities
+    from websearch._contract.page import PageText
+    from websearch._contract.read_spec import ReadSpec
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -36,13 +42,27 @@ _META_SERVER = "io.modelcontextprotocol/serverInfo"
 _SERVER = {"name": "websearch", "version": websearch.__version__}
 _CAPABILITIES: dict[str, Any] = {"tools": {}}
 _CACHE_HINTS = {"ttlMs": 3_600_000, "cacheScope": "private"}
+# A tenant's tools follow its restrictions and providers, which can change within a minute.
+_TOOLS_CACHE_HINTS = _CACHE_HINTS | {"ttlMs": 60_000}
 
 _Object = dict[str, Any]
+S = TypeVar("S", bound=Spec[Any])
 RequestId = str | int
 # The request's HTTP headers, with their names in lower case. Standard input has none.
 Headers = Mapping[str, str] | None
-# Runs the search that a model's arguments ask for, and raises a `SearchError` if it fails.
-CallTool = Callable[[_Object], Answer]
+
+
+class Backend(Protocol):
+    """Does the tools' work for one tenant. Each method raises a `SearchError` if it fails."""
+
+    def search(self, spec: ToolSpec, arguments: _Object) -> Answer:
+        """Run the search that a model's arguments ask for."""
+
+    def read(self, spec: "ReadSpec", arguments: _Object) -> "PageText":
+        """Read the page that a model's arguments ask for."""
+
+    def capabilities(self) -> "Capabilities":
+        """What the tenant can do."""
 
 
 class Reply(NamedTuple):
@@ -75,19 +95,23 @@ class _Request(NamedTuple):
 
 
 class Server:
-    """Offers one tool. Threads may share it, and it costs nothing to make."""
+    """Offers the tools under these names. Threads may share it, and it costs nothing to make."""
 
-    def __init__(self, spec: ToolSpec) -> None:
-        self._spec = spec
+    def __init__(self, search_name: str, read_name: str) -> None:
+        check_name(read_name)
+        if search_name == read_name:
+            raise InvalidRequest("The tools that search and read must have different names.")
+        self._search_spec = ToolSpec(search_name)
+        self._read_name = read_name
 
     def handle(
         self,
         data: bytes,
         headers: Headers,
-        call_tool: CallTool,
+        backend: Backend,
         on_fault: Callable[[ProtocolError], None] = lambda _: None,
     ) -> Reply:
-        """Answer one message. It makes one search at most, and only for `tools/call`."""
+        """Answer one message. It makes one search or read at most, and only for `tools/call`."""
         message = request = None
         try:
             message = _decode(data)
@@ -96,9 +120,9 @@ class Server:
                 return Reply(202, "")
             if _is_stateless(message, headers):
                 _check_stateless(request, headers)
-                result = self._stateless_result(request, call_tool)
+                result = self._stateless_result(request, backend)
             else:
-                result = self._handshake_result(request, call_tool)
+                result = self._handshake_result(request, backend)
         except ProtocolError as fault:
             on_fault(fault)
             if request is None and _is_stateless(message, headers):
@@ -106,7 +130,7 @@ class Server:
             return _reply(fault.status, id=request.id if request else None, error=fault.error)
         return _reply(200, id=request.id, result=result)
 
-    def _handshake_result(self, request: _Request, call_tool: CallTool) -> _Object:
+    def _handshake_result(self, request: _Request, backend: Backend) -> _Object:
         match request.method:
             case "initialize":
                 asked = request.params.get("protocolVersion")
@@ -119,48 +143,75 @@ class Server:
             case "ping":
                 return {}
             case "tools/list":
-                return {"tools": [_tool(self._spec)]}
+                return {"tools": self._tools(backend)}
             case "tools/call":
-                return self._call(request.params, call_tool, error_status=200)
+                return self._call(request.params, backend, error_status=200)
         raise _unknown_method(request, status=200)
 
-    def _stateless_result(self, request: _Request, call_tool: CallTool) -> _Object:
+    def _stateless_result(self, request: _Request, backend: Backend) -> _Object:
         result: _Object
         match request.method:
             case "server/discover":
                 result = {"supportedVersions": _VERSIONS, "capabilities": _CAPABILITIES}
                 result |= _CACHE_HINTS
             case "tools/list":
-                result = {"tools": [_tool(self._spec)], **_CACHE_HINTS}
+                result = {"tools": self._tools(backend), **_TOOLS_CACHE_HINTS}
             case "tools/call":
-                result = self._call(request.params, call_tool, error_status=400)
+                result = self._call(request.params, backend, error_status=400)
             case _:
                 raise _unknown_method(request, status=404)
         return result | {"resultType": "complete", "_meta": {_META_SERVER: _SERVER}}
 
-    def _call(self, params: _Object, call_tool: CallTool, error_status: int) -> _Object:
-        if params.get("name") != self._spec.name:
-            message = f"Unknown tool. The only tool is {self._spec.name}."
-            raise ProtocolError(INVALID_PARAMS, message, error_status)
-        arguments = params.get("arguments")
-        if not isinstance(arguments, dict | None):
-            raise ProtocolError(INVALID_PARAMS, "arguments must be an object.", error_status)
+    def _tools(self, backend: Backend) -> list[_Object]:
+        """The tools that the tenant can use. If that is not known, it is offered every search."""
         try:
-            output = self._spec.output(call_tool(arguments or {}), arguments or {})
-        except SearchError as error:
-            # This is a result and not a protocol error, so that the model reads it and can act.
-            return {"content": _text(self._spec.error_text(error)), "isError": True}
-        return {"content": _text(as_text(output)), "structuredContent": output, "isError": False}
+            capabilities = backend.capabilities()
+        except SearchError:
+            return [_tool(self._search_spec)]
+        tools = []
+        if capabilities.kinds:
+            tools.append(_tool(replace(self._search_spec, capabilities=capabilities)))
+        if capabilities.reading:
+            tools.append(_tool(self._read_spec()))
+        return tools
+
+    def _read_spec(self) -> "ReadSpec":
+        from websearch._contract.read_spec import ReadSpec  # A search does without it.
+
+        return ReadSpec(self._read_name)
+
+    def _call(self, params: _Object, backend: Backend, error_status: int) -> _Object:
+        if params.get("name") == self._search_spec.name:
+            return _result(self._search_spec, backend.search, params, error_status)
+        if params.get("name") == self._read_name:  # The service refuses a tenant that may not.
+            return _result(self._read_spec(), backend.read, params, error_status)
+        message = f"Unknown tool. Use {self._search_spec.name}, or another that tools/list names."
+        raise ProtocolError(INVALID_PARAMS, message, error_status)
+
+
+def _result(
+    spec: S, run: Callable[[S, _Object], object], params: _Object, error_status: int
+) -> _Object:
+    """Call a tool."""
+    arguments = params.get("arguments")
+    if not isinstance(arguments, dict | None):
+        raise ProtocolError(INVALID_PARAMS, "arguments must be an object.", error_status)
+    try:
+        output = spec.output(run(spec, arguments or {}), arguments or {})
+    except SearchError as error:
+        # This is a result and not a protocol error, so that the model reads it and can act.
+        return {"content": _text(spec.error_text(error)), "isError": True}
+    return {"content": _text(as_text(output)), "structuredContent": output, "isError": False}
 
 
 @lru_cache(maxsize=64)
-def _tool(spec: ToolSpec) -> _Object:
-    """The tool's entry in `tools/list`. It is cached because a JSON Schema is slow to build."""
+def _tool(spec: Spec[Any]) -> _Object:
+    """A tool's entry in `tools/list`. It is cached because a JSON Schema is slow to build."""
     return {
         "name": spec.name,
         "description": spec.description,
         "inputSchema": spec.input_schema(),
-        "outputSchema": OUTPUT_SCHEMA,
+        "outputSchema": spec.output_schema,
         "annotations": {"readOnlyHint": True, "openWorldHint": True},
     }
 

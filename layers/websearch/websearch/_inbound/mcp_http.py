@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.json_input import repeated
-from websearch._contract.tool_spec import DEFAULT_NAME, ToolSpec
+from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
 from websearch._inbound import http_event, mcp, native, public
 from websearch._inbound.http_event import BodyTooLarge, HttpEvent, HttpReply
 from websearch._inbound.routes import Route
@@ -13,6 +13,25 @@ from websearch._settings import Settings
 
 if TYPE_CHECKING:
     from websearch._call import Call
+    from websearch._contract.capabilities import Capabilities
+    from websearch._contract.page import PageText
+    from websearch._contract.read_spec import ReadSpec
+
+
+class _Backend:
+    """The tools' work, as part of one call. The arguments are checked within it, to be logged."""
+
+    def __init__(self, call: "Call") -> None:
+        self._call = call
+
+    def search(self, spec: ToolSpec, arguments: object) -> Answer:
+        return self._call.run("search", lambda: self._call.search(spec.request(arguments)))
+
+    def read(self, spec: "ReadSpec", arguments: object) -> "PageText":
+        return self._call.run("read", lambda: self._call.read(spec.request(arguments)))
+
+    def capabilities(self) -> "Capabilities":
+        return self._call.run(None, self._call.capabilities)
 
 
 def _serve(event: HttpEvent, call: "Call") -> HttpReply:
@@ -24,12 +43,7 @@ def _serve(event: HttpEvent, call: "Call") -> HttpReply:
 
     try:
         _check(event, call.settings)
-        spec = _spec(event)
-
-        def search(arguments: object) -> Answer:
-            return call.run("search", lambda: call.search(spec.request(arguments)))
-
-        status, text = mcp.Server(spec).handle(_body(event), event.headers, search, log)
+        status, text = _server(event).handle(_body(event), event.headers, _Backend(call), log)
     except mcp.ProtocolError as error:
         log(error)
         status, text = error.reply()
@@ -43,13 +57,19 @@ def _check(event: HttpEvent, settings: Settings) -> None:
         raise mcp.ProtocolError(mcp.INVALID_REQUEST, "The method must be POST.", status=405)
 
 
-def _spec(event: HttpEvent) -> ToolSpec:
-    """The tool, under the name that the URL's `tool_name` gives it."""
-    try:
-        name, *others = set(event.query_parameters().get("tool_name") or [DEFAULT_NAME])
+def _server(event: HttpEvent) -> mcp.Server:
+    """The server, with the names that the URL gives its tools."""
+
+    def named(parameter: str, default: str) -> str:
+        name, *others = set(event.query_parameters().get(parameter) or [default])
         if others:
-            raise repeated("tool_name")
-        return ToolSpec(name)
+            raise repeated(parameter)
+        return name
+
+    try:
+        return mcp.Server(
+            named("tool_name", DEFAULT_NAME), named("read_tool_name", DEFAULT_READ_NAME)
+        )
     except InvalidRequest as error:
         raise mcp.ProtocolError(mcp.INVALID_REQUEST, error.message) from None
 

@@ -20,7 +20,7 @@ from websearch.cli.common import CommandError
 from websearch.cli.registry import Commands
 
 # What a parsed command holds besides the values of its options.
-_NOT_OPTIONS = ("run", "words", "stack", "id", "file", "output")
+_NOT_OPTIONS = ("run", "words", "address", "stack", "id", "file", "output")
 
 
 class _Parser(ArgumentParser):
@@ -66,6 +66,7 @@ def build_parser() -> ArgumentParser:
     commands = Commands(parser)
     parser.set_defaults(stack_name=None, region=None, profile=None)
     search.add_arguments(commands.parser("search", "run one search"))
+    search.add_read_arguments(commands.parser("read", "read one page"))
     own_usage.add_arguments(commands.parser("usage", "show one tenant its own usage"))
     stdio.add_arguments(commands.parser("mcp", "serve MCP on standard input and output"))
     tenant.add_commands(commands.parser("tenant", "manage tenants"))

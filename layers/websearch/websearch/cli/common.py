@@ -9,6 +9,7 @@ from websearch._clients.base import BaseClient
 from websearch._contract.names import tenant_name
 from websearch.admin import Admin
 from websearch.admin._deployment import Deployment
+from websearch.providers import BUILT_IN, PageReader, load_provider
 
 DEFAULT_STACK_NAME = "websearch"
 
@@ -36,8 +37,9 @@ def add_client_options(parser: ArgumentParser) -> None:
     parser.epilog = (
         "With --url, searches go through the HTTP API: with the token in WEBSEARCH_TOKEN, or as "
         "--tenant with AWS credentials. With --tenant alone, they go through the deployed search "
-        "function. With neither, they go from this machine to the provider in WEBSEARCH_PROVIDER, "
-        "with the key in its variable, such as BRAVE_SEARCH_KEY or TAVILY_API_KEY."
+        "function. With neither, they go from this machine to a provider, with the key in its "
+        "variable, such as BRAVE_SEARCH_KEY or TAVILY_API_KEY. That is the provider in --provider "
+        "or WEBSEARCH_PROVIDER, or else the first whose variable is set."
     )
     parser.add_argument("--url", help="the stack's TokenApiUrl or ApiUrl")
     parser.add_argument("--tenant", help="the tenant to search as")
@@ -65,7 +67,7 @@ def open_admin(arguments: Namespace) -> Admin:
     return Admin(stack_name(arguments), aws_session(arguments))
 
 
-def choose_client(arguments: Namespace, tenant: Any) -> BaseClient:
+def choose_client(arguments: Namespace, tenant: Any, *, to_read: bool = False) -> BaseClient:
     """The client that the options ask for.
 
     Even an empty --url or --tenant counts as given. An unset variable in a script must be an error,
@@ -82,7 +84,50 @@ def choose_client(arguments: Namespace, tenant: Any) -> BaseClient:
         session = aws_session(arguments)
         function = Deployment(stack_name(arguments), session).outputs["SearchFunction"]
         return websearch.Client(function, session)
-    return websearch.LocalClient()
+    return local_client(arguments, to_read=to_read)
+
+
+def add_provider_option(parser: ArgumentParser) -> None:
+    """Add `--provider`, for a command that searches or reads."""
+    parser.add_argument(
+        "--provider",
+        metavar="NAME",
+        help="the one provider to use from the tenant's list. From this machine, any provider, "
+        "or several with commas between, to fall over from one to the next",
+    )
+
+
+def local_client(arguments: Namespace, *, to_read: bool = False) -> BaseClient:
+    """The client for this machine's own keys, with the providers that the user means."""
+    names = _named_providers(arguments)
+    if not set(names) <= BUILT_IN.keys():
+        raise CommandError(
+            f"--provider must name {', '.join(BUILT_IN)}, or several of them. "
+            "Name a provider of your own in WEBSEARCH_PROVIDER."
+        )
+    if not names and not os.environ.get("WEBSEARCH_PROVIDER", "").strip():
+        names = [name for name in BUILT_IN if _is_ready(name, to_read=to_read)][:1]
+    return websearch.LocalClient(provider=names) if names else websearch.LocalClient()
+
+
+def picked_provider(arguments: Namespace, client: BaseClient) -> str | None:
+    """The `provider` for each request. A local client has been made with `--provider` already."""
+    names = [] if isinstance(client, websearch.LocalClient) else _named_providers(arguments)
+    if len(names) > 1:
+        raise CommandError("--provider must be one name here, since the tenant has its own list.")
+    return names[0] if names else None
+
+
+def _named_providers(arguments: Namespace) -> list[str]:
+    words = (getattr(arguments, "provider", None) or "").lower().split(",")
+    return [word.strip() for word in words if word.strip()]
+
+
+def _is_ready(name: str, *, to_read: bool) -> bool:
+    """Whether a provider can do the work, and its key is in its variable."""
+    provider = load_provider(name, websearch.Settings())
+    has_key = any(os.environ.get(variable, "").strip() for variable in provider.secrets)
+    return has_key and (not to_read or isinstance(provider, PageReader))
 
 
 def tenant_arguments(arguments: Namespace, tenant: str) -> str:

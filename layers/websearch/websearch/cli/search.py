@@ -1,78 +1,134 @@
-"""`websearch search`: one search, through any client."""
+"""`websearch search` and `websearch read`: one request, through any client."""
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 import websearch
+from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer, Failure, Result, to_json
 from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
+from websearch._contract.page import DirectReadRequest, PageText, ReadRequest
 from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
-from websearch._contract.values import entries, is_blank
-from websearch.cli import advice, common
+from websearch._contract.values import entries, is_blank, is_placeholder, word
+from websearch.cli import advice, common, output
 from websearch.cli.common import CommandError
+
+A = TypeVar("A", bound=BaseModel)
 
 _INDENT = "\n    "
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """Add the command's arguments, with an option for every field of a request."""
-    parser.set_defaults(run=run)
+    """Add the arguments of `search`, with an option for every field of a request."""
+    parser.set_defaults(run=partial(_run, _search, _readable))
     parser.description = "Run one search, and print its results."
     parser.add_argument("words", nargs="*", metavar="QUERY", help="what to search for")
+    _add_options(parser, TimedRequest)
+
+
+def add_read_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `read`."""
+    parser.set_defaults(run=partial(_run, _read, _readable_page))
+    parser.description = "Read one page, and print its text."
+    parser.add_argument("address", nargs="?", metavar="URL", help="the page to read")
+    _add_options(parser, ReadRequest)
+
+
+def _add_options(parser: ArgumentParser, model: type[BaseModel]) -> None:
     common.add_client_options(parser)
     parser.add_argument(
         "--event", metavar="FILE", help="read fields from JSON (- is standard input)"
     )
     parser.add_argument(
-        "--local", action="store_true", help="search from this machine, ignoring any tenant or URL"
+        "--local", action="store_true", help="ask from this machine, ignoring any tenant or --url"
     )
     parser.add_argument("--json", action="store_true", help="print the answer or failure as JSON")
-    for name, field in TimedRequest.model_fields.items():
+    for name, field in model.model_fields.items():
         option = f"--{name.replace('_', '-')}"
-        text = str(doc_of(TimedRequest, name))
+        text = str(doc_of(model, name))
         if field.annotation is bool:
             parser.add_argument(option, action="store_const", const=True, help=text)
         elif name.endswith("_domains"):
             parser.add_argument(option, action="extend", type=entries, metavar="HOSTS", help=text)
-        elif name != "query":
+        elif name == "provider":
+            common.add_provider_option(parser)
+        elif not field.is_required():
             parser.add_argument(option, help=text)
 
 
-def run(arguments: Namespace) -> None:
-    """Search, and print the answer."""
+def _run(ask: Callable[[Namespace], A], readable: Callable[[A], str], arguments: Namespace) -> None:
+    """Ask, and print the answer."""
     try:
-        answer = _search(arguments)
+        answer = ask(arguments)
     except SearchError as error:
         if arguments.json:
             print(to_json(Failure.of(error).model_dump()))
         raise
-    print(to_json(answer.model_dump()) if arguments.json else _readable(answer))
+    print(to_json(answer.model_dump()) if arguments.json else readable(answer))
 
 
 def _search(arguments: Namespace) -> Answer:
+    fields = _fields(arguments, DirectRequest, "search", query=" ".join(arguments.words))
+    with _client(arguments, fields) as client:
+        return client.search(fields.pop("query", ""), **fields)
+
+
+def _read(arguments: Namespace) -> PageText:
+    # The option --url is the API's address, and not the page's.
+    fields = _fields(arguments, DirectReadRequest, "read", url=arguments.address)
+    with _client(arguments, fields, to_read=True) as client:
+        page = client.read(fields.pop("url", ""), **fields)
+    if not arguments.json:
+        if page.suspicious:
+            output.note("Suspicious: this text tries to give a model orders.")
+        if page.next_start:
+            output.note(f"There is more: use --start {page.next_start} --provider {page.provider}.")
+    return page
+
+
+def _fields(
+    arguments: Namespace, model: type[BaseModel], operation: str, **first: str | None
+) -> dict[str, Any]:
+    """The request's fields: those of any event, and over them those that were typed."""
     fields = _read_event(arguments.event) if arguments.event else {}
+    named = fields.pop("operation", None)
+    if not is_placeholder(named) and word(str(named)) != operation:
+        raise CommandError(f"The event's operation must be {operation} for this command.")
     if is_blank(fields.get("tenant")):
         fields["tenant"] = None
-    typed = vars(arguments) | {"query": " ".join(arguments.words)}
-    fields |= {
-        name: typed[name] for name in DirectRequest.model_fields if not is_blank(typed.get(name))
-    }
+    typed = vars(arguments) | first
+    fields |= {name: typed[name] for name in model.model_fields if not is_blank(typed.get(name))}
     if arguments.tenant is not None:
         fields["tenant"] = arguments.tenant
-    query, tenant = fields.pop("query", ""), fields.pop("tenant")
-
     if arguments.local:
-        client: websearch.BaseClient = websearch.LocalClient()
-        tenant = None
+        fields["tenant"] = None
+    return fields
+
+
+@contextmanager
+def _client(
+    arguments: Namespace, fields: dict[str, Any], *, to_read: bool = False
+) -> Iterator[BaseClient]:
+    """The client for a request, whose `provider` is set to suit it. Failures gain advice."""
+    tenant = fields["tenant"]
+    if arguments.local:
+        client = common.local_client(arguments, to_read=to_read)
     else:
-        client = common.choose_client(arguments, tenant)
+        client = common.choose_client(arguments, tenant, to_read=to_read)
     try:
         with client:
-            return client.search(query, tenant=tenant, **fields)
+            if not is_blank(arguments.provider):
+                fields["provider"] = common.picked_provider(arguments, client)
+            yield client
     except SearchError as error:
         if isinstance(client, websearch.Client):
             advice.advise_operator(
@@ -123,3 +179,7 @@ def _numbered(results: list[Result]) -> list[str]:
         ]
         blocks.append(_INDENT.join(line for line in lines if line))
     return blocks
+
+
+def _readable_page(page: PageText) -> str:
+    return "\n".join(filter(None, (page.title, page.url))) + f"\n\n{page.text}"

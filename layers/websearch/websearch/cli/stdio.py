@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from threading import Event, Lock
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from weakref import WeakValueDictionary
 
 import websearch
+from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
+from websearch._contract.capabilities import Capabilities
 from websearch._contract.json_input import MAX_INPUT_BYTES
-from websearch._contract.tool_spec import DEFAULT_NAME, ToolSpec
-from websearch._inbound.mcp import CallTool, RequestId, Server, intent_of
+from websearch._contract.page import PageText
+from websearch._contract.read_spec import ReadSpec
+from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
+from websearch._inbound.mcp import Backend, RequestId, Server, intent_of
 from websearch.cli import common
 
 MAX_CALLS_AT_ONCE = 8
@@ -22,33 +26,59 @@ MAX_CALLS_AT_ONCE = 8
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the command's arguments."""
     parser.set_defaults(run=run)
-    parser.description = "Serve the search tool over MCP, on standard input and output."
+    parser.description = (
+        "Serve the tools that search and read over MCP, on standard input and output."
+    )
     common.add_client_options(parser)
     parser.add_argument(
         "--tool-name",
         default=DEFAULT_NAME,
         metavar="NAME",
-        help=f"the name by which the model calls the tool (default: {DEFAULT_NAME})",
+        help=f"the name by which the model calls the search tool (default: {DEFAULT_NAME})",
     )
+    parser.add_argument(
+        "--read-tool-name",
+        default=DEFAULT_READ_NAME,
+        metavar="NAME",
+        help=f"the same for the tool that reads a page (default: {DEFAULT_READ_NAME})",
+    )
+    common.add_provider_option(parser)
+
+
+class _Backend:
+    """The tools' work, through the client that the options chose."""
+
+    def __init__(self, client: BaseClient, arguments: Namespace) -> None:
+        self._client = client
+        self._tenant = arguments.tenant
+        self._fixed = {
+            "tenant": arguments.tenant,
+            "stack": arguments.stack,
+            "provider": common.picked_provider(arguments, client),
+        }
+
+    def search(self, spec: ToolSpec, arguments: object) -> Answer:
+        return self._client.search(**spec.options(arguments), **self._fixed)
+
+    def read(self, spec: ReadSpec, arguments: object) -> PageText:
+        return self._client.read(**spec.options(arguments), **self._fixed)
+
+    def capabilities(self) -> Capabilities:
+        return self._client.capabilities(tenant=self._tenant)
 
 
 def run(arguments: Namespace) -> None:
     """Serve until standard input ends."""
-    spec = ToolSpec(arguments.tool_name)
+    server = Server(arguments.tool_name, arguments.read_tool_name)
     protocol_output = sys.stdout.buffer
     # Anything else that prints, such as a user's provider, must not corrupt the protocol.
     with redirect_stdout(sys.stderr), common.choose_client(arguments, arguments.tenant) as client:
         if isinstance(client, websearch.LocalClient):
             client.check_key()
-
-        def call_tool(tool_arguments: dict[str, Any]) -> Answer:
-            options = spec.options(tool_arguments)
-            return client.search(tenant=arguments.tenant, stack=arguments.stack, **options)
-
-        _serve(Server(spec), call_tool, sys.stdin.buffer, protocol_output)
+        _serve(server, _Backend(client, arguments), sys.stdin.buffer, protocol_output)
 
 
-def _serve(server: Server, call_tool: CallTool, source: BinaryIO, output: BinaryIO) -> None:
+def _serve(server: Server, backend: Backend, source: BinaryIO, output: BinaryIO) -> None:
     """Answer every message that is not cancelled.
 
     This thread only reads, so that it sees a cancellation at once. Tool calls wait their turn in a
@@ -62,7 +92,7 @@ def _serve(server: Server, call_tool: CallTool, source: BinaryIO, output: Binary
     def answer(message: bytes, cancelled: Event) -> None:
         if cancelled.is_set() or client_left.is_set():
             return  # Nobody would read the answer, so the search is not sent or billed.
-        text = server.handle(message, None, call_tool).text
+        text = server.handle(message, None, backend).text
         with writing:
             if text and not cancelled.is_set():
                 try:
