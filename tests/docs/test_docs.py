@@ -15,8 +15,9 @@ from openapi_spec_validator import validate
 from tests.standins.gateway import Gateway
 from tests.standins.server import Server, http
 from tests.support import KEY, ROOT, samples
-from websearch import Answer, Failure, Settings
+from websearch import Answer, Failure, PageText, Settings
 from websearch._contract.errors import BY_CODE, CODE_PREFIX
+from websearch._contract.read_spec import ReadSpec
 from websearch._contract.request import DirectRequest
 from websearch._contract.tool_spec import OUTPUT_SCHEMA
 
@@ -69,7 +70,9 @@ def test_the_sample_of_testing_your_own_code():
 
 
 def test_the_tools_sample_output_fits_its_schema():
-    jsonschema.validate(json.loads(samples("docs/agents.md", "json")[0]), OUTPUT_SCHEMA)
+    found, page = map(json.loads, samples("docs/agents.md", "json"))
+    jsonschema.validate(found, OUTPUT_SCHEMA)
+    jsonschema.validate(page, ReadSpec.output_schema)
 
 
 @pytest.mark.parametrize("sample", samples("docs/mcp.md", "json")[:-1])
@@ -110,7 +113,8 @@ def test_the_agentcore_sample_is_a_call_that_the_sdk_accepts(aws, monkeypatch):
 
 def test_sample_replies_have_the_real_shape():
     for reply in map(json.loads, samples("docs/reference.md", "json")):
-        assert (Answer if reply["ok"] else Failure).model_validate(reply).model_dump() == reply
+        model = PageText if "text" in reply else Answer if reply["ok"] else Failure
+        assert model.model_validate(reply).model_dump() == reply
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -125,25 +129,35 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_the_agent_loop(start, aws, brave, monkeypatch):
+def test_the_agent_loop_searches_reads_and_cites(platform, aws, brave, exa, monkeypatch):
     def says(*content):
         return http(200, {"output": {"message": {"role": "assistant", "content": content}}})
 
-    aws.function = start()
-    call = {
-        "toolUseId": "1",
-        "name": "web_search",
-        "input": {"query": "lambda", "safesearch": "off"},
-    }
-    with Server() as bedrock:
-        bedrock.script += says({"toolUse": call}), says({"text": "Found it."})
+    def calls(name, **arguments):
+        return says({"toolUse": {"toolUseId": name, "name": name, "input": arguments}})
+
+    class Model(Server):
+        """It opens the first result of its search, and then quotes that page."""
+
+        def answer(self, seen):
+            last = json.loads(seen.body)["messages"][-1]["content"][0]
+            if "toolResult" not in last:
+                return calls("web_search", query="lambda", safesearch="off")
+            output = json.loads(last["toolResult"]["content"][0]["text"])
+            if "results" in output:
+                return calls("web_read", url=output["results"][0]["url"])
+            return says({"text": f"{output['text']} ({output['url']})"})
+
+    platform.tenant(providers="brave,exa", reading=True)
+    aws.function = platform.start()
+    with Model() as bedrock:
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", bedrock.url)
         monkeypatch.setenv("SEARCH_FUNCTION", "search")
         exec(samples("docs/agents.md", "python")[0], loop := {})
-        assert loop["ask"]("model", "What is a lambda?") == "Found it."
-    result = json.loads(bedrock.seen[1].body)["messages"][2]["content"][0]["toolResult"]
-    assert json.loads(result["content"][0]["text"])["results"]
+        said = loop["ask"]("model", "What is a lambda?")
+    assert re.fullmatch(r"(?is).*lambda.* \(https://\S+\)", said)
     assert brave.seen[0].params["safesearch"] == "strict"
+    assert platform.bill() == {"brave tenant": 1, "exa tenant": 1}
 
 
 @pytest.mark.parametrize(("key", "says"), [("", "stand-ins"), (KEY, "Asking Brave")])
