@@ -165,6 +165,8 @@ def test_each_field_reaches_the_provider(ask, brave):
         ),
         (TAVILY, {"start_date": "2026-01-02", "end_date": "2026-03-31"}, {"freshness": dates}),
         (TAVILY, {"start_date": "2026-01-02"}, {"freshness": f"2026-01-02to{tomorrow}"}),
+        (TAVILY, {"country": "ireland", "language": "ja"}, {"country": None, "search_lang": "jp"}),
+        (TAVILY, {"country": "japan", "language": "sw"}, {"country": "JP", "search_lang": None}),
         (TAVILY, {"days": 7, "topic": "finance"}, {"freshness": None, "path": "web/search"}),
         (TAVILY, {"days": 7, "topic": "news"}, {"freshness": "pw", "path": "news/search"}),
         (

@@ -131,6 +131,9 @@ class Searching:
         held = [name for name in self.preferences if getattr(self.request, name) != _DEFAULTS[name]]
         if not held:
             return self._suited_as_it_is(provider, traits)
+        doubts = provider.doubts(self.request) if hasattr(provider, "doubts") else ()
+        if doubted := [name for name in held if name in doubts]:
+            return self._without(doubted).suited_to(provider, traits)
         *ways, _ = product((False, True), repeat=len(held))
         for is_given_up in ways:
             with suppress(InvalidRequest):

@@ -59,6 +59,15 @@ class Brave(BuiltIn):
         """Return our error for one of Brave's."""
         return _classify(request, response)
 
+    def doubts(self, request: Request) -> list[str]:
+        """The fields whose values Brave is not known to take."""
+        language = request.language and _language(request.language).replace("jp", "ja")
+        return [
+            field
+            for field, value in (("country", request.country), ("language", language))
+            if value and value.lower() not in _KNOWN_VALUES[field].lower().split(", ")
+        ]
+
 
 # The request
 
@@ -250,7 +259,8 @@ _OUR_FIELDS = {
     "maximum_number_of_tokens": "max_bytes",
     "maximum_number_of_tokens_per_url": "max_bytes",
 }
-# Brave's lists grow, so these only advise a caller whom Brave has refused.
+# Brave's lists grow, so these refuse nothing. They advise a caller whom Brave has refused, and
+# keep a mere preference from failing a search.
 _KNOWN_VALUES = {
     "country": "AR, AT, AU, BE, BR, CA, CH, CL, CN, DE, DK, ES, FI, FR, GB, GR, HK, ID, IN, IT, "
     "JP, KR, MX, MY, NL, NO, NZ, PH, PL, PT, RU, SA, SE, TR, TW, US, ZA, ALL",

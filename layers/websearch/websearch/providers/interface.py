@@ -75,10 +75,11 @@ class Page(NamedTuple):
 class Provider(Protocol):
     """A search engine's API. It never opens a connection: the service makes the request.
 
-    A provider may also describe itself with any of the attributes of `Traits`, and may have two
+    A provider may also describe itself with any of the attributes of `Traits`, and may have three
     more methods. `price_of(request)` is the price of 1,000 such searches, where that varies.
     `bills(status, error)` says whether a failure that came with a reply is billed. Without it, only
-    one with a 2xx status is.
+    one with a 2xx status is. `doubts(request)` names the fields whose values it may refuse once
+    they are sent, so that they are left out if they are mere preferences.
     """
 
     @property
