@@ -104,6 +104,20 @@ class Cloud:
                 ready.wait(FunctionName=arn, WaiterConfig={"Delay": 0.2})
         return self.outputs(name)
 
+    def failing_template(self):
+        """The built template, with a resource that fails after the table has been made."""
+        doomed = {
+            "Type": "AWS::Lambda::Url",
+            "DependsOn": "LimitsTable",
+            "Properties": {"TargetFunctionArn": "no-such-function", "AuthType": "AWS_IAM"},
+        }
+        text = (BUILT / "template.yaml").read_text()
+        path = BUILT / "failing.yaml"
+        path.write_text(
+            text.replace("\nResources:\n", f"\nResources:\n  Doomed: {json.dumps(doomed)}\n")
+        )
+        return path
+
     def delete(self, name):
         stacks = self.client("cloudformation")
         stacks.delete_stack(StackName=name)

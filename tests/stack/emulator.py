@@ -1,4 +1,4 @@
-"""Starts ministack, with four of its differences from AWS mended.
+"""Starts ministack, with five of its differences from AWS mended.
 
 This file runs in ministack's own environment, and is tied to the version pinned there.
 """
@@ -8,7 +8,7 @@ import json
 
 from ministack import app
 from ministack.core import iam_actions
-from ministack.services import apigateway, cloudformation, lambda_svc
+from ministack.services import apigateway, cloudformation, lambda_svc, secretsmanager
 
 
 def enforce_leading_keys():
@@ -57,9 +57,19 @@ def authorize_stacks_by_id():
     iam_actions.extract_resource_arn = resource_arn
 
 
+def list_kms_keys():
+    """ministack's ListSecrets leaves out each secret's `KmsKeyId`."""
+    source = inspect.getsource(secretsmanager._list_secrets)
+    last = "secret_list.append(entry)"
+    fuller = 'secret_list.append(entry | ({"KmsKeyId": k} if (k := s.get("KmsKeyId")) else {}))'
+    assert source.count(last) == 1
+    exec(source.replace(last, fuller), vars(secretsmanager))
+
+
 if __name__ == "__main__":
     enforce_leading_keys()
     route_preflights()
     name_throttling()
     authorize_stacks_by_id()
+    list_kms_keys()
     app.main()

@@ -109,14 +109,12 @@ def test_the_table_outlives_its_use_and_its_stack(cloud, deployed, provider):
 
 
 def test_a_failed_first_deploy_leaves_no_table(cloud, deployed):
-    taken = "/aws/vendedlogs/stillborn/states"
-    cloud.client("logs").create_log_group(logGroupName=taken)
     with pytest.raises(AssertionError, match="ROLLBACK_COMPLETE"):
-        cloud.deploy("stillborn")
-    events = cloud.client("cloudformation").describe_stack_events(StackName="stillborn")
+        cloud.deploy("unfinished", cloud.failing_template())
+    events = cloud.client("cloudformation").describe_stack_events(StackName="unfinished")
     steps = {(each["LogicalResourceId"], each["ResourceStatus"]) for each in events["StackEvents"]}
     assert ("LimitsTable", "CREATE_COMPLETE") in steps
-    assert "stillborn" not in str(cloud.client("dynamodb").list_tables()["TableNames"])
+    assert "unfinished" not in str(cloud.client("dynamodb").list_tables()["TableNames"])
 
 
 def test_a_stack_goes_from_jwts_to_iam_and_leaves_its_vpc(cloud, deployed, issuer, provider):

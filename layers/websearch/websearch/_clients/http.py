@@ -50,7 +50,7 @@ _NETWORK_MESSAGES: dict[type[SearchError], str] = {
 _NOT_THE_API = "The reply is not a search answer. Check the API's URL."
 
 
-class _Outgoing(NamedTuple):
+class Outgoing(NamedTuple):
     """A request to the API. `route` is what follows the tenant's part of the path."""
 
     method: str
@@ -86,7 +86,7 @@ class HttpClient(base.BaseClient):
             self._credential = Iam(self._root, session)
         else:
             raise SettingsError("HttpClient needs a token, or a tenant to sign for with IAM.")
-        self._endpoint = Endpoint(self._root, ClientDialer(self._root, _POLICY), MAX_REPLY_BYTES)
+        self._endpoint = api_endpoint(self._root)
         self._headers = {
             "Host": urlsplit(self._root).netloc,
             "Content-Type": "application/json",
@@ -107,7 +107,7 @@ class HttpClient(base.BaseClient):
         return self._post("/read", request, PageText)
 
     def _capabilities(self, tenant: str | None) -> Capabilities:
-        outgoing = _Outgoing("GET", "/capabilities")
+        outgoing = Outgoing("GET", "/capabilities")
         return self._call(outgoing, tenant, Capabilities, base.LOOKUP_SECONDS)
 
     def _post(
@@ -115,16 +115,16 @@ class HttpClient(base.BaseClient):
     ) -> base.M:
         if request.stack:
             raise InvalidRequest("stack must be left out over HTTP, which uses the general key.")
-        outgoing = _Outgoing("POST", route, base.encode(request, without=["tenant"]))
+        outgoing = Outgoing("POST", route, base.encode(request, without=["tenant"]))
         return self._call(outgoing, request.tenant, model, request.timeout)
 
     def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
-        outgoing = _Outgoing("GET", f"/usage?month={month}" if month else "/usage")
+        outgoing = Outgoing("GET", f"/usage?month={month}" if month else "/usage")
         return self._call(outgoing, tenant, MonthlyUsage)
 
     def _call(
         self,
-        outgoing: _Outgoing,
+        outgoing: Outgoing,
         tenant: str | None,
         model: type[base.M],
         timeout: float | None = None,
@@ -171,6 +171,11 @@ class HttpClient(base.BaseClient):
         return InternalError(f"{_NOT_THE_API} The status was {response.status}.", retryable=False)
 
 
+def api_endpoint(root: str) -> Endpoint:
+    """The connections to an HTTP API, over which a credential can be sent."""
+    return Endpoint(root, ClientDialer(root, _POLICY), MAX_REPLY_BYTES)
+
+
 def _about_the_api(error: SearchError) -> SearchError:
     """Reword an error that speaks of the provider. One about a proxy or a certificate does not."""
     if isinstance(error, ConnectionFailed) and error.message != ConnectionFailed.message:
@@ -208,7 +213,7 @@ class Bearer:
         self._get_token = token if callable(token) else lambda: token
 
     def authorize(
-        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: _Outgoing
+        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: Outgoing
     ) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
         token = self._token()
@@ -246,7 +251,7 @@ class Iam:
             raise SettingsError("No AWS region is set. Set AWS_REGION, or give a session.")
 
     def authorize(
-        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: _Outgoing
+        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: Outgoing
     ) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
         from botocore.auth import SigV4Auth

@@ -7,6 +7,8 @@ what the method returns.
 from websearch._contract.restrictions import Restrictions
 from websearch.admin._admin import Admin
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
+from websearch.admin._doctor import Checkup
+from websearch.admin._doctor.steps import Check
 from websearch.admin._failures import Failures
 from websearch.admin._types import (
     AdminError,
@@ -35,6 +37,8 @@ __all__ = [
     "Admin",
     "AdminError",
     "BadRows",
+    "Check",
+    "Checkup",
     "Details",
     "Failures",
     "ImportSummary",

@@ -28,6 +28,8 @@ from websearch.admin import (
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import Deployment
+from websearch.admin._doctor import Checkup
+from websearch.admin._doctor.steps import Subject
 from websearch.admin._edits import Editor
 from websearch.admin._failures import Failures
 from websearch.admin._import import Import, OnProgress
@@ -549,6 +551,24 @@ class Admin:
     def outputs(self) -> dict[str, str]:
         """The stack's outputs, by their names."""
         return dict(sorted(self._deployment.outputs.items()))
+
+    def doctor(
+        self, tenant: str | None = None, *, providers: bool = False, jwt: str | None = None
+    ) -> Checkup:
+        """Plan the checks of the stack, its table, its keys, its functions and its routes.
+
+        Args:
+            tenant: Also make one billed search with each of this tenant's providers.
+            providers: Also try what is unconfirmed about them, with a few more searches.
+            jwt: On a stack that takes JWTs, a good one to try.
+        """
+        if providers and tenant is None:
+            raise AdminError("Trying the providers takes a tenant, whose keys pay for it.")
+        tenant = None if tenant is None else _inputs.name("tenant", tenant)
+        subject = Subject(
+            self._deployment, self._catalog, self._keys, self._table, self._roster, self._standings
+        )
+        return Checkup(subject, tenant, providers, jwt)
 
     def reencrypt(self, *, name: str | None = None) -> Reencryption:
         """Move every provider's key, shared ones included, to the stack's `KmsKeyArn`.

@@ -109,6 +109,7 @@ class Deployment:
         self.session = session
         stack = _describe(stack_name, session)
         self.arn: str = stack["StackId"]
+        self.status: str = stack["StackStatus"]
         self.outputs: dict[str, str] = {
             output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", ())
         }

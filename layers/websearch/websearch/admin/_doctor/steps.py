@@ -1,0 +1,137 @@
+"""What all of the doctor's checks share: what they look at, and how one passes or fails."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from websearch._aws.calls import error_code
+from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
+from websearch.admin._catalog import Catalog
+from websearch.admin._deployment import DENIED, AwsService, Deployment
+from websearch.admin._records import Table
+from websearch.admin._roster import Roster
+from websearch.admin._secrets import Keys
+from websearch.admin._standings import Standings
+from websearch.admin._types import AdminError, KeyLocation
+
+READ_THE_LOG = "Read the stack's LogGroup, where the line with that request_id gives the cause."
+REPAIR = "Undo the change that was made outside CloudFormation, which a deploy does not notice."
+_THEN_AGAIN = "Mend that, and check again."
+
+
+@dataclass(frozen=True)
+class Check:
+    """The result of one check. It holds no key, token or query.
+
+    Attributes:
+        name: What was checked.
+        status: `ok`, `failed`, or `skipped` if it could not be tried or settled.
+        detail: What was found.
+        advice: What to do about a failure.
+    """
+
+    name: str
+    status: Literal["ok", "failed", "skipped"]
+    detail: str
+    advice: str | None = None
+
+
+class Problem(Exception):
+    """A check has failed."""
+
+    def __init__(self, detail: str, advice: str) -> None:
+        super().__init__(detail)
+        self.advice = advice
+
+
+class Skip(Exception):
+    """A check cannot be tried or settled. The message says why."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The stack under examination.
+
+    `nobody` names no tenant. It has no key, so calls in its name cost nothing and change nothing.
+    """
+
+    deployment: Deployment
+    catalog: Catalog
+    keys: Keys
+    table: Table
+    roster: Roster
+    standings: Standings
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    nobody: str = field(default_factory=lambda: f"doctor-{secrets.token_hex(8)}")
+
+    def aws(self, service: str) -> AwsService:
+        """One of AWS's services, with the operator's credentials."""
+        return AwsService(service, self.deployment.session)
+
+    def command(self, words: str) -> str:
+        """A command to suggest, for this stack."""
+        return f"`websearch {words} --stack-name {self.deployment.name}`"
+
+    def missing_key(self, owner: str, provider: str) -> bool:
+        """Whether a tenant, or the owner of shared keys, lacks a provider's key."""
+        names = self.catalog.key_names(provider)
+        return not all(self.keys.is_current(KeyLocation(owner, None, name)) for name in names)
+
+    def require_enabled(self) -> None:
+        """Skip a check that would only find once more that search is switched off."""
+        if self.deployment.parameters.get("Enabled") == "false":
+            raise Skip("Search is switched off.")
+
+
+class Step(NamedTuple):
+    """A check that has yet to be made. `run` returns what it found, if all is well."""
+
+    name: str
+    run: Callable[[], str]
+    billed_searches: int = 0
+
+    def check(self) -> Check:
+        """Make the check. Only a bug is raised."""
+        try:
+            return Check(self.name, "ok", self.run())
+        except Skip as reason:
+            return Check(self.name, "skipped", str(reason))
+        except Exception as error:
+            if not (problem := _as_problem(error)):
+                raise
+            return Check(self.name, "failed", str(problem), problem.advice)
+
+
+def described(error: SearchError) -> str:
+    """A failed call, with the id that finds its log line."""
+    request_id = f" (request_id {error.request_id})" if error.request_id else ""
+    return f"{error.code.removeprefix(CODE_PREFIX)}: {error.message}{request_id}"
+
+
+def failing(name: str, error: Exception) -> Step:
+    """The step that reports why some checks cannot even be planned."""
+
+    def run() -> str:
+        raise error
+
+    return Step(name, run)
+
+
+def _as_problem(error: Exception) -> Problem | None:
+    """A failure as a check's, or `None` for a bug. It drops AWS's message, which names accounts."""
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, SearchError):
+        return Problem(described(error), READ_THE_LOG if error.request_id else _THEN_AGAIN)
+    if isinstance(error, AdminError | SettingsError):
+        return Problem(str(error), _THEN_AGAIN)
+    if not type(error).__module__.startswith("botocore"):
+        return None
+    code, call = error_code(error), getattr(error, "operation_name", "A call to AWS")
+    if code.startswith(DENIED):
+        return Problem(f"{call} was denied.", "Run this with credentials that may make that call.")
+    if "NotFound" in code:
+        return Problem(f"{call} found nothing: {code}.", REPAIR)
+    return Problem(f"{call} failed: {code}.", "Check your credentials and network, and try again.")
