@@ -1,4 +1,4 @@
-"""Starts ministack, with five of its differences from AWS mended.
+"""Starts ministack, with some of its differences from AWS mended.
 
 This file runs in ministack's own environment, and is tied to the version pinned there.
 """
@@ -21,6 +21,19 @@ def enforce_leading_keys():
         return original(body) | ({"dynamodb:LeadingKeys": [key["S"]]} if key else {})
 
     iam_actions.dynamodb_service_context = context
+
+
+def enforce_event_sources():
+    """ministack never sets `events:source`, so a policy that tests it allows no event."""
+    original = iam_actions.request_tag_context
+
+    def context(service, action, body, *others):
+        found = original(service, action, body, *others)
+        if action != "events:PutEvents":
+            return found
+        return found | {"events:source": json.loads(body)["Entries"][0]["Source"]}
+
+    iam_actions.request_tag_context = context
 
 
 def route_preflights():
@@ -68,6 +81,7 @@ def list_kms_keys():
 
 if __name__ == "__main__":
     enforce_leading_keys()
+    enforce_event_sources()
     route_preflights()
     name_throttling()
     authorize_stacks_by_id()
