@@ -75,7 +75,7 @@ def terminal(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tutorial(terminal):
     """What each step of the tutorial printed."""
-    install, search, deploy, sign_up, token, curl, bill = samples("docs/tutorial.md", "sh")
+    install, search, deploy, *sign_up, curl, bill = samples("docs/tutorial.md", "sh")
     (agent,) = samples("docs/tutorial.md", "python")
     printed = {"search": terminal.sh(install + search), "deploy": terminal.sh(deploy)}
     outputs = terminal.cloud.outputs("websearch")
@@ -86,7 +86,7 @@ def tutorial(terminal):
         "STATE_MACHINE_ARN": outputs["StateMachineArn"],
     }
     return printed | {
-        "sign up": terminal.sh(sign_up + token),
+        "sign up": terminal.sh("".join(sign_up)),
         "curl": terminal.sh(curl),
         "agent": terminal.python(agent),
         "bill": terminal.sh(bill),
@@ -106,9 +106,14 @@ def test_the_tutorial(tutorial):
     assert " 2. " in tutorial["search"]
     assert "TokenApiUrl" in tutorial["deploy"]
     assert "ok: brave answered for acme" in tutorial["sign up"]
+    assert "ok: brave answered for wayne" in tutorial["sign up"]
     assert json.loads(tutorial["curl"])["count"] == 2
     assert json.loads(tutorial["agent"].splitlines()[1])["results"][0]["passages"]
-    assert next(csv.DictReader(io.StringIO(tutorial["bill"])))["searches"] == "3"
+    bill = csv.DictReader(tutorial["bill"].splitlines()[:3])
+    assert {row["tenant"]: (row["payer"], row["searches"]) for row in bill} == {
+        "acme": ("tenant", "1"),
+        "wayne": ("operator", "3"),
+    }
 
 
 def test_the_readme_ends_in_a_search(readme):

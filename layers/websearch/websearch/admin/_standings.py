@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import cache, partial
 
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
@@ -45,7 +46,8 @@ class Standings:
             keys[key.tenant].append(key)
         view, items = scanned(self._catalog, self._table.scan())
         names = {*keys, *filter(None, map(owner, items))}
-        return [self._tenant(view, name, keys[name]) for name in sorted(names)]
+        has_shared_key = cache(partial(self._has_shared_key, view))
+        return [self._tenant(view, name, keys[name], has_shared_key) for name in sorted(names)]
 
     def on_plan(self, plan: str) -> list[Tenant]:
         """The tenants on a plan, or with `none` those on no plan. An unknown plan is refused."""
@@ -65,8 +67,9 @@ class Standings:
         keys = set(filter(self._keys.is_current, general))
         with ignoring(DENIED):
             keys.update(self._keys.listed(tenant))
+        has_shared_key = partial(self._has_shared_key, self._view)
         return Details(
-            **vars(self._tenant(self._view, tenant, keys)),
+            **vars(self._tenant(self._view, tenant, keys, has_shared_key)),
             restrictions=profile.restrictions,
             own_restrictions=own.restrictions,
             providers_from=self._origin(own.providers or None, with_plan.providers or None),
@@ -97,7 +100,21 @@ class Standings:
         defaults = self._deployment.default_limits
         return _items.status(tenant, item, plan, plan_limits, defaults, time.time())
 
-    def _tenant(self, view: View, tenant: str, keys: Collection[KeyLocation]) -> Tenant:
+    def _has_shared_key(self, view: View, provider: str) -> bool:
+        if not _edits.is_shared_key(view.get(shared.item_key(provider))):
+            return False
+        with ignoring(DENIED):  # A sign-up role cannot see the secret, and trusts the item.
+            names = self._catalog.key_names(provider)
+            return all(self._keys.is_current(KeyLocation(shared.OWNER, None, n)) for n in names)
+        return True
+
+    def _tenant(
+        self,
+        view: View,
+        tenant: str,
+        keys: Collection[KeyLocation],
+        has_shared_key: Callable[[str], bool],
+    ) -> Tenant:
         entries: tuple[Entry, ...] = ()
         is_restricted = True
         with suppress(AdminError):  # One damaged profile must not hide the other tenants.
@@ -106,7 +123,7 @@ class Standings:
 
         def has_key(entry: Entry) -> bool:
             if entry.is_shared:
-                return _edits.is_shared_key(view.get(shared.item_key(entry.provider)))
+                return has_shared_key(entry.provider)
             names = self._catalog.key_names(entry.provider)
             return all(KeyLocation(tenant, None, name) in keys for name in names)
 
