@@ -12,7 +12,18 @@ from tests.standins.server import http
 from tests.support import KEY, SECRET, outcome
 from websearch.admin import Admin
 
-ITEMS = ("someone", "restrictions#someone", "tokens#someone")
+ITEMS = (
+    "someone",
+    "restrictions#someone",
+    "tokens#someone",
+    "days#someone#2027-01",
+    "plan#some",
+    "shared#some",
+)
+FUNCTIONS_RIGHTS = {
+    "get_item": {"someone", "restrictions#someone", "days#someone#2027-01", "plan#some"},
+    "update_item": {"someone", "days#someone#2027-01", "shared#some"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -101,28 +112,31 @@ def is_allowed(call, **arguments):
     return True
 
 
-@pytest.mark.parametrize(
-    ("stack", "function", "expected"),
-    [
-        ("tokens", "ApiFunction", {"update_item someone", "get_item restrictions#someone"}),
-        ("tokens", "AuthorizerFunction", {"get_item tokens#someone"}),
-        ("second", "ApiFunction", set()),
-    ],
-    ids=["search", "authorizer", "search without limits"],
-)
-def test_a_role_reaches_only_its_own_items(cloud, with_tokens, second, stack, function, expected):
-    names = cloud.resources(stack)
-    dynamodb = cloud.client("dynamodb", cloud.as_role_of(names[function]))
-    table = {"TableName": names["LimitsTable"]}
-    allowed = {
-        f"{method} {item}"
-        for method in ("get_item", "update_item", "delete_item")
-        for item in ITEMS
-        if is_allowed(getattr(dynamodb, method), Key={"pk": {"S": item}}, **table)
-    }
-    assert allowed == expected
-    assert not is_allowed(dynamodb.put_item, Item={"pk": {"S": "tokens#someone"}}, **table)
+def rights_to_items(cloud, session, stack):
+    """The items that a session may reach, by each method that reaches any."""
+    dynamodb = cloud.client("dynamodb", session)
+    table = {"TableName": cloud.resources(stack)["LimitsTable"]}
+    assert not is_allowed(dynamodb.put_item, Item={"pk": {"S": "plan#some"}}, **table)
     assert not is_allowed(dynamodb.scan, **table)
+    rights = {
+        method: {
+            item
+            for item in ITEMS
+            if is_allowed(getattr(dynamodb, method), Key={"pk": {"S": item}}, **table)
+        }
+        for method in ("get_item", "update_item", "delete_item")
+    }
+    return {method: items for method, items in rights.items() if items}
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [("ApiFunction", FUNCTIONS_RIGHTS), ("AuthorizerFunction", {"get_item": {"tokens#someone"}})],
+    ids=["search", "authorizer"],
+)
+def test_a_role_reaches_only_its_own_items(cloud, with_tokens, function, expected):
+    session = cloud.as_role_of(cloud.resources("tokens")[function])
+    assert rights_to_items(cloud, session, "tokens") == expected
 
 
 def test_the_authorizer_cannot_read_a_key(cloud, with_tokens):
@@ -131,9 +145,60 @@ def test_the_authorizer_cannot_read_a_key(cloud, with_tokens):
     assert not is_allowed(read, SecretId="tokens/acme/BRAVE_SEARCH_KEY")
 
 
-def test_sign_up_code_needs_only_the_printed_policy(cloud, with_tokens, environment, provider):
-    session = cloud.user("sign-up", cloud.tenant("tokens", "signup-policy"))
-    admin = Admin("tokens", session)
+@pytest.fixture(scope="module")
+def sign_up(cloud, with_tokens):
+    """A session that has only the sign-up policy."""
+    return cloud.user("sign-up", cloud.tenant("tokens", "signup-policy"))
+
+
+@pytest.fixture
+def operator(cloud, with_tokens, environment):
+    """The `Admin` of an operator who has a shared key, and a plan that uses it."""
+    admin = Admin("tokens", cloud.session)
+    admin.set_shared_key("brave", KEY, rate_per_second=50, monthly_budget=100)
+    admin.set_plan(
+        "free", monthly_budget=1, providers="brave:shared", exclude_domains="a.org,b.org"
+    )
+    return admin
+
+
+def test_sign_up_code_puts_a_tenant_on_a_plan_that_searches_with_a_shared_key(
+    cloud, with_tokens, operator, sign_up, provider
+):
+    admin = Admin("tokens", sign_up)
+    admin.create("keyless", plan="free")
+    admin.assign_plan("keyless", "none")
+    admin.set_providers("keyless", "brave:shared")
+    admin.set_reading("keyless", "off")
+    admin.assign_plan("keyless", "free")
+    token = admin.create_token("keyless").token
+
+    url = with_tokens.TokenApiUrl + "/search?query=class"
+    assert [cloud.http("GET", url, token=token)[0] for _ in range(2)] == [200, 402]
+    assert keys_used(provider) == [KEY]
+    assert operator.shared_keys()[0].searches == 1
+    details = admin.show("keyless")
+    assert (details.plan, details.searches, details.keys) == ("free", 1, ())
+
+
+def test_sign_up_code_changes_no_plan_no_shared_key_and_no_days(cloud, operator, sign_up):
+    assert rights_to_items(cloud, sign_up, "tokens") == {
+        "get_item": set(ITEMS),
+        "update_item": {"someone", "restrictions#someone", "tokens#someone"},
+    }
+    secrets, shared = cloud.client("secretsmanager", sign_up), "tokens/_shared/BRAVE_SEARCH_KEY"
+    assert not is_allowed(secrets.update_secret, SecretId=shared, SecretString="another")
+    assert not is_allowed(
+        secrets.create_secret, Name="tokens/_shared/EXA_API_KEY", SecretString="a"
+    )
+    for call in (secrets.get_secret_value, secrets.restore_secret, secrets.delete_secret):
+        assert not is_allowed(call, SecretId=shared)
+
+
+def test_sign_up_code_needs_only_the_printed_policy(
+    cloud, with_tokens, environment, sign_up, provider
+):
+    admin = Admin("tokens", sign_up)
     admin.create("newcomer")
     admin.limit("newcomer", monthly_budget=5)
     admin.set_key("newcomer", "mistyped-key-0123456789")
@@ -151,6 +216,6 @@ def test_sign_up_code_needs_only_the_printed_policy(cloud, with_tokens, environm
     assert [listed.id for listed in admin.tokens("newcomer")] == [token.id]
     assert admin.usage("newcomer").searches == 1
     assert admin.restrictions("newcomer").safesearch == "strict"
-    read = cloud.client("secretsmanager", session).get_secret_value
+    read = cloud.client("secretsmanager", sign_up).get_secret_value
     for name in ("tokens/newcomer/BRAVE_SEARCH_KEY", SECRET):
         assert not is_allowed(read, SecretId=name)
