@@ -434,12 +434,12 @@ class Admin:
 
     def usage_page(self, tenant: str | None = None, month: str | None = None) -> str:
         """A month's searches, costs and budgets, as one HTML page that loads nothing else."""
-        month, defaults = _inputs.month(month), self._deployment.default_limits
+        month = _inputs.month(month)
         if tenant is None:
-            overview = _overview.of_all(self._table, month, defaults)
+            overview = _overview.of_all(self._table, self._standings, month)
         else:
             ledger = _bill.of_tenant(self._table, tenant, self._roster.look_up(tenant), month)
-            overview = _overview.of_tenant(self._table, ledger, defaults)
+            overview = _overview.of_tenant(ledger, self._standings.status(tenant, ledger.item))
         return _page.render(overview, self._deployment.name, tenant, is_counting=self.uses_table)
 
     def tenants(self, *, removed: bool = False, plan: str | None = None) -> list[Tenant]:

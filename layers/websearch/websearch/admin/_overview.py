@@ -1,19 +1,16 @@
 """Gathers what the usage page shows: a month's totals, and each budget beside its use."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from websearch._settings import Limits
-from websearch._tenants import counters, days, profiles, shared, table, thresholds
+from websearch._tenants import counters, days, shared, thresholds
 from websearch._tenants.table import Item
 from websearch.admin import _bill, _items
 from websearch.admin._bill import Ledger, Total
 from websearch.admin._records import Table
-
-Budget = int | Literal["unreadable"]  # 0 is no budget.
-Get = Callable[[Item], Item]  # from a key to its item, which is empty if there is none
+from websearch.admin._standings import Standings
+from websearch.admin._types import Status
 
 
 @dataclass
@@ -37,13 +34,13 @@ class Allowance:
     name: str
     state: counters.State
     searches: int
-    budget: Budget
+    budget: int | Literal["off", "unreadable"]
     plan: str | None = None
 
     @property
     def share(self) -> float | None:
         """How much of the budget is used, where 1 is all of it."""
-        return self.searches / self.budget if self.budget and self.budget != "unreadable" else None
+        return self.searches / self.budget if isinstance(self.budget, int) else None
 
     @property
     def is_near_its_budget(self) -> bool:
@@ -63,7 +60,7 @@ class Overview:
         self.tenants: list[tuple[Allowance, Spending]] = []
         self.shared_keys: list[Allowance] = []
 
-    def add(self, ledger: Ledger, get: Get, defaults: Limits) -> None:
+    def add(self, ledger: Ledger, status: Status) -> None:
         """Count one more tenant."""
         spending = Spending()
         for line in ledger.lines:
@@ -72,57 +69,38 @@ class Overview:
             if line.day and line.charge:
                 self.by_day[line.day].add(line)
                 self.by_day_and_provider[line.day, line.charge.provider].add(line)
-        self.tenants.append((_tenant(ledger, get, defaults), spending))
+        budget = "off" if status.state == "removed" else status.limits["monthly_budget"]
+        tenant = Allowance(status.tenant, status.state, ledger.usage.searches, budget, status.plan)
+        self.tenants.append((tenant, spending))
 
 
-def of_tenant(store: Table, ledger: Ledger, defaults: Limits) -> Overview:
+def of_tenant(ledger: Ledger, status: Status) -> Overview:
     """One tenant's month. It leaves out the shared keys, which count other tenants too."""
     overview = Overview(ledger.usage.month)
-    overview.add(ledger, store.get, defaults)
+    overview.add(ledger, status)
     return overview
 
 
-def of_all(store: Table, month: str, defaults: Limits) -> Overview:
+def of_all(store: Table, standings: Standings, month: str) -> Overview:
     """Every tenant's month and every shared key's."""
+    # Only what bears on a budget is read here, since a profile can be large.
+    attributes = ("plan", "monthly_budget", counters.MONTH_PREFIX + month)
+    settings = list(store.scan(*attributes, *counters.STATE_ATTRIBUTES, without=days.KEY_PREFIX))
+    status_of = standings.status_among(settings)
+
     overview = Overview(month)
-    others: dict[str, Item] = {}
-    # Only what decides a budget is read of the other items, since a profile can be large.
-    for item in store.scan(
-        "plan", "monthly_budget", counters.MONTH_PREFIX + month, *counters.STATE_ATTRIBUTES
-    ):
-        name = item["pk"]["S"]
-        if name.startswith(shared.KEY_PREFIX):
-            overview.shared_keys.append(_shared_key(item, month))
-        elif name.startswith((profiles.KEY_PREFIX, profiles.PLAN_PREFIX)):
-            others[name] = item
     for ledger in _bill.of_tenants(store, store.scan(without="#"), month):
-        overview.add(ledger, lambda key: others.get(key["pk"]["S"], {}), defaults)
+        overview.add(ledger, status_of(ledger.usage.tenant, ledger.item))
+    for item in settings:
+        if item["pk"]["S"].startswith(shared.KEY_PREFIX):
+            key = _shared_key(item, month)
+            if key.searches or key.state != "removed":
+                overview.shared_keys.append(key)
     return overview
-
-
-def _tenant(ledger: Ledger, get: Get, defaults: Limits) -> Allowance:
-    """A tenant's own budget beats its plan's, which beats the stack's."""
-    usage, plan = ledger.usage, None
-    budget: Budget = defaults.monthly_budget
-    try:
-        if plan := profiles.from_item(get(profiles.item_key(usage.tenant))).plan:
-            stored = get(profiles.plan_key(plan))
-            budget = _budget(stored, budget) if stored else "unreadable"
-    except table.UnreadableItem:
-        budget = "unreadable"
-    budget = 0 if usage.state == "removed" else _budget(ledger.item, budget)
-    return Allowance(usage.tenant, usage.state, usage.searches, budget, plan)
 
 
 def _shared_key(item: Item, month: str) -> Allowance:
     provider = item["pk"]["S"].removeprefix(shared.KEY_PREFIX)
     usage = _items.usage(provider, item, month)
-    return Allowance(provider, usage.state, usage.searches, _budget(item, 0))
-
-
-def _budget(item: Item, otherwise: Budget) -> Budget:
-    """One budget that cannot be read must not keep the whole page from being written."""
-    try:
-        return table.whole_number(item, "monthly_budget") if "monthly_budget" in item else otherwise
-    except table.UnreadableItem:
-        return "unreadable"
+    budget = _items.shared_key(provider, item).limits["monthly_budget"]
+    return Allowance(provider, usage.state, usage.searches, budget)

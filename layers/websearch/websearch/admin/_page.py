@@ -212,8 +212,9 @@ def _named(each: Allowance) -> Html:
 
 
 def _budget_cell(each: Allowance) -> Html:
-    if each.budget == "unreadable" or each.share is None:
-        return _tag("td", "Unreadable" if each.budget else "No budget", cls="none", data_n="-1")
+    if isinstance(each.budget, str) or each.share is None:
+        text = "No budget" if each.budget == "off" else "Unreadable"
+        return _tag("td", text, cls="none", data_n="-1")
     percent = each.searches * 100 // each.budget  # Rounding up would call a budget spent too soon.
     level = "spent" if each.share >= 1 else "near" if each.is_near_its_budget else "ample"
     return _tag(

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 
@@ -38,6 +38,10 @@ class Standings:
     def status(self, tenant: str, item: Item) -> Status:
         """Where the tenant with this item stands now."""
         return self._status(self._view, tenant, item)
+
+    def status_among(self, items: Iterable[Item]) -> Callable[[str, Item], Status]:
+        """Like `status`, with every profile and plan taken from these items of a scan."""
+        return partial(self._status, scanned(self._catalog, items)[0])
 
     def tenants(self) -> list[Tenant]:
         """Every tenant, sorted by name, from one scan and one listing of the secrets."""
