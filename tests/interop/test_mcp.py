@@ -41,7 +41,7 @@ def test_the_command_searches_through_the_api_with_a_token(serve, node_project):
     gateway = serve()
     target = {"command": sys.executable, "args": [*COMMAND, "--url", f"{gateway.url}/token"]}
     check(connect("typescript-1", node_project, target, WEBSEARCH_TOKEN=TOKEN))
-    assert [seen.path for seen in gateway.seen] == ["/token/search"]
+    assert [seen.path for seen in gateway.seen] == ["/token/capabilities", "/token/search"]
 
 
 @pytest.mark.parametrize("client", ["typescript-1", "python-2"])

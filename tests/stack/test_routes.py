@@ -122,3 +122,16 @@ def test_a_client_with_no_jwt_yet_learns_where_to_sign_in(cloud, second, issuer,
     assert status == 200
     assert document["authorization_servers"] == [issuer.url]
     assert document["resource"].endswith(path)
+
+
+def test_the_callers_policy_covers_reading_and_capabilities_for_its_own_tenant(
+    deployed, cloud, caller
+):
+    def status(method, path, body=None):
+        url = f"{deployed.ApiUrl}/tenants/{path}"
+        return cloud.request(method, url, body and json.dumps(body), caller).status
+
+    page = {"url": "https://example.org/"}
+    assert status("GET", "acme/capabilities") == 200
+    assert status("POST", "acme/read", page) == 400  # The function says that reading is off.
+    assert status("GET", "globex/capabilities") == status("POST", "globex/read", page) == 403
