@@ -47,6 +47,26 @@ def test_a_refused_field(start, log, fields, cause):
         (with_jwt(path="/tavily/search", body={"query": "a", "topic": PRIVATE}), "topic must be"),
         (with_jwt(path="/read", body={"url": f"ftp://{PRIVATE}"}), "url must be"),
         (with_jwt(method="GET", path="/usage", query=f"month={PRIVATE}"), "month"),
+        (with_jwt(path="/mcp", body=PRIVATE), "The … is not valid JSON"),
+        (with_jwt(path="/mcp", query=f"tool_name={PRIVATE}!"), "The tool's name"),
+        (
+            with_jwt(path="/tavily/search", body={"query": "a", "max_results": PRIVATE}),
+            "max_results must",
+        ),
+        (
+            with_jwt(path="/tavily/search", body={"query": "a", "start_date": PRIVATE}),
+            "start_date must",
+        ),
+        (
+            with_jwt(method="GET", path="/brave/res/v1/web/search", query=f"q=a&country={PRIVATE}"),
+            "country must",
+        ),
+        (
+            with_jwt(
+                method="GET", path="/searxng/search", query=f"q=a&format=json&pageno={PRIVATE}"
+            ),
+            "page must",
+        ),
         (http_api(), "The gateway verified no identity."),
         (with_jwt(path="/mcp", body=[PRIVATE]), "Batches are not served."),
         (with_jwt(path="/mcp") | {"headers": {"origin": PRIVATE}}, "This origin is not allowed."),

@@ -5,6 +5,7 @@ text, and never names an operator's command, because tenants and language models
 """
 
 import math
+import sys
 import traceback
 from collections.abc import Collection
 from pathlib import PurePath
@@ -72,6 +73,8 @@ class SearchError(Exception):
         self.cause = cause
         is_unexplained = message and not cause and self.stage == "request"
         self._literals = wording.literals_of_callers() if is_unexplained else ()
+        # An error that is made while another is being handled may pass that one's message on.
+        self._literals += getattr(sys.exception(), "_literals", ())
         super().__init__(self.message)
 
     @property
