@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 import time
 from collections import Counter
@@ -12,17 +13,33 @@ import boto3
 
 from tests.benchmarks.interfaces import tool_call
 from tests.benchmarks.rig import Rig, Started, show
-from tests.standins.aws import Aws, create_table, error
-from tests.standins.brave import failure, hit, web
-from tests.standins.events import http_api
+from tests.standins.aws import Aws, create_table, error, set_limits
+from tests.standins.brave import Brave, hit, web
+from tests.standins.events import http_api, to_authorize
 from tests.standins.server import Server, drip, hang_up, http, stall
-from tests.support import outcome
+from tests.standins.tavily import Tavily
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import profiles, tokens
+from websearch._tenants import counters, days, profiles, shared, table, tokens
+from websearch._tenants.profiles import Entry, Profile
 
 CALLS, TENANTS, MAX_SECONDS = 20_000, 1_000, 2400
 DEADLINE, GRACE = 0.5, 0.1
 RESTRICTED = Restrictions(safesearch="strict", exclude_domains=("denied.example",))
+KEY_NAMES = {"brave": Brave.key_name, "tavily": Tavily.key_name}
+
+# A tenant's number chooses its profile. The last two kinds have no key of their own.
+PLANS = {
+    "open": Profile(providers=(Entry("tavily", True), Entry("brave", True)), reading=True),
+    "school": Profile(RESTRICTED, (Entry("brave", True), Entry("tavily", True))),
+}
+KINDS = (
+    Profile(),
+    Profile(RESTRICTED),
+    Profile(providers=(Entry("brave"), Entry("tavily")), reading=True),
+    Profile(RESTRICTED, (Entry("tavily"), Entry("brave", True))),
+    Profile(plan="open"),
+    Profile(plan="school"),
+)
 
 chance = random.Random(1)
 SLOW = (stall, drip(b"HTTP/1.1 200 OK\r\nX: ", seconds=1))
@@ -36,12 +53,26 @@ def sometimes(quick):
 
 
 class Echo(Server):
-    """Answers with the query and safesearch that it was sent, and whose key came with them."""
+    """A provider that answers with what it was asked, and with whose key. It keeps a bill."""
+
+    stand_in = None
+
+    def __init__(self, tls, remember):
+        super().__init__(tls, remember)
+        self.billed = Counter()  # by each call's mark
+        self.keys_astray = 0
 
     def answer(self, seen):
-        owner = seen.headers["x-subscription-token"].removeprefix("key-of-")
-        echo = hit(title=seen.params["q"], description=owner, age=seen.params["safesearch"])
-        reply = http(200, web(echo, echo | {"url": "https://denied.example/"}))
+        asked = seen.target + seen.body.decode()
+        mark = re.search(r"mark-[0-9]+", asked)[0]
+        keys = re.findall(r"key-of-(\w+)-at-(\w+)", f"{seen.headers} {asked}")
+        self.keys_astray += [provider for _, provider in keys] != [self.stand_in.name]
+        if chance.random() < 0.05:
+            return http(*chance.choice(list(self.stand_in.refusals.values())))
+        self.billed[mark] += 1
+        is_strict = "safesearch=strict" in asked or '"safe_search":true' in asked
+        echo = f"echo {mark} {keys[0][0]} {self.stand_in.name} {is_strict}"
+        reply = http(200, self.body(seen, echo))
 
         def late(connection):
             time.sleep(DEADLINE + 0.02)
@@ -50,10 +81,9 @@ class Echo(Server):
         if chance.random() < 0.001:
             return late
         faults = (
-            *(http(status) for status in (302, 429, 503)),
-            http(422, failure(422, "SUBSCRIPTION_TOKEN_INVALID")),
             http(200, b"x" * 1_100_000),
             http(200, b"{"),
+            hang_up(),
             hang_up(reply[:-9]),
             b"HTTP/1.1 103 Early Hints\r\n\r\n" + reply,
             reply + reply,
@@ -61,65 +91,122 @@ class Echo(Server):
         return sometimes(faults) or reply
 
 
+class BraveEcho(Echo):
+    stand_in = Brave
+
+    def body(self, seen, echo):
+        return web(hit(title=echo), hit(title=echo, url="https://denied.example/"))
+
+
+class TavilyEcho(Echo):
+    stand_in = Tavily
+
+    def body(self, seen, echo):
+        if seen.path == "/extract":
+            return {"results": [{"url": json.loads(seen.body)["urls"][0], "raw_content": echo}]}
+        urls = ("https://example.org/", "https://denied.example/")
+        return {"results": [{"title": echo, "url": url, "content": "Text."} for url in urls]}
+
+
 def main():
-    with Rig(Echo, Aws) as rig, ExitStack() as stack:
-        token_of = sign_up(rig)
+    with Rig(BraveEcho, Aws) as rig, ExitStack() as stack:
+        tavily = stack.enter_context(TavilyEcho(rig.tls, remember=0))
+        session = boto3.Session("test", "test", region_name="us-east-1")
+        dynamodb = session.client("dynamodb", endpoint_url=rig.dynamodb.url, verify=str(rig.bundle))
+        token_of = sign_up(rig, dynamodb)
         for server in (rig.aws, rig.dynamodb):
             server.answer = lambda seen, sound=server.answer: sometimes(AWS_FAULTS) or sound(seen)
-        environment = rig.environment | {"WEBSEARCH_TIMEOUT": str(DEADLINE)}
+        settings = {"WEBSEARCH_TIMEOUT": str(DEADLINE), "WEBSEARCH_TAVILY_URL": tavily.url}
         functions = {
-            name: stack.enter_context(Started(f"functions/{name}", environment))
+            name: stack.enter_context(Started(f"functions/{name}", rig.environment | settings))
             for name in ("search", "api", "authorizer")
         }
-        return soak(functions, token_of)
+        callers, faults = soak(functions, token_of)
+        del rig.dynamodb.answer
+        faults |= audit(dynamodb, [rig.provider, tavily], callers)
+        return "; ".join(fault for fault, found in faults.items() if found) or None
 
 
-def is_restricted(tenant):
-    return int(tenant[1:]) % 2 == 1
+def profile_of(tenant):
+    """What holds for a tenant, with its plan."""
+    own = KINDS[int(tenant[1:]) % len(KINDS)]
+    return own.on(PLANS[own.plan]) if own.plan else own
 
 
-def sign_up(rig):
-    """Give each tenant a key and a token, and every other one restrictions."""
-    session = boto3.Session("test", "test", region_name="us-east-1")
-    dynamodb = session.client("dynamodb", endpoint_url=rig.dynamodb.url, verify=str(rig.bundle))
-    table = create_table(dynamodb)
+def entries_of(tenant):
+    return profile_of(tenant).providers or (Entry("brave"),)
+
+
+def sign_up(rig, dynamodb):
+    """Store the plans and the shared keys, and give each tenant a profile, its keys and a token."""
+
+    def put(item):
+        dynamodb.put_item(TableName="limits", Item=item)
+
+    def store_key(owner, provider):
+        secret = f"websearch/{owner}/{KEY_NAMES[provider]}"
+        rig.aws.secrets[secret] = f"key-of-{owner}-at-{provider}"
+
+    create_table(dynamodb)
+    for name, plan in PLANS.items():
+        put(profiles.to_item(profiles.plan_key(name), plan))
+    for provider in KEY_NAMES:
+        store_key(shared.OWNER, provider)
+        set_limits(
+            dynamodb, shared.KEY_PREFIX + provider, rate_per_second=200, monthly_budget=10**6
+        )
     token_of = {f"t{number}": tokens.new_token(f"t{number}") for number in range(TENANTS)}
-    for tenant, token in token_of.items():
-        rig.aws.secrets[f"websearch/{tenant}/BRAVE_SEARCH_KEY"] = f"key-of-{tenant}"
+    for number, (tenant, token) in enumerate(token_of.items()):
+        put(profiles.to_item(profiles.item_key(tenant), KINDS[number % len(KINDS)]))
         stored = {f"token:{tokens.token_id(token)}": tokens.to_attribute(token, "", 0, None)}
-        dynamodb.put_item(TableName=table, Item=tokens.item_key(tenant) | stored)
-        if is_restricted(tenant):
-            dynamodb.put_item(
-                TableName=table,
-                Item=profiles.to_item(profiles.item_key(tenant), profiles.Profile(RESTRICTED)),
-            )
+        put(tokens.item_key(tenant) | stored)
+        for entry in entries_of(tenant):
+            if not entry.is_shared:
+                store_key(tenant, entry.provider)
     return token_of
 
 
-def search(functions, caller, tenant, token, query):
-    """Returns the outcome of one search, and its results if it has any."""
+def requests(mark):
+    """What each kind of HTTP caller sends, under /token."""
+    page = f"https://example.org/{mark}"
+    return {
+        "http": {"path": "/search", "body": {"query": mark}},
+        "mcp": {"path": "/mcp", "body": tool_call({"query": mark})["body"]},
+        "tavily": {"path": "/tavily/search", "body": {"query": mark}},
+        "perplexity": {"path": "/perplexity/search", "body": {"query": mark}},
+        "searxng": {"path": "/searxng/search", "method": "GET", "query": f"q={mark}&format=json"},
+        "brave": {"path": "/brave/res/v1/web/search", "method": "GET", "query": f"q={mark}"},
+        "read": {"path": "/read", "body": {"url": page}},
+        "extract": {"path": "/tavily/extract", "body": {"urls": [page]}},
+    }
+
+
+def call(functions, caller, tenant, token, mark):
+    """The text of one caller's reply, which is empty if the gateway would have refused it."""
     if caller == "direct":
-        reply = functions["search"].invoke({"tenant": tenant, "query": query})
-        return outcome(reply), reply.get("results")
-    verdict = functions["authorizer"].invoke({"identitySource": [f"Bearer {token}"]})
+        return json.dumps(functions["search"].invoke({"tenant": tenant, "query": mark}))
+    request = requests(mark)[caller]
+    request["path"] = "/token" + request["path"]
+    headers = {"authorization": f"Bearer {token}", "x-subscription-token": token}
+    verdict = functions["authorizer"].invoke(to_authorize(headers, request["path"]))
     if not verdict.get("isAuthorized"):
-        return "token refused" if "isAuthorized" in verdict else "authorizer failed", None
-    body = {"query": query} if caller == "http" else tool_call({"query": query})["body"]
-    path = "/token/search" if caller == "http" else "/token/mcp"
-    event = http_api(path=path, body=body, authorizer={"lambda": verdict["context"]})
-    reply = json.loads(functions["api"].invoke(event)["body"])
-    if caller == "http":
-        return outcome(reply), reply.get("results")
-    if reply["result"]["isError"]:
-        return "tool error", None
-    return "ok", reply["result"]["structuredContent"]["results"]
+        return ""
+    event = http_api(**request, authorizer={"lambda": verdict["context"]})
+    return functions["api"].invoke(event)["body"]
 
 
-def is_own(results, tenant, query):
-    """Whether the results are for this query, this tenant's key, and this tenant's restrictions."""
-    level, copies = ("strict", 1) if is_restricted(tenant) else ("moderate", 2)
-    echoes = [(result["title"], result["description"], result["age"]) for result in results]
-    return echoes == [(query, tenant, level)] * copies
+def is_own(reply, caller, tenant, mark):
+    """Whether an answer is to this call, on a key that is this tenant's, under its restrictions."""
+    profile = profile_of(tenant)
+    is_restricted = profile.restrictions == RESTRICTED
+    allowed = {
+        (mark, shared.OWNER if entry.is_shared else tenant, entry.provider, str(is_restricted))
+        for entry in entries_of(tenant)
+    }
+    echoes = set(re.findall(r"echo (mark-[0-9]+) (\w+) (\w+) (True|False)", reply))
+    if caller in ("read", "extract"):
+        return bool(profile.reading) and echoes <= allowed
+    return len(echoes) == 1 and echoes <= allowed and ("denied.example" in reply) != is_restricted
 
 
 def resources(instance):
@@ -128,37 +215,65 @@ def resources(instance):
 
 
 def soak(functions, token_of):
-    outcomes, rows, crossed = Counter(), [], 0
+    """Make the calls. Returns the tenant of each by its mark, and what went wrong."""
+    tenants, answered, rows, crossed = {}, Counter(), [], 0
     ends = time.monotonic() + MAX_SECONDS
+    kinds = ["direct", *requests("")]
     for number in range(1, CALLS + 1):
-        tenant, query = f"t{chance.randrange(TENANTS + 10)}", f"query-{number}"
+        mark, caller = f"mark-{number}", chance.choice(kinds)
+        tenant = tenants[mark] = f"t{chance.randrange(TENANTS + 10)}"
         token = token_of.get(tenant) or tokens.new_token(tenant)  # A few tenants are unknown.
-        caller = chance.choice(["direct", "http", "mcp"])
-        code, results = search(functions, caller, tenant, token, query)
-        outcomes[code] += 1
-        crossed += code == "ok" and not is_own(results, tenant, query)
+        reply = call(functions, caller, tenant, token, mark)
+        if "echo mark-" in reply:
+            answered[caller] += 1
+            crossed += tenant not in token_of or not is_own(reply, caller, tenant, mark)
         if number % (CALLS // 10) == 0:
             most = map(max, zip(*map(resources, functions.values()), strict=True))
             rows.append([number, *most])
         if time.monotonic() > ends:
-            return f"Out of time after {number} calls."
+            raise SystemExit(f"Out of time after {number} calls.")
     logs = {name: instance.log() for name, instance in functions.items()}
     search_log, whole_log = logs["search"] + logs["api"], "".join(logs.values())
-    slowest = max(json.loads(line)["Latency"] for line in search_log.splitlines())
+    lines = [line for line in map(json.loads, search_log.splitlines()) if "Latency" in line]
+    slowest = max(line["Latency"] for line in lines)
+    fell_over = sum("FellOver" in line and line["outcome"] == "ok" for line in lines)
     show("The most in any function", ["Calls", "Memory, MiB", "Threads", "Open files"], rows)
-    show("Outcomes", ["", "Calls"], outcomes.most_common())
-    print(f"\nThe slowest search took {slowest:.0f} ms, with a deadline of {DEADLINE * 1000:.0f}.")
+    show("Outcomes", ["", "Calls"], Counter(line["outcome"] for line in lines).most_common())
+    show("Answers", ["Caller", "Calls"], answered.most_common())
+    print(f"\n{fell_over} answers came after falling over.")
+    print(f"The slowest search took {slowest:.0f} ms, with a deadline of {DEADLINE * 1000:.0f}.")
     settled, last = rows[1][1:], rows[-1][1:]
-    checks = {
+    return tenants, {
+        "a kind of caller got no answer, or nothing fell over": len(answered) < len(kinds)
+        or not fell_over,
         "an answer, key or restriction crossed tenants": crossed,
-        "a log holds a key, a token or a query": any(
-            secret in whole_log for secret in ("key-of-", "wst_", "query-")
+        "a log holds a key, a token, a query or a URL": any(
+            secret in whole_log for secret in ("key-of-", "wst_", "mark-")
         ),
         "a bug was logged": ".py:" in search_log,
         "a search outlasted its deadline": slowest > (DEADLINE + GRACE) * 1000,
         "memory, threads or files grew": any(b > a + 5 for a, b in zip(settled, last, strict=True)),
     }
-    return "; ".join(fault for fault, found in checks.items() if found) or None
+
+
+def audit(dynamodb, providers, tenants):
+    """Hold the table against the providers' own bills."""
+    bills = sum((provider.billed for provider in providers), Counter())
+    billed = Counter(tenants[mark] for mark in bills)
+    month = counters.month_of(time.time())
+    counted, undated = Counter(), 0
+    for tenant in set(tenants.values()):
+        lines = days.lines(table.read_item(dynamodb, "limits", table.item_key(tenant)), {}, month)
+        counted[tenant] = sum(line.searches for line in lines)
+        undated += any(line.day is None for line in lines)  # the month's count, less its days'
+    extra = (counted - billed).total()
+    print(f"The providers billed {billed.total()}. Faults in the table left {extra} more counted.")
+    return {
+        "a key reached another provider": any(provider.keys_astray for provider in providers),
+        "a search was billed twice": max(bills.values()) > 1,
+        "a billed search was not counted": billed - counted,
+        "a tenant's days do not add up to its month": undated,
+    }
 
 
 if __name__ == "__main__":
