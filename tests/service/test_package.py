@@ -50,3 +50,10 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     unwanted += ("websearch._contract.capabilities", "websearch._offer")
     unwanted += ("websearch._contract.usage", "websearch._tenants.statement")
     assert [name for name in loaded if name.startswith(unwanted)] == []
+
+
+@pytest.mark.parametrize("function", ["search", "api", "authorizer"])
+def test_a_function_asks_of_the_layer_only_the_one_name_that_every_release_keeps(function):
+    source = (ROOT / "functions" / function / "app.py").read_text()
+    imports = [line for line in source.splitlines() if "import " in line]
+    assert imports == ["from websearch.handlers import make_handler"]
