@@ -8,6 +8,8 @@ import subprocess
 import time
 import uuid
 from contextlib import contextmanager, suppress
+from functools import partial
+from types import SimpleNamespace
 
 import boto3
 import urllib3
@@ -117,6 +119,19 @@ class Cloud:
             text.replace("\nResources:\n", f"\nResources:\n  Doomed: {json.dumps(doomed)}\n")
         )
         return path
+
+    def release(self, commit, folder):
+        """An earlier release, from git: its files, its built template, and its `tenant` command."""
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        self.run(SAM, "build", "-t", folder / "template.yaml", "--build-dir", folder / "built")
+        package = str(folder / "layers/websearch")
+        return SimpleNamespace(
+            folder=folder,
+            package=package,
+            template=folder / "built/template.yaml",
+            tenant=partial(self.tenant, PYTHONPATH=package),
+        )
 
     def delete(self, name):
         stacks = self.client("cloudformation")

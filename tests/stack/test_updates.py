@@ -1,15 +1,11 @@
 """Stack updates that must lose nothing: from release 0.1.0, between options, and after a delete."""
 
 import json
-import subprocess
-import sys
-from types import SimpleNamespace
 
 import pytest
 
 from tests.stack.conftest import keys_used, reaching
-from tests.stack.sam import SAM
-from tests.support import KEY, ROOT, outcome
+from tests.support import KEY, outcome
 
 RELEASE = "a671048"  # 0.1.0
 BODY = json.dumps({"query": "class"})
@@ -17,18 +13,7 @@ BODY = json.dumps({"query": "class"})
 
 @pytest.fixture(scope="module")
 def release(cloud, deployed, tmp_path_factory):
-    """Release 0.1.0's built template and its command."""
-    folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    cloud.run(SAM, "build", "-t", folder / "template.yaml", "--build-dir", folder / "built")
-
-    def tenant(stack, *arguments, **options):
-        command = [sys.executable, "-c", "from websearch.cli import main; exit(main())", "tenant"]
-        path = str(folder / "layers/websearch")
-        return cloud.run(*command, *arguments, "--stack-name", stack, PYTHONPATH=path, **options)
-
-    return SimpleNamespace(template=folder / "built/template.yaml", tenant=tenant)
+    return cloud.release(RELEASE, tmp_path_factory.mktemp("release"))
 
 
 def search(cloud, outputs, tenant="acme", **fields):

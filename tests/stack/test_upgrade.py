@@ -1,0 +1,173 @@
+"""A stack of release 0.2.0 that is in use: upgraded, used as its manual says, and rolled back."""
+
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from tests.stack.conftest import KEYS, keys_used, reaching
+from tests.standins.brave import Plan
+from tests.support import KEY, outcome, samples
+
+RELEASE = "82b300d"  # 0.2.0
+STACK = "veteran"
+BODY = json.dumps({"query": "class"})
+
+
+@pytest.fixture(scope="module")
+def release(cloud, deployed, tmp_path_factory):
+    return cloud.release(RELEASE, tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="module")
+def upgraded(cloud, release, shared_brave):
+    """The stack after the upgrade, with all that it held and handed out before."""
+    shared_brave.plans = {key: Plan() for key in KEYS.values()}
+    old = cloud.deploy(STACK, release.template, **reaching(shared_brave), ApiTokens="true")
+    for tenant in ("acme", "capped", "school", "barred", "gone"):
+        release.tenant(STACK, "set-key", tenant, stdin=KEY)
+    release.tenant(STACK, "set-key", "acme", "--key-stack", "prod", stdin=KEYS["initech"])
+    release.tenant(STACK, "limit", "capped", "--monthly-budget", "3", "--rate-per-second", "20")
+    release.tenant(STACK, "restrict", "school", "--safesearch", "strict", "--kinds", "web")
+    token = release.tenant(STACK, "token", "create", "acme").strip()
+    revoked = release.tenant(STACK, "token", "create", "gone").strip()
+    caller = cloud.user("since-0.2.0", release.tenant(STACK, "policy", "acme"))
+    assert [search(cloud, old, name) for name in ("capped", "capped", "gone")] == ["ok"] * 3
+    release.tenant(STACK, "disable", "barred")
+    release.tenant(STACK, "remove", "gone", "--yes")
+    before = stored(cloud, old)
+
+    cloud.run("make", "deploy", f"STACK={STACK}")
+
+    new = cloud.outputs(STACK)
+    after = stored(cloud, new)
+    return SimpleNamespace(
+        old=old, new=new, before=before, after=after, token=token, revoked=revoked, caller=caller
+    )
+
+
+def search(cloud, outputs, tenant, **fields):
+    return outcome(cloud.invoke(outputs["SearchFunction"], tenant=tenant, query="class", **fields))
+
+
+def stored(cloud, outputs):
+    """Every item of the table, and the value of every secret."""
+    items = cloud.client("dynamodb").scan(TableName=outputs["LimitsTable"])["Items"]
+    secrets = cloud.client("secretsmanager")
+    ours = [{"Key": "name", "Values": [f"{STACK}/"]}]
+    names = [each["Name"] for each in secrets.list_secrets(Filters=ours)["SecretList"]]
+    values = {name: secrets.get_secret_value(SecretId=name)["SecretString"] for name in names}
+    return {item["pk"]["S"]: item for item in items} | values
+
+
+def days(cloud, tenant):
+    rows = json.loads(cloud.tenant(STACK, "usage", tenant, "--by", "day", "--json"))
+    return [(row["provider"], row["searches"]) for row in rows]
+
+
+def test_the_upgrade_changes_nothing_that_was_stored_or_handed_out(upgraded):
+    assert {"restrictions#school", "tokens#acme", f"{STACK}/acme/prod/BRAVE_SEARCH_KEY"} <= set(
+        upgraded.before
+    )
+    assert upgraded.after == upgraded.before
+    for name in upgraded.old.keys() - {"CallerPolicy"}:
+        assert upgraded.new[name] == upgraded.old[name]
+
+
+def test_keys_limits_restrictions_tokens_and_counts_all_still_hold(cloud, upgraded, provider):
+    new = upgraded.new
+    assert search(cloud, new, "acme", stack="prod") == "ok"
+    assert keys_used(provider) == [KEYS["initech"]]
+    assert [search(cloud, new, "capped") for _ in range(2)] == ["ok", "quota_exceeded"]
+    assert days(cloud, "capped") == [(None, 2), ("brave", 1)]
+    assert days(cloud, "gone") == [(None, 1)]
+    assert search(cloud, new, "school", kind="news") == "invalid_request"
+    assert search(cloud, new, "school", safesearch="off") == "ok"
+    assert provider.seen[-1].params["safesearch"] == "strict"
+    assert search(cloud, new, "barred") == "disabled"
+    assert search(cloud, new, "gone") == "missing_secret"
+    by_token = new["TokenApiUrl"] + "/search"
+    assert cloud.http("POST", by_token, BODY, token=upgraded.token)[0] == 200
+    assert cloud.http("POST", by_token, BODY, token=upgraded.revoked)[0] == 403
+    by_iam = new["ApiUrl"] + "/tenants/acme/search"
+    assert cloud.http("POST", by_iam, BODY, upgraded.caller)[0] == 200
+
+
+@pytest.mark.parametrize("package", ["0.2.0", "today's"])
+def test_the_samples_of_the_last_manual_run(cloud, release, upgraded, provider, tmp_path, package):
+    """Whether or not the program that follows them has upgraded its own copy of the package."""
+    new = upgraded.new
+    variables = {
+        "PYTHONPATH": release.package if package == "0.2.0" else "",
+        "SEARCH_FUNCTION": new["SearchFunction"],
+        "STATE_MACHINE_ARN": new["StateMachineArn"],
+        "API_URL": new["ApiUrl"],
+        "TOKEN_API_URL": new["TokenApiUrl"],
+        "WEBSEARCH_TOKEN": upgraded.token,
+        "WEBSEARCH_BRAVE_URL": provider.url,
+        "WEBSEARCH_ALLOWED_NETWORKS": "127.0.0.1",
+        "BRAVE_SEARCH_KEY": KEY,
+        "AWS_DISABLE_HOST_PREFIX_INJECTION": "true",
+    }
+
+    def of(page, language):
+        return samples(release.folder / page, language)
+
+    def run(shell, sample, **changes):
+        return cloud.run(shell, "-c", sample, stdin=KEY, **variables | changes)
+
+    assert run("python", of("README.md", "python")[0]).count("https://") == 3
+    assert '"passages"' in run("python", of("docs/tutorial.md", "python")[0])
+    synchronous, asynchronous = of("docs/calling.md", "python")
+    assert run("python", synchronous).count("https://") == 3
+    assert run("python", asynchronous, WEBSEARCH_TOKEN="").split() == ["10", "10"]
+    assert run("python", of("docs/step-functions.md", "python")[0]).split() == ["5", "5"]
+    run("python", of("docs/testing.md", "python")[0])
+    assert json.loads(run("bash", of("docs/tutorial.md", "sh")[5]))["count"] == 2
+    assert json.loads(run("bash", of("docs/http-api.md", "sh")[0]))["count"] == 3
+
+    # These name the default stack and their own tenants, so each run is given others.
+    def ours(sample):
+        sample = re.sub(r"(globex|umbrella|hooli|007)", rf"\1-{len(package)}", sample)
+        sample = sample.replace('Admin("websearch")', f'Admin("{STACK}")')
+        return sample.replace("tenants.csv", str(tmp_path / "tenants.csv"))
+
+    (tmp_path / "tenants.csv").write_text(ours(of("docs/tenants.md", "csv")[0]))
+    commands = ours("".join(of("docs/tenants.md", "sh"))).splitlines()
+    printed = "".join(run("bash", f"{command} --stack-name {STACK}") for command in commands)
+    assert re.search(r"monthly_budget +2000", printed)
+    assert run("python", ours(of("docs/tenants.md", "python")[0])) == "0\n"
+
+
+def test_a_rollback_frees_no_tenant_and_a_second_upgrade_finds_every_count(
+    cloud, release, upgraded, provider
+):
+    def websearch(*arguments, **options):
+        return cloud.run("websearch", *arguments, "--stack-name", STACK, **options)
+
+    websearch(
+        "shared", "set-key", "brave", "--rate-per-second=off", "--monthly-budget=9", stdin=KEY
+    )
+    websearch("plan", "set", "junior", "--safesearch", "strict", "--monthly-budget", "5")
+    for tenant in ("planned", "listed", "plain"):
+        websearch("tenant", "set-key", tenant, stdin=KEY)  # With no key, any release would refuse.
+    websearch("tenant", "plan", "planned", "junior")
+    websearch("tenant", "providers", "listed", "brave:shared")
+    tenants = ("planned", "listed", "plain")
+    assert [search(cloud, upgraded.new, tenant) for tenant in tenants] == ["ok"] * 3
+    provider.seen.clear()
+
+    old = cloud.deploy(STACK, release.template)
+
+    assert [search(cloud, old, tenant) for tenant in tenants] == ["internal_error"] * 2 + ["ok"]
+    assert search(cloud, old, "school", kind="news") == "invalid_request"
+    assert search(cloud, old, "barred") == "disabled"
+    assert len(provider.seen) == 1
+    with pytest.raises(AssertionError, match="format"):
+        release.tenant(STACK, "restrict", "planned", "--clear")
+
+    new = cloud.deploy(STACK)
+
+    assert [search(cloud, new, tenant) for tenant in tenants] == ["ok"] * 3
+    assert days(cloud, "plain") == [(None, 1), ("brave", 2)]
