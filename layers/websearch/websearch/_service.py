@@ -24,8 +24,9 @@ from websearch._contract.request import Preference, TimedRequest
 from websearch._deadline import Deadline
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
-from websearch._operations import Operation, Searching
+from websearch._operations import Operation
 from websearch._report import Report
+from websearch._searches import Searching
 from websearch._settings import Settings
 from websearch._sources import Source, Sources
 from websearch._tenants import counters, shared, table
