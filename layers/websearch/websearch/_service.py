@@ -115,15 +115,9 @@ class Service:
 
     def capabilities(self, tenant: str, seconds: float) -> "Capabilities":
         """What a tenant can do. This reads its profile at most, and counts nothing."""
-        from websearch._offer import capabilities_of  # A plain search does not load it.
+        from websearch._enquiries import capabilities_of
 
-        profile = self._common_profile
-        if self._profiles:
-            profile = self._profiles.cached(tenant) or calls.wait(
-                self._profiles.start_reading(tenant),
-                min(seconds, self.settings.timeout),
-                table.STORE,
-            )
+        profile = self._profile(tenant, Deadline.after(min(seconds, self.settings.timeout)))
         providers = []
         for entry in profile.providers or self._sources.usual:
             with suppress(InternalError):  # A provider that is not set up can do nothing.
@@ -132,22 +126,20 @@ class Service:
 
     def usage(self, month: str | None, report: Report, seconds: float) -> "MonthlyUsage":
         """The report's tenant's usage in a month, by default the current one."""
-        from websearch._tenants import statement
+        from websearch._enquiries import usage_of
 
-        tenant, limiter, profiles = report.tenant, self._limiter, self._profiles
-        if not limiter or not profiles:
+        tenant, limiter = report.tenant, self._limiter
+        if not limiter:
             raise InvalidRequest(
                 "Searches are not counted here, so there is no usage to show. "
                 "The operator can deploy with TenantLimits=true.",
                 cause="usage: no table",
             )
         this_month = counters.month_of(time.time())
-
-        def read() -> "MonthlyUsage":
-            profile = profiles.cached(tenant) or profiles.start_reading(tenant).result()
-            return statement.read(limiter, tenant, profile, month or this_month)
-
-        usage = calls.wait(in_background(read), min(seconds, self.settings.timeout), table.STORE)
+        deadline = Deadline.after(min(seconds, self.settings.timeout))
+        profile = self._profile(tenant, deadline)
+        reading = in_background(lambda: usage_of(limiter, tenant, profile, month or this_month))
+        usage = calls.wait(reading, deadline.remaining(), table.STORE)
         if usage.month == this_month:
             report.budget_remaining = usage.remaining
         return usage
@@ -160,7 +152,8 @@ class Service:
         self, operation: Operation[T], request: "AnyRequest", report: Report, seconds: float
     ) -> T:
         job = self._start(request, report, seconds)
-        profile = self._profile(job)
+        self._read_key_ahead(job)
+        profile = self._profile(report.tenant, job.send_by)
         entries = _picked(profile.providers or self._sources.usual, request.provider)
         report.provider = entries[0].provider
         sources = self._sources.choose(entries, operation.narrowed(profile), report.attempts.append)
@@ -195,21 +188,24 @@ class Service:
         report.begin("key")
         return job
 
-    def _profile(self, job: _Job) -> Profile:
-        """The tenant's profile. While it is being read, so is the key that it will likely need."""
-        tenant = job.report.tenant
+    def _profile(self, tenant: str, deadline: Deadline) -> Profile:
         if not self._profiles:
             return self._common_profile
-        if cached := self._profiles.cached(tenant):
-            return cached
-        reading = self._profiles.start_reading(tenant)
+        return self._profiles.cached(tenant) or calls.wait(
+            self._profiles.start_reading(tenant), deadline.remaining(), table.STORE
+        )
+
+    def _read_key_ahead(self, job: _Job) -> None:
+        """While a tenant's profile has to be read, read the key that it will likely need too."""
+        tenant = job.report.tenant
+        if not self._profiles or self._profiles.cached(tenant):
+            return
         likely = (self._profiles.last_providers(tenant) or self._sources.usual)[0]
         with suppress(InternalError):  # It is reported if the list still names that provider.
             provider = self._sources.upstream(likely.provider).provider
             job.keys_read_ahead[likely] = in_background(
                 lambda: self._keys_of(job, likely, provider)
             )
-        return calls.wait(reading, job.send_by.remaining(), table.STORE)
 
     def _keys_of(self, job: _Job, entry: Entry, provider: Provider) -> Keys:
         owner, stack = (

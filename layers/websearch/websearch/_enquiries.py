@@ -1,9 +1,16 @@
-"""Works out what a tenant can do, from its profile and from what its providers say they can."""
+"""What a tenant may ask about itself: what it can do, and what it has used.
 
+Neither is a search, and a plain search does not load this.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
 
 from websearch._contract.capabilities import Capabilities
 from websearch._contract.request import OPTIONS
+from websearch._contract.usage import DailyUsage, MonthlyUsage
+from websearch._tenants import counters, days, table
+from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import Profile
 from websearch.providers.interface import PageReader, Provider, level_to_keep, traits_of
 
@@ -32,4 +39,27 @@ def capabilities_of(profile: Profile, providers: Sequence[Provider]) -> Capabili
         options=tuple(option for option in OPTIONS if option in options),
         safesearch=floor,
         reading=bool(profile.reading) and restrictions.allow_reading and can_read,
+    )
+
+
+def usage_of(limiter: Limiter, tenant: str, profile: Profile, month: str) -> MonthlyUsage:
+    """The tenant's searches by day and provider, whoever paid for them and at whatever price."""
+    own = limiter.read(table.item_key(tenant))
+    settled = limiter.read(days.item_key(tenant, month))
+    by_day = Counter[tuple[str | None, str | None]]()
+    for line in days.lines(own, settled, month):
+        by_day[line.day, line.charge.provider if line.charge else None] += line.searches
+
+    searches = counters.searches(own, month)
+    budget = counters.limits(own, limiter.tenant(tenant, profile.limits).defaults).monthly_budget
+    return MonthlyUsage(
+        tenant=tenant,
+        month=month,
+        searches=searches,
+        monthly_budget=budget or None,
+        remaining=max(0, budget - searches) if budget else None,
+        days=[
+            DailyUsage(day=day, provider=provider, searches=by_day[day, provider])
+            for day, provider in sorted(by_day, key=lambda key: [part or "" for part in key])
+        ],
     )
