@@ -204,6 +204,21 @@ def test_reading_is_off_until_the_tenant_or_its_plan_allows_it(free, run):
         free.set_reading("acme", "false")
 
 
+def test_reading_reaches_the_provider_only_once_it_is_allowed(acme, run, start, tavily):
+    def read():
+        event = {"operation": "read", "tenant": "acme", "url": "https://example.org/"}
+        start(limits_table="limits")(event)
+        return len(tavily.seen)
+
+    assert "Add tavily or exa" in run("reading acme on").err
+    acme.set_key("acme", tavily.key, provider="tavily")
+    acme.set_providers("acme", "tavily")
+    acme.set_reading("acme", "default")
+    assert read() == 0
+    assert run("reading acme on").err == ""
+    assert read() == 1
+
+
 def test_show_says_where_each_setting_comes_from(free, run, search, tavily):
     free.set_plan("free", safesearch="strict", exclude_domains="a.com")
     free.create("acme", plan="free", providers="exa,tavily,brave:shared")

@@ -11,11 +11,12 @@ from websearch._contract.errors import (
     QuotaExceeded,
     SearchError,
 )
+from websearch._settings import Settings
 from websearch.admin import Admin, AdminError, Details, UnknownTenant
 from websearch.admin._deployment import DENIED, ignoring
 from websearch.cli import output
 from websearch.cli.common import open_admin, tenant_arguments
-from websearch.providers import BUILT_IN
+from websearch.providers import BUILT_IN, PageReader, load_provider
 
 
 def advise_operator(
@@ -67,6 +68,14 @@ def note_missing_keys(admin: Admin, arguments: Namespace, tenant: str) -> None:
         for entry in details.missing_keys if details.state != "removed" else ():
             command = _set_key(admin, arguments, tenant, None, entry)
             output.note(f"{tenant} has no key for {entry} yet. To store one, run: {command}")
+
+
+def note_no_reader(admin: Admin, tenant: str) -> None:
+    """Say so if no provider in a tenant's list is known to read pages."""
+    readers = [name for name in BUILT_IN if isinstance(load_provider(name, Settings()), PageReader)]
+    listed = {entry.removesuffix(":shared") for entry in admin.providers(tenant)}
+    if listed <= BUILT_IN.keys() and listed.isdisjoint(readers):
+        output.note(f"No provider in its list can read pages. Add {' or '.join(readers)}.")
 
 
 def how_to_add(admin: Admin, arguments: Namespace, tenant: str, provider: str) -> str:

@@ -129,6 +129,8 @@ def reading(admin: Admin, arguments: Namespace) -> None:
     _announce(
         admin, arguments, f"{arguments.tenant} {'may' if may_read else 'may not'} read pages."
     )
+    if may_read:
+        advice.note_no_reader(admin, arguments.tenant)
 
 
 def _announce(admin: Admin, arguments: Namespace, news: str) -> None:
