@@ -3,10 +3,11 @@
 import argparse
 import inspect
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from types import ModuleType
-from typing import Any, get_origin
+from types import ModuleType, NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import yaml
 from pydantic import BaseModel
@@ -15,6 +16,7 @@ import websearch.admin
 import websearch.providers
 import websearch.testing
 from websearch._contract.errors import BY_CODE
+from websearch._contract.request import doc_of
 from websearch.cli import build_parser
 from websearch.providers.interface import Provider, check_supported, rehearse, traits_of
 
@@ -33,7 +35,7 @@ def pages() -> dict[str, str]:
     return {name: "\n".join(lines).rstrip() + "\n" for name, lines in texts.items()}
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: Iterable[Sequence[str]]) -> str:
     """A Markdown table."""
     lines = [header, ["---"] * len(header), *rows]
     escaped = [[cell.replace("|", "\\|") for cell in cells] for cells in lines]
@@ -43,7 +45,10 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def python_page() -> Iterator[str]:
     """Every public name, with its signature and its docstring."""
     yield "# Python reference\n"
-    yield "These are all the public names. Modules whose names start with `_` are private.\n"
+    yield (
+        "These are all the public names. Modules whose names start with `_` are private.\n"
+        "An argument or a field named `stack` is a [key stack](concepts.md#the-words).\n"
+    )
     described: list[object] = []
     for package in (websearch, websearch.testing, websearch.admin, websearch.providers):
         yield f"## {package.__name__}\n"
@@ -53,11 +58,12 @@ def python_page() -> Iterator[str]:
 def _package(package: ModuleType, described: list[object]) -> Iterator[str]:
     public = {name: getattr(package, name) for name in package.__all__}
     others = []
+    errors = []
     for name, value in public.items():
         if value in described:
             others.append([f"`{name}`", "The same as in `websearch`."])
         elif value in BY_CODE.values():
-            others.append([f"`{name}`", f"A [`SearchError`](reference.md#errors). {value.__doc__}"])
+            errors.append(f"`{name}`")
         elif get_origin(value) or not callable(value):
             others.append([f"`{name}`", f"`{_short(repr(value))}`"])
         else:
@@ -67,36 +73,80 @@ def _package(package: ModuleType, described: list[object]) -> Iterator[str]:
     if others:
         yield f"### Other names in {package.__name__}\n"
         yield table(["Name", "Is"], others)
+    if errors:
+        yield f"Each [error](reference.md#errors) is a `SearchError`: {', '.join(errors)}.\n"
 
 
 def _definition(name: str, value: Any) -> Iterator[str]:
     if inspect.isfunction(value):
         yield f"`{name}{_signature(value)}`\n"
-    elif fields := _fields(value):
-        yield f"Fields: {', '.join(f'`{field}`' for field in fields)}.\n"
-    elif "__init__" in vars(value) and not getattr(value, "_is_protocol", False):
+        yield _docstring(value)
+        return
+
+    base = value.__base__
+    is_subclass = base.__module__.startswith("websearch") and not base.__name__.startswith("_")
+    fields = _fields(value)
+    if not fields and "__init__" in vars(value) and not getattr(value, "_is_protocol", False):
         yield f"`{name}{_signature(value.__init__).removesuffix(' -> None')}`\n"
-    if (
-        inspect.isclass(value)
-        and (base := value.__base__)
-        and base.__module__.startswith("websearch")
-    ):
-        yield f"A subclass of `{base.__name__}`.\n"
-    yield _docstring(value)
-    members = vars(value) if inspect.isclass(value) else {}
-    for member_name in [name for name in members if not name.startswith("_")]:
-        member = getattr(members[member_name], "__func__", members[member_name])
-        if isinstance(member, property):
-            yield f"**`.{member_name}`**\n\n{_docstring(member)}"
-        elif inspect.isfunction(member):
-            prefix = "await " if inspect.iscoroutinefunction(member) else ""
-            yield f"**`{prefix}.{member_name}{_signature(member)}`**\n\n{_docstring(member)}"
+    yield _docstring(value).partition("\n- `")[0] if fields else _docstring(value)
+    if is_subclass:
+        yield f"A subclass of [`{base.__name__}`](#{base.__name__.lower()}).\n"
+    if fields:
+        inherited = _fields(base) if is_subclass else []
+        yield _field_table(value, [field for field in fields if field not in inherited])
+
+    for member_name, member in vars(value).items():
+        if not member_name.startswith("_") and not (is_subclass and hasattr(base, member_name)):
+            yield from _member(member_name, getattr(member, "__func__", member))
+
+
+def _member(name: str, member: object) -> Iterator[str]:
+    if isinstance(member, property):
+        yield f"**`.{name}`**\n\n{_docstring(member)}"
+    elif inspect.isfunction(member):
+        prefix = "await " if inspect.iscoroutinefunction(member) else ""
+        yield f"**`{prefix}.{name}{_signature(member)}`**\n\n{_docstring(member)}"
 
 
 def _fields(model: Any) -> list[str]:
     if issubclass(model, BaseModel):
         return list(model.model_fields)
     return list(getattr(model, "_fields", None) or getattr(model, "__dataclass_fields__", ()))
+
+
+def _field_table(model: Any, fields: list[str]) -> str:
+    """Each field's type and meaning. A field whose meaning is written nowhere is an error."""
+    types, meanings = get_type_hints(model), _meanings(model)
+    if missing := [field for field in fields if field not in meanings]:
+        raise ValueError(f"The docstring of {model.__name__} needs {missing} under Attributes.")
+    rows = [[f"`{field}`", f"`{_type(types[field])}`", meanings[field]] for field in fields]
+    return table(["Field", "Type", "Meaning"], rows)
+
+
+def _meanings(model: Any) -> dict[str, str]:
+    """What each field means, from the one place where that is written."""
+    if model is websearch.Request:
+        return {field: str(doc_of(model, field)) for field in model.model_fields}
+    meanings = dict(re.findall(r"(?m)^- `(\w+)`: (.*)", _docstring(model)))
+    if model is websearch.Settings:
+        parameters = _template()["Parameters"]
+        for field in model.model_fields:
+            parameter = parameters.get(_parameter_of(field), {})
+            meaning = parameter.get("Description") or _VARIABLES[_variable_of(field)]
+            meanings.setdefault(field, f"{meaning}.")
+    return meanings
+
+
+def _type(hint: Any) -> str:
+    """A type as it is written in code, and the same in every version of Python."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return " | ".join(map(_type, arguments))
+    if origin is Literal:
+        return " | ".join(map(repr, arguments))
+    if origin:
+        return f"{origin.__name__}[{', '.join(map(_type, arguments))}]"
+    return {NoneType: "None", ...: "..."}.get(hint) or hint.__name__
 
 
 def _signature(function: Any) -> str:
@@ -133,20 +183,28 @@ def commands_page() -> Iterator[str]:
         "can see arguments. `websearch --version` prints the version.\n"
     )
     commands = list(_commands(build_parser()))
-    shared = set.intersection(*({action.dest for action in parser._actions} for parser in commands))
+    uses = Counter(_row(action) for parser in commands for action in _options(parser))
+    everywhere = [row for row, count in uses.items() if count == len(commands)]
+    common = [row for row, count in uses.items() if 3 < count < len(commands)]
     yield "Every command takes these options, before or after its name, to choose the stack:\n"
-    yield _arguments(
-        [action for action in commands[0]._actions if action.dest in shared - {"help"}]
-    )
+    yield table(["Option", "Meaning"], everywhere)
+    yield "These mean the same in each command that shows them:\n"
+    yield table(["Option", "Meaning"], common)
+
+    first_to_say: dict[str, str] = {}
     for parser in commands:
-        actions = [action for action in parser._actions if action.dest not in shared]
-        words = [_usage(action) for action in actions if not action.option_strings]
+        words = [_usage(action) for action in parser._actions if not action.option_strings]
+        words += [f"[{_usage(action)}]" for action in _options(parser) if _row(action) in common]
         summary = (parser.description or "").rstrip(".")
+        epilog = parser.epilog or ""
+        if epilog and (first := first_to_say.setdefault(epilog, parser.prog)) != parser.prog:
+            epilog = f"It connects as [`{first}`](#{first.replace(' ', '-')}) does."
         yield f"## {parser.prog}\n"
         yield f"`{' '.join([parser.prog, *words])}`\n"
-        yield f"{summary[:1].upper()}{summary[1:]}. {parser.epilog or ''}".rstrip() + "\n"
-        if explained := [action for action in actions if action.help]:
-            yield _arguments(explained)
+        yield f"{summary[:1].upper()}{summary[1:]}. {epilog}".rstrip() + "\n"
+        rows = [_row(action) for action in parser._actions if action.help and action.dest != "help"]
+        if own := [row for row in rows if row not in everywhere + common]:
+            yield table(["Argument", "Meaning"], own)
 
 
 def _commands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
@@ -160,8 +218,12 @@ def _commands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentPars
             yield from _commands(child)
 
 
-def _arguments(actions: list[argparse.Action]) -> str:
-    return table(["Argument", "Meaning"], [[f"`{_usage(a)}`", a.help or ""] for a in actions])
+def _options(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    return [action for action in parser._actions if action.option_strings and action.dest != "help"]
+
+
+def _row(action: argparse.Action) -> tuple[str, str]:
+    return f"`{_usage(action)}`", action.help or ""
 
 
 def _usage(action: argparse.Action) -> str:
@@ -176,8 +238,7 @@ def _usage(action: argparse.Action) -> str:
 
 def parameters_page() -> Iterator[str]:
     """The template's parameters and outputs."""
-    # The base loader reads CloudFormation's tags as plain values, and builds no objects.
-    template = yaml.load((DOCS.parent / "template.yaml").read_text(), yaml.BaseLoader)  # noqa: S506
+    template = _template()
     yield "# Parameters and outputs\n"
     yield (
         "Set a parameter with [`make deploy`](deploy.md). Where there is a variable, it is how\n"
@@ -185,8 +246,8 @@ def parameters_page() -> Iterator[str]:
         "unset. A bad one stops the start, with a message that names it.\n"
     )
     variables = {
-        name.title().replace("_", ""): f"`WEBSEARCH_{name.upper()}`"
-        for name in websearch.Settings.model_fields
+        _parameter_of(field): f"`{_variable_of(field)}`"
+        for field in websearch.Settings.model_fields
     }
     rows = [
         [f"`{name}`", _default(parameter), variables.get(name, ""), parameter["Description"]]
@@ -196,9 +257,22 @@ def parameters_page() -> Iterator[str]:
     yield "These variables have no parameter:\n"
     yield table(["Variable", "Meaning"], [[f"`{name}`", text] for name, text in _VARIABLES.items()])
     yield "## Outputs\n"
-    yield "A deploy ends by printing these, and the CloudFormation console shows them later.\n"
+    yield "A deploy ends by printing these, and `websearch outputs` prints them later.\n"
     rows = [[f"`{name}`", output["Description"]] for name, output in template["Outputs"].items()]
     yield table(["Output", "Meaning"], rows)
+
+
+def _template() -> Any:
+    # The base loader reads CloudFormation's tags as plain values, and builds no objects.
+    return yaml.load((DOCS.parent / "template.yaml").read_text(), yaml.BaseLoader)  # noqa: S506
+
+
+def _parameter_of(setting: str) -> str:
+    return setting.title().replace("_", "")
+
+
+def _variable_of(setting: str) -> str:
+    return f"WEBSEARCH_{setting.upper()}"
 
 
 _VARIABLES = {

@@ -96,6 +96,10 @@ class Settings(_ProviderUrls):
     """The service's settings. A bad or unknown one raises `SettingsError`.
 
     Each field is read from the variable of the same name, in capitals, after `WEBSEARCH_`.
+
+    Attributes:
+        provider: A provider's name, or `module:name`. `LocalClient` also takes a list.
+        secret_prefix: The first part of every secret's name.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -20,7 +20,19 @@ def optional(default: object = None) -> Any:
 
 
 class Result(BaseModel):
-    """One page that was found. Its text is plain, and was written by strangers."""
+    """One page that was found. Its text is plain, and was written by strangers.
+
+    Attributes:
+        title: The page's title.
+        url: The page's URL, as the provider gave it.
+        description: A sentence or two from the page. It may be empty.
+        page_date: The page's date and time in UTC, if the provider knows it.
+        source: The URL's host, in lower case and in ASCII.
+        age: The provider's own words for the page's age, such as `2 days ago`.
+        extra_snippets: Further excerpts, if the request asked for them.
+        passages: For the kind `passages`, the parts of the page that bear on the query.
+        suspicious: Whether its text openly tries to give a model orders.
+    """
 
     title: str
     url: str
@@ -34,7 +46,21 @@ class Result(BaseModel):
 
 
 class Answer(BaseModel):
-    """A search that succeeded, with or without results."""
+    """A search that succeeded, with or without results.
+
+    Attributes:
+        ok: Always true.
+        query: The query, after cleaning.
+        kind: The kind of search that was made.
+        provider: The provider that answered.
+        count: How many results there are.
+        truncated: Whether anything was cut or left out for its size.
+        results: The results, in the provider's order.
+        corrected_query: What the provider searched for, if that is not the query.
+        more: Whether there is a next page of results.
+        omitted: How many results did not fit `max_bytes`.
+        news: The top stories, if the request had `with_news`.
+    """
 
     ok: Literal[True] = True
     query: str
@@ -61,7 +87,15 @@ class Error(BaseModel, defer_build=True):
 
 
 class Failure(BaseModel, defer_build=True):
-    """A search that failed."""
+    """A search that failed.
+
+    Attributes:
+        ok: Always false.
+        query: The query, if the request could be parsed.
+        provider: The provider whose failure this is, or that would have been tried first.
+        request_id: The id that finds the search's log line.
+        error: The `code`, `message`, `kind`, `retryable`, `status` and `retry_after`.
+    """
 
     ok: Literal[False] = False
     query: str | None = optional()

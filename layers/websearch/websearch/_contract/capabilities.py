@@ -11,9 +11,10 @@ class Capabilities(BaseModel, frozen=True):
     """What a tenant's restrictions allow and its providers can serve. It says nothing of keys.
 
     Attributes:
+        ok: Always true.
         kinds: The kinds of search that it can make.
-        options: Which of `country`, `language`, `freshness`, `safesearch`, `page`,
-            `extra_snippets` and `with_news` one of its providers has. Other fields always work.
+        options: Which of `country`, `language`, `freshness`, `safesearch`, `page`, `extra_snippets`
+            and `with_news` one of its providers has. Other fields always work.
         safesearch: The most permissive level that it gets. A request below that is raised to it.
         reading: Whether it may read pages, and has a provider that can.
     """

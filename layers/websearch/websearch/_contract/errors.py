@@ -148,7 +148,7 @@ class ProviderAuth(SearchError):
 
 
 class QuotaExceeded(SearchError):
-    """The tenant's monthly budget, or the quota or spend cap of its plan, is used up."""
+    """A monthly budget is used up, or the credit of the account with the provider."""
 
     code = "txco_web_quota_exceeded"
     http_status = 402

@@ -85,6 +85,7 @@ class PageText(BaseModel, defer_build=True):
     """A page's text, or one piece of it. It keeps its lines, and was written by strangers.
 
     Attributes:
+        ok: Always true.
         url: Where the page was found, which may not be the URL that was asked for.
         title: The page's title, which is empty if the provider knows none.
         text: The text from `start` on, usually as Markdown.

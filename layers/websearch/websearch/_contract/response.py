@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 
 class Response(NamedTuple):
-    """A whole reply, decompressed, with its header names in lower case."""
+    """A provider's whole reply.
+
+    Attributes:
+        status: The HTTP status.
+        headers: The headers, with their names in lower case.
+        body: The body, decompressed.
+    """
 
     status: int
     headers: Mapping[str, str]

@@ -13,7 +13,13 @@ MONTH_PATTERN = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])"
 
 
 class DailyUsage(BaseModel, defer_build=True):
-    """One provider's searches on one day (UTC). Those counted before release 0.3.0 have neither."""
+    """One provider's searches on one day.
+
+    Attributes:
+        day: The day in UTC. It is null for what was counted before release 0.3.0.
+        provider: The provider, which is null in the same case.
+        searches: How many were counted.
+    """
 
     day: str | None
     provider: str | None
@@ -21,9 +27,15 @@ class DailyUsage(BaseModel, defer_build=True):
 
 
 class MonthlyUsage(BaseModel, defer_build=True):
-    """A tenant's searches in a calendar month (UTC), which its `days` add up to.
+    """A tenant's own view of its searches in a month.
 
-    `monthly_budget` is the one in force now. Without one, it and `remaining` are null.
+    Attributes:
+        tenant: The tenant's name.
+        month: The calendar month in UTC, such as `2026-12`.
+        searches: How many were counted.
+        monthly_budget: The budget in force now, if there is one.
+        remaining: That budget less the month's searches, and at least 0.
+        days: The searches by day and provider, which add up to the month's.
     """
 
     tenant: str

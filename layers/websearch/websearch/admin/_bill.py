@@ -37,7 +37,11 @@ class UsageByDay:
     What was counted before release 0.3.0 is one row with no day, provider or cost.
 
     Attributes:
+        tenant: The tenant's name.
+        day: The day, such as `2026-12-31`.
+        provider: The provider that may have billed them.
         payer: `tenant` for the tenant's own key, and `operator` for a shared one.
+        searches: How many were counted.
         cost: The estimate in dollars. It is `None` if any of the searches has no known price.
         reads: How many of the searches were reads of a page.
     """
@@ -53,7 +57,17 @@ class UsageByDay:
 
 @dataclass(frozen=True)
 class UsageByProvider:
-    """Like `UsageByDay`, for the whole month."""
+    """Like `UsageByDay`, for the whole month.
+
+    Attributes:
+        tenant: The tenant's name.
+        month: The calendar month in UTC, such as `2026-12`.
+        provider: The provider that may have billed them.
+        payer: `tenant` for the tenant's own key, and `operator` for a shared one.
+        searches: How many were counted.
+        cost: The estimate in dollars. It is `None` if any of the searches has no known price.
+        reads: How many of the searches were reads of a page.
+    """
 
     tenant: str
     month: str

@@ -16,7 +16,13 @@ Origin = Literal["tenant", "plan", "stack"]
 
 @dataclass(frozen=True)
 class KeyLocation:
-    """Where a key is kept. `stack` is `None` for the tenant's general key."""
+    """Where a key is kept.
+
+    Attributes:
+        tenant: The tenant's name.
+        stack: The key stack, or `None` for the tenant's general key.
+        name: The key's name, such as `BRAVE_SEARCH_KEY`.
+    """
 
     tenant: str
     stack: str | None
@@ -40,7 +46,14 @@ class KeyChange:
 
 @dataclass(frozen=True)
 class Usage:
-    """One line of the bill: a tenant's searches in a calendar month (UTC), and its state now."""
+    """One line of the bill.
+
+    Attributes:
+        tenant: The tenant's name.
+        month: The calendar month in UTC, such as `2026-12`.
+        searches: How many were counted in that month.
+        state: The tenant's state now.
+    """
 
     tenant: str
     month: str
@@ -96,7 +109,14 @@ class Tenant(Status):
 
 @dataclass(frozen=True)
 class Token:
-    """What is known of a bearer token once it has been handed out."""
+    """What is known of a bearer token once it has been handed out.
+
+    Attributes:
+        id: The id by which it is revoked and logged.
+        label: The operator's note of what it is for.
+        created: When it was made.
+        expires: When it stops working, if it ever does.
+    """
 
     id: str
     label: str
@@ -106,7 +126,11 @@ class Token:
 
 @dataclass(frozen=True)
 class NewToken(Token):
-    """A token that was just made. `token` is its text, which is stored nowhere."""
+    """A token that was just made.
+
+    Attributes:
+        token: Its text, which is stored nowhere.
+    """
 
     token: str = field(repr=False)
 
@@ -152,7 +176,9 @@ class Plan:
     """A named set of limits, restrictions and providers.
 
     Attributes:
+        name: The plan's name.
         limits: The limits that it sets, by name. The others are the stack's.
+        restrictions: The restrictions that hold for every tenant on it.
         providers: Its list, which is empty if it leaves that to the stack.
         reading: Whether its tenants may read pages, or `None` if it does not say.
         tenants: How many tenants are on it.
@@ -168,7 +194,14 @@ class Plan:
 
 @dataclass(frozen=True)
 class SharedKey:
-    """The operator's key for a provider: its limits, and all tenants' searches this month (UTC)."""
+    """The operator's key for a provider.
+
+    Attributes:
+        provider: The provider's name.
+        month: The current month in UTC.
+        searches: All tenants' searches with it in that month.
+        limits: Its `rate_per_second` and `monthly_budget`.
+    """
 
     provider: str
     month: str

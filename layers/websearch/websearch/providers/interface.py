@@ -22,7 +22,14 @@ DEFAULT_OPTIONS = ("country", "language", "freshness", "safesearch", "page", "ex
 
 
 class Outbound(NamedTuple):
-    """The one request. `path` follows the endpoint, and a body makes it a POST."""
+    """The one request to the provider.
+
+    Attributes:
+        path: What follows the endpoint in the URL.
+        params: The query string's parameters.
+        headers: The headers, which are the only place for a key.
+        body: The body, which makes the request a POST.
+    """
 
     path: str
     params: Mapping[str, str | int]
@@ -43,7 +50,17 @@ def bearer(key: SecretStr) -> SecretStr:
 
 
 class Hit(NamedTuple):
-    """One raw result. Pass values on as they came: the service checks their types."""
+    """One raw result. Pass values on as they came: the service checks their types.
+
+    Attributes:
+        title: The page's title. A hit without one is dropped.
+        url: The page's URL.
+        description: A short excerpt.
+        page_date: The page's date, as ISO 8601 text.
+        age: The provider's words for the page's age.
+        extra_snippets: A list of further excerpts.
+        passages: A list of texts from the page.
+    """
 
     title: object
     url: object
