@@ -62,5 +62,29 @@ def passages_body(size, seed=0):
     return _encoded(context(*pages))
 
 
+def excerpts_body(size, seed, field):
+    """The shape of Tavily, Exa and Perplexity, which differ in the field for a page's text."""
+    gap = " [...] " if field == "content" else "\n...\n"
+    results = []
+    for page in json.loads(passages_body(size, seed))["grounding"]["generic"]:
+        text = gap.join(f"## Part\n\n**{page['title']}** {part}" for part in page["snippets"])
+        text = text[: (size - 4000) // min(20, size // 2000)]
+        results.append({"url": page["url"], "title": page["title"], field: text})
+        if field == "highlights":
+            results[-1][field] = [text]
+    return _encoded({"results": results})
+
+
+def serper_body(hits):
+    return _encoded({"organic": [h | {"link": h["url"], "snippet": h["content"]} for h in hits]})
+
+
+def page_body(size, seed):
+    """One page of prose, as Tavily extracts it."""
+    pages = json.loads(passages_body(size, seed))["grounding"]["generic"]
+    text = "\n\n".join(part for page in pages for part in page["snippets"])
+    return _encoded({"results": [{"raw_content": text}]})
+
+
 def _encoded(body):
     return json.dumps(body, ensure_ascii=False).encode()

@@ -1,11 +1,11 @@
 """Prints the CPU ms that each client spends on a warm search. It runs in a process of its own."""
 
 import json
-import os
 import sys
 import time
+from functools import partial
 
-from websearch import Client, HttpClient, LocalClient, Tool
+from websearch import Client, HttpClient, LocalClient, ReadTool, Tool
 
 CALLS = 30
 
@@ -14,11 +14,13 @@ clients = [
     Client("search"),
     HttpClient(url, token="jwt"),
     HttpClient(url, tenant="acme"),
-    LocalClient(os.environ["BRAVE_SEARCH_KEY"]),
+    LocalClient(),
 ]
-tool = Tool(clients[1])
-searches = [lambda client=client: client.search(tenant="acme", **request) for client in clients]
-searches.append(lambda: json.loads(tool.call(request))["results"])
+operation, tool = (
+    ("read", ReadTool(clients[1])) if "url" in request else ("search", Tool(clients[1]))
+)
+searches = [partial(getattr(client, operation), tenant="acme", **request) for client in clients]
+searches.append(lambda: json.loads(tool.call(request)))
 
 for search in searches:
     search()

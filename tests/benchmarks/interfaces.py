@@ -4,16 +4,20 @@ import json
 import resource
 import statistics
 import subprocess
+import time
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from tests.benchmarks import bodies
-from tests.benchmarks.rig import USUAL_RESTRICTIONS, Started, cpu_ms, show
+from tests.benchmarks.rig import KEY_NAMES, USUAL_RESTRICTIONS, Started, cpu_ms, show
 from tests.standins.events import to_authorize, with_jwt
 from tests.standins.gateway import Gateway
 from tests.standins.runtime import LAYER, PYTHON, ROOT
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import tokens
+from websearch._tenants import counters, days, profiles, table, tokens
+from websearch._tenants.profiles import Entry, Profile
 
 CALLS = 30
 SITES = [f"site{number}.example" for number in range(19)]
@@ -27,23 +31,41 @@ SIZES = (
 )
 
 
+def of_hits(body):
+    return lambda size, seed: body(bodies.hits_of(size, seed))
+
+
+def excerpts(field):
+    return partial(bodies.excerpts_body, field=field)
+
+
 class Feature(NamedTuple):
     options: dict
-    body: object = bodies.web_body  # from hits to bytes; None serves passages
+    body: object = of_hits(bodies.web_body)  # from a size and a seed to bytes
     provider: str = "brave"
-    restrictions: Restrictions = USUAL_RESTRICTIONS
+    profile: Profile = Profile(USUAL_RESTRICTIONS)
 
 
+PASSAGES = {"kind": "passages"}
+NO_FLOOR = Profile(replace(USUAL_RESTRICTIONS, safesearch="off"), reading=True)
+PLAN = Profile(USUAL_RESTRICTIONS, (Entry("brave", True), Entry("tavily", True)))
 FEATURES = {
     "plain": Feature({}),
-    "news": Feature({"kind": "news"}, bodies.flat_body),
-    "with_news": Feature({"with_news": True}, bodies.web_with_news_body),
-    "passages": Feature({"kind": "passages"}, None),
+    "news": Feature({"kind": "news"}, of_hits(bodies.flat_body)),
+    "with_news": Feature({"with_news": True}, of_hits(bodies.web_with_news_body)),
+    "passages": Feature(PASSAGES, bodies.passages_body),
     "domains": Feature({"include_domains": ["example.org", *SITES], "exclude_domains": SITES}),
-    "restrictions": Feature({}, restrictions=MOST_RESTRICTIONS),
+    "restrictions": Feature({}, profile=Profile(MOST_RESTRICTIONS)),
     "snippets": Feature({"extra_snippets": True}),
     "max_bytes": Feature({"max_bytes": 4096, "extra_snippets": True}),
-    "searxng": Feature({}, bodies.flat_body, "searxng"),
+    "plan, shared keys": Feature({}, profile=Profile(USUAL_RESTRICTIONS, plan="paid")),
+    "searxng": Feature({}, of_hits(bodies.flat_body), "searxng"),
+    "tavily": Feature({}, excerpts("content"), "tavily"),
+    "tavily passages": Feature(PASSAGES, excerpts("content"), "tavily"),
+    "exa": Feature({}, excerpts("highlights"), "exa"),
+    "serper": Feature({}, of_hits(bodies.serper_body), "serper", NO_FLOOR),
+    "perplexity": Feature({}, excerpts("snippet"), "perplexity", NO_FLOOR),
+    "read": Feature({"url": "https://example.org/"}, bodies.page_body, "tavily", NO_FLOOR),
 }
 FUNCTIONS = ["Direct", "HTTP", "MCP"]
 CALLERS = ["Client", "HttpClient, token", "HttpClient, IAM", "LocalClient", "Tool", "Command"]
@@ -51,22 +73,44 @@ CALLERS = ["Client", "HttpClient, token", "HttpClient, IAM", "LocalClient", "Too
 
 def run(rig, seed):
     rows = []
+    rig.dynamodb.put(profiles.to_item(profiles.plan_key("paid"), PLAN))
     for name, feature in FEATURES.items():
-        rig.restrict(to=feature.restrictions)
+        rig.dynamodb.put(profiles.to_item(profiles.item_key("acme"), feature.profile))
         environment = rig.environment | {"WEBSEARCH_PROVIDER": feature.provider}
         times = []
         for size, basics in SIZES:
-            if feature.body:
-                rig.provider.serve(feature.body(bodies.hits_of(size, seed)))
-            else:
-                rig.provider.serve(bodies.passages_body(size, seed))
-            times.append(_through_each(rig, environment, basics | feature.options))
+            rig.provider.serve(feature.body(size, seed))
+            request = feature.options if name == "read" else basics | feature.options
+            times.append(_through_each(rig, environment, request))
         rows.append([name, *(f"{a:.1f} / {b:.1f}" for a, b in zip(*times, strict=True))])
     rig.restrict()
     show("CPU ms for a 5 KB body / a 1 MiB body", ["", *FUNCTIONS, *CALLERS], rows)
     print(f"\n`websearch --help` takes {_command(rig.environment, ['--help']):.0f} ms.")
     protocols(rig, seed)
+    _enquiries(rig)
     _authorizer(rig)
+
+
+def _enquiries(rig):
+    """What a tenant may ask about itself, with a full month of days on three providers."""
+    month = counters.month_of(time.time())
+    counts = {
+        f"day:{month}-{day:02}:tenant:search:5:{provider}": table.number(10)
+        for day in range(1, 29)
+        for provider in ("brave", "exa", "tavily")
+    }
+    rig.dynamodb.put(days.item_key("acme", month) | counts)
+    rig.dynamodb.put(table.item_key("acme") | {f"month:{month}": table.number(10 * len(counts))})
+    tools = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    events = {
+        "usage": with_jwt(method="GET", path="/usage"),
+        "capabilities": with_jwt(method="GET", path="/capabilities"),
+        "tools/list": with_jwt(path="/mcp", body=tools),
+    }
+    with Started("functions/api", rig.environment) as api:
+        show(
+            "CPU ms of a call that is no search", events, [[_warm(api, e) for e in events.values()]]
+        )
 
 
 def protocols(rig, seed):
@@ -97,7 +141,7 @@ def protocols(rig, seed):
 
 
 def tool_call(request):
-    params = {"name": "web_search", "arguments": request}
+    params = {"name": "web_read" if "url" in request else "web_search", "arguments": request}
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     return with_jwt(path="/mcp", body=message)
 
@@ -122,17 +166,19 @@ def _through_each(rig, environment, request):
             gateway.url,
             json.dumps(request),
         ]
+        operation = "read" if "url" in request else "search"
+        command = ["read", request["url"]] if "url" in request else ["search", "--event", "-"]
         return [
-            _warm(search, request | {"tenant": "acme"}),
-            _warm(api, with_jwt(body=request)),
+            _warm(search, request | {"tenant": "acme", "operation": operation}),
+            _warm(api, with_jwt(path=f"/{operation}", body=request)),
             _warm(api, tool_call(request)),
             *map(float, subprocess.check_output(caller, env=_as_a_user(environment)).split()),
-            _command(environment, ["search", "--event", "-"], json.dumps(request).encode()),
+            _command(environment, command, json.dumps(request).encode()),
         ]
 
 
 def _as_a_user(environment):
-    return environment | {"PYTHONPATH": str(LAYER), "BRAVE_SEARCH_KEY": "key"}
+    return environment | {"PYTHONPATH": str(LAYER)} | dict.fromkeys(KEY_NAMES, "key")
 
 
 def _command(environment, arguments, stdin=b""):

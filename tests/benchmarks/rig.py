@@ -9,17 +9,20 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 import certifi
 
 from tests.standins import tls
 from tests.standins.aws import Aws, environment
+from tests.standins.providers import STAND_INS
 from tests.standins.runtime import Instance
 from tests.standins.server import Server, http
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, profiles, table
+from websearch._tenants import counters, profiles, shared, table
 
+KEY_NAMES = [each.key_name for each in STAND_INS.values() if each.key_name]
 USUAL_RESTRICTIONS = Restrictions(
     safesearch="moderate", exclude_domains=tuple(f"denied{n}.example" for n in range(10))
 )
@@ -71,13 +74,13 @@ class Rig(ExitStack):
         self.aws = self.enter_context(Aws(self.tls, remember=20_000))
         self.dynamodb = self.enter_context(dynamodb(self.tls, remember=20_000))
         self.servers = self.provider, self.aws, self.dynamodb
-        self.aws.secrets["websearch/acme/BRAVE_SEARCH_KEY"] = "key-of-acme"
+        for owner, name in product(("acme", shared.OWNER), KEY_NAMES):
+            self.aws.secrets[f"websearch/{owner}/{name}"] = f"key-of-{owner}"
         self.environment = environment(self.aws.url) | {
             "AWS_ENDPOINT_URL_DYNAMODB": self.dynamodb.url,
             "AWS_CA_BUNDLE": str(self.bundle),
             "SSL_CERT_FILE": str(self.bundle),
-            "WEBSEARCH_BRAVE_URL": self.provider.url,
-            "WEBSEARCH_SEARXNG_URL": self.provider.url,
+            **{f"WEBSEARCH_{name.upper()}_URL": self.provider.url for name in STAND_INS},
             "WEBSEARCH_ALLOWED_NETWORKS": "127.0.0.1",
             "WEBSEARCH_LIMITS_TABLE": "limits",
         }

@@ -129,7 +129,6 @@ def pacing(rig):
         dynamodb = cloud.client("dynamodb")
         create_table(dynamodb)
         set_limits(dynamodb, "shared#brave", rate_per_second=RATE, monthly_budget=0)
-        rig.aws.secrets[f"websearch/{shared.OWNER}/BRAVE_SEARCH_KEY"] = "key-of-the-operator"
         urls = {"WEBSEARCH_BRAVE_URL": provider.url, "AWS_ENDPOINT_URL_DYNAMODB": table.url}
         instances = {}
         for tenant in (f"t{number}" for number in range(INSTANCES)):

@@ -51,9 +51,7 @@ class Tavily(BuiltIn):
         }
         if request.kind == "passages":
             fields["chunks_per_source"] = 3  # the most that it gives
-        if (
-            request.safesearch == "strict"
-        ):  # Some plans may lack the field, so it is not always sent.
+        if request.safesearch == "strict":  # Some accounts may lack the field.
             fields["safe_search"] = True
         fields |= _country(request) | _language(request) | _dates(request) | _domains(request)
         return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
