@@ -1052,4 +1052,4 @@ Outputs:
     Value: !Ref LogGroup
   Version:
     Description: The release of websearch that is deployed
-    Value: 0.2.0
+    Value: 0.3.0
