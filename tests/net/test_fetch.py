@@ -40,7 +40,7 @@ def fetch(server):
     def fetch(*script, outbound=GET, seconds=5):
         server.script.extend(script)
         fetch.progress, deadline = Progress(), Deadline.after(seconds)
-        with Fetch(endpoint, deadline, fetch.progress) as one:
+        with Fetch(endpoint, deadline, deadline, fetch.progress) as one:
             return one.send(outbound, deadline)
 
     fetch.clock, fetch.endpoint = clock, endpoint
@@ -230,7 +230,7 @@ def test_a_failure_keeps_its_status_when_its_body_is_too_large(fetch, status, he
 
 
 def test_a_connection_that_was_opened_ahead_sends_nothing_and_serves_the_next_search(fetch, server):
-    with Fetch(fetch.endpoint, Deadline.after(5), Progress()) as unused:
+    with Fetch(fetch.endpoint, *[Deadline.after(5)] * 2, Progress()) as unused:
         unused.wait_until_connected()
     time.sleep(0.05)  # TLS's session tickets arrive now, and must not look like a hang-up.
     assert not server.seen
@@ -240,7 +240,7 @@ def test_a_connection_that_was_opened_ahead_sends_nothing_and_serves_the_next_se
 
 def test_a_connection_that_closes_while_the_search_awaits_its_turn_is_replaced(fetch, server):
     fetch()
-    with Fetch(fetch.endpoint, Deadline.after(5), Progress()) as waiting:
+    with Fetch(fetch.endpoint, *[Deadline.after(5)] * 2, Progress()) as waiting:
         server.drop_connections()
         time.sleep(0.05)
         assert waiting.send(GET, Deadline.after(5)).body == b"own answer"

@@ -229,7 +229,7 @@ def test_the_key_the_restrictions_and_the_connection_are_fetched_together(
 def test_starting_sends_nothing(start, brave, aws):
     start(limits_table="limits")
     assert brave.connections == 0
-    assert aws.connections == 0
+    assert not aws.seen
 
 
 def test_connections_that_idled_through_a_freeze_are_not_used(
@@ -297,7 +297,7 @@ def test_raise_errors_raises_the_class_with_the_error_as_json(start, fields, nam
 
 
 def test_every_code_is_its_class_name():
-    assert len(BY_CODE) == 16
+    assert len(BY_CODE) == 17
     for error in BY_CODE.values():
         assert error.code.removeprefix("txco_web_").title().replace("_", "") == error.__name__
         assert getattr(websearch, error.__name__) is error
