@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.standins import events
-from tests.standins.aws import error
+from tests.standins.aws import error, set_limits
 from tests.standins.gateway import Gateway
 from tests.standins.usage import counted, item, store
 from tests.support import EVENT, KEY, QUERY, outcome
@@ -176,3 +176,10 @@ def test_the_command_in_each_format(gateway, monkeypatch, capsys):
     assert json.loads(*printed("--json")) == DECEMBER
     assert main(["usage"]) == 1
     assert "websearch tenant usage" in capsys.readouterr().err
+
+
+def test_a_tenant_that_is_switched_off_sees_its_usage_but_a_removed_one_does_not(started, dynamodb):
+    set_limits(dynamodb, "acme", disabled=1)
+    assert get(started("api"))["statusCode"] == 200
+    set_limits(dynamodb, "acme", removed=1)
+    assert get(started("api"))["statusCode"] == 403

@@ -176,5 +176,5 @@ def test_a_lost_answer_is_billed(server, search, fault, expected):
 def test_what_a_plan_lacks_is_not_blamed_on_the_key(server, search, lacking, fields):
     server.plans[server.key] = Plan(lacks=(lacking,))
     assert search(exclude_domains="example.com").results
-    with pytest.raises(InvalidRequest, match="plan"):
+    with pytest.raises(InvalidRequest, match="subscription"):
         search(**fields)

@@ -240,7 +240,7 @@ def test_no_passages_is_a_success_and_another_shape_is_not():
 
 def test_a_plan_without_passages_is_told_so():
     error = classify(400, failure(400, "OPTION_NOT_IN_PLAN"), kind="passages")
-    assert "plan does not include passages" in error.message
+    assert "subscription does not include passages" in error.message
 
 
 def test_exclusions_that_would_not_fit_the_url_are_not_sent():

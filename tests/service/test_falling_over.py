@@ -195,6 +195,35 @@ def test_one_tenant_cannot_change_anothers_order(platform, brave, fault, changes
     assert search(EVENT)["provider"] == "brave"
 
 
+def test_a_query_that_searxng_fails_with_a_200_changes_no_order(platform, searxng):
+    platform.tenant(providers="searxng,brave")
+    search = platform.start()
+    searxng.script += [searxng.refusal("outage")] * 3
+    assert [search(EVENT)["provider"] for _ in range(4)] == ["brave"] * 3 + ["searxng"]
+
+
+def test_timeouts_after_a_tenants_own_wait_change_no_order(platform, brave, monkeypatch):
+    monkeypatch.setattr("websearch._tenants.quota.MIN_SECONDS_AFTER_A_WAIT", 0.1)
+    platform.tenant(providers="brave,exa")
+    platform.tenant("paced", providers="brave")
+    search = platform.start(timeout=1)
+    brave.fault = "hang"
+    for _ in range(3):
+        platform.set("paced", rate_per_second=100, next_turn_ms=int(time.time() * 1000) + 300)
+        search(EVENT | {"tenant": "paced"})
+    brave.fault = None
+    assert len(brave.seen) == 3
+    assert search(EVENT)["provider"] == "brave"
+
+
+def test_three_timeouts_with_the_whole_deadline_do(platform, brave):
+    platform.tenant(providers="brave,exa")
+    search = platform.start(timeout=1)
+    search(EVENT)
+    brave.fault = "hang"
+    assert [outcome(search(EVENT)) for _ in range(4)] == ["timeout"] * 3 + ["ok"]
+
+
 def test_a_provider_that_the_stack_lacks_is_outlived_and_sets_off_the_alarm(platform, log):
     platform.tenant(providers="searxng,brave")
     assert platform.start(searxng_url="")(EVENT)["provider"] == "brave"

@@ -91,12 +91,14 @@ def test_a_read_is_refused_once_the_budget_is_spent(platform, reader):
 
 
 @pytest.mark.parametrize("text", ["missing", "", " \n\u200b\n", None, 7])
-def test_a_page_that_was_not_fetched_is_an_error_that_is_not_counted(platform, reader, log, text):
+def test_no_text_is_an_error_that_is_counted_only_if_the_page_was_fetched(
+    platform, reader, log, text
+):
     reader.pages = {} if text == "missing" else {URL: WebPage(text)}
     reply = platform.start("api")(with_jwt(path="/read", body={"url": URL}))
     assert reply["statusCode"] == 422
     assert outcome(json.loads(reply["body"])) == "page_unavailable"
-    assert platform.searches() == 0
+    assert platform.searches() == reader.billed == (0 if text == "missing" else 1)
     assert "blame" not in log()[0]
 
 

@@ -1,10 +1,12 @@
 """Tenants that search on the operator's key, and tenants on plans."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.standins.aws import error
+from tests.standins.server import http
 from tests.standins.standin import Plan
 from tests.support import EVENT, Clock, outcome
 from websearch import SettingsError
@@ -247,3 +249,61 @@ def test_an_item_has_the_new_format_only_if_it_holds_something_new(profile, expe
     item = profiles.to_item(profiles.item_key("acme"), profile)
     assert item["format"] == {"N": expected}
     assert profiles.from_item(item) == profile
+
+
+# What one tenant cannot do to the others
+
+
+@pytest.mark.parametrize("text", ["", "\u200b\u200b"])
+def test_a_page_with_no_text_is_billed_so_it_is_counted_and_not_fetched_again(
+    shared, tavily, exa, text
+):
+    shared.share("exa", monthly_budget=0)
+    shared.tenant(providers="tavily:shared,exa:shared", reading=True)
+    tavily.script.append(http(200, {"results": [{"raw_content": text}]}))
+    reply = shared.start()({"operation": "read", "tenant": "acme", "url": "https://example.org/"})
+    assert outcome(reply) == "page_unavailable"
+    assert (shared.searches(), shared.searches(SHARED), exa.connections) == (1, 1, 0)
+
+
+def test_an_option_that_the_operators_subscription_lacks_is_the_operators_fault(
+    shared, tavily, log
+):
+    shared.tenant(providers="tavily:shared", safesearch="moderate")
+    tavily.script.append(http(403, {"detail": {"error": "Forbidden"}}))
+    assert "The platform's subscription" in shared.start()(EVENT)["error"]["message"]
+    assert log()[0]["Fault.service"] == 1
+
+
+def test_the_end_of_the_queue_is_kept_for_a_tenant_with_no_other_search(shared, dynamodb):
+    shared.tenant("quiet", providers="tavily:shared")
+    lease = counters.new_lease(time.time() + 60)
+    dynamodb.put_item(TableName="limits", Item={"pk": {"S": "acme"}, "leases": {"SS": [lease]}})
+    search = shared.start(timeout=2.5)
+    outcomes = []
+    for tenant in ("acme", "quiet"):
+        search(EVENT | {"tenant": tenant})  # Its key and its connection are then at hand.
+        shared.set(SHARED, rate_per_second=50, next_turn_ms=int(time.time() * 1000) + 450)
+        outcomes.append(outcome(search(EVENT | {"tenant": tenant})))
+    assert outcomes == ["rate_limited", "ok"]
+
+
+def test_a_deadline_too_short_to_see_a_claim_through_claims_nothing(shared, aws, log):
+    search = shared.start()
+    search(EVENT)
+    aws.seen.clear()
+    assert not search(EVENT | {"timeout": 0.19})["ok"]
+    assert SHARED not in str(aws.calls("UpdateItem"))
+    assert log()[-1]["blame"] == "tenant"
+
+
+def test_a_claim_that_comes_back_too_late_to_send_is_refunded_before_the_reply(shared, aws, tavily):
+    def slowly(connection):
+        reply = aws.sound_answer(aws.seen[-1])
+        time.sleep(1.1)
+        connection.sendall(reply)
+
+    search = shared.start(timeout=2)
+    aws.next_replies("UpdateItem", None, slowly)
+    assert not search(EVENT)["ok"]
+    assert (shared.searches(SHARED), list(tavily.seen)) == (0, [])

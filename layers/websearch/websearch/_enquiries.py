@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from websearch._contract.capabilities import Capabilities
+from websearch._contract.errors import Disabled
 from websearch._contract.request import OPTIONS
 from websearch._contract.usage import DailyUsage, MonthlyUsage
 from websearch._tenants import counters, days, table
@@ -45,6 +46,8 @@ def capabilities_of(profile: Profile, providers: Sequence[Provider]) -> Capabili
 def usage_of(limiter: Limiter, tenant: str, profile: Profile, month: str) -> MonthlyUsage:
     """The tenant's searches by day and provider, whoever paid for them and at whatever price."""
     own = limiter.read(table.item_key(tenant))
+    if counters.state(own) == "removed":
+        raise Disabled("The tenant has been removed.", cause="limits: removed")
     settled = limiter.read(days.item_key(tenant, month))
     by_day = Counter[tuple[str | None, str | None]]()
     for line in days.lines(own, settled, month):

@@ -43,6 +43,9 @@ if TYPE_CHECKING:
     from websearch._report import AnyRequest
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
+FAIR_SHARE = (
+    0.8  # of the operator's deadline. A provider that had less is not blamed for a timeout.
+)
 
 T = TypeVar("T")
 Keys = dict[str, Key]
@@ -61,7 +64,6 @@ class _Job:
     key_stack: str | None
     deadline: Deadline
     send_by: Deadline
-    is_hurried: bool  # whether the caller allows less time than the operator does
     reservation: Reservation | None = None
     keys_read_ahead: dict[Entry, Future[Keys]] = field(default_factory=dict)
 
@@ -162,7 +164,6 @@ class Service:
             for number, source in enumerate(sources):
                 attempt, answer = self._attempt(job, source, sources_left=len(sources) - number)
                 report.attempts.append(attempt)
-                source.upstream.note(attempt, was_hurried=job.is_hurried)
                 if not attempt.may_fall_over or not job.send_by.remaining():
                     break
                 if operation.is_sequel and attempt.error and attempt.error.retryable:
@@ -175,14 +176,12 @@ class Service:
         return answer
 
     def _start(self, request: "AnyRequest", report: Report, seconds: float) -> _Job:
-        allowed = request.timeout or math.inf
-        seconds = min(seconds, self.settings.timeout, allowed)
+        seconds = min(seconds, self.settings.timeout, request.timeout or math.inf)
         job = _Job(
             report,
             key_stack=getattr(request, "stack", None),  # Only a direct invocation has one.
             deadline=Deadline.after(seconds),
             send_by=Deadline.after(seconds_to_send(seconds)),
-            is_hurried=allowed < self.settings.timeout,
         )
         job.deadline.check()
         report.begin("key")
@@ -238,6 +237,7 @@ class Service:
         keys: Keys = {}
         progress = Progress()
         answer = error = None
+        seconds_given = job.deadline.remaining()  # to the provider
         # A connection that hangs is given up in time for the other sources to have their turn.
         connect_by = Deadline.after(job.send_by.remaining() / sources_left)
         try:
@@ -253,7 +253,8 @@ class Service:
                 if not job.send_by.remaining():
                     raise _too_late()
                 report.begin("fetch")
-                response = fetch.send(prepared(job.deadline.remaining()), job.deadline)
+                seconds_given = job.deadline.remaining()
+                response = fetch.send(prepared(seconds_given), job.deadline)
             report.begin("read")
             answer = operation.finish(provider, response, report)
         except Exception as caught:
@@ -272,6 +273,7 @@ class Service:
             may_be_billed=_may_be_billed(provider, progress, error),
             stale_key=any(key.stale for key in keys.values()),
         )
+        upstream.note(attempt, was_hurried=seconds_given < FAIR_SHARE * self.settings.timeout)
         return attempt, answer
 
 

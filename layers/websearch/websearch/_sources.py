@@ -50,18 +50,23 @@ class Upstream:
         """Learn from an attempt.
 
         Nothing that one tenant can bring about counts, so that no tenant changes another's order.
-        That rules out a refusal, and a timeout under a deadline that the caller shortened. It rules
-        out a read that was sent, too, since the tenant chose a page that may be slow or broken.
+        That rules out a refusal, a failure that the provider reports with a 200, and a timeout that
+        was hurried by the caller's deadline or by a wait for a turn. It rules out a read that was
+        sent, too, since the tenant chose a page that may be slow or broken.
         """
         if not attempt.error:
             self._outages = 0
             return
         if attempt.sent and attempt.charge.operation == "read":
             return
-        was_refused = attempt.status is not None and 400 <= attempt.status < 500
-        is_outage = isinstance(attempt.error, DnsFailed | ConnectionFailed | ProviderError)
-        timed_out = isinstance(attempt.error, Timeout) and not was_hurried
-        if (is_outage or timed_out) and not was_refused:
+        match attempt.error:
+            case ProviderError():
+                is_outage = (attempt.status or 0) >= 500
+            case Timeout():
+                is_outage = not was_hurried
+            case error:
+                is_outage = isinstance(error, DnsFailed | ConnectionFailed)
+        if is_outage:
             self._outages += 1
             self._last_outage = self._wall_clock()
 

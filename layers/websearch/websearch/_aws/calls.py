@@ -12,7 +12,7 @@ from io import BytesIO
 from threading import Lock
 from typing import Any, TypeVar
 
-from websearch._contract.errors import ConnectionFailed, InternalError
+from websearch._contract.errors import ConnectionFailed, Disabled, InternalError
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ def wait(call: Future[T], seconds: float, store: str) -> T:
     """The result of a call that runs in the background, or an `InternalError` naming the store."""
     try:
         return call.result(seconds)
-    except InternalError:
+    except (InternalError, Disabled):  # These are verdicts on what was read, and no failed call.
         raise
     except Exception as error:  # noqa: BLE001 - botocore lets parsing errors of any type through
         cause = f"{store}: {error_code(error)}"

@@ -154,7 +154,7 @@ class QuotaExceeded(SearchError):
     http_status = 402
     stage = "request"
     blame = "tenant"
-    message = "The provider plan's quota or spend cap is used up. Raise it with the provider."
+    message = "The provider's quota or spend cap is used up. Raise it with the provider."
 
 
 class RateLimited(SearchError):
@@ -266,6 +266,16 @@ class InternalError(SearchError):
     blame = "service"
     retryable = True
     message = "The search failed on our side. Try again, or give the operator the request_id."
+
+
+class NotInSubscription(InvalidRequest):
+    """The key's subscription with the provider lacks an option of the request."""
+
+
+class EmptyPage(PageUnavailable):
+    """The provider fetched the page, and so bills it, but the page has no text."""
+
+    message = "The page has no text to read. Choose another page."
 
 
 BY_CODE = {error.code: error for error in SearchError.__subclasses__()}

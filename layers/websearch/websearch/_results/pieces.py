@@ -6,7 +6,7 @@ piece by position. A piece is never trimmed, and so the pieces join to the whole
 
 from collections.abc import Callable, Iterator
 
-from websearch._contract.errors import InvalidRequest, PageUnavailable
+from websearch._contract.errors import EmptyPage, InvalidRequest
 from websearch._contract.page import PageText, ReadRequest
 from websearch._contract.text import clean, clean_passage
 from websearch._results.fit import FULL_STOPS, longest_start, size, start_within
@@ -23,11 +23,11 @@ _BLOCK_CHARS = 400
 
 
 def whole_text(fetched: Fetched) -> str:
-    """The page's cleaned text. A page that has none was not really fetched."""
+    """The page's cleaned text. A page that has none is never an empty success."""
     text = clean_passage(fetched.text) if isinstance(fetched.text, str) else ""
     if text := text.rstrip().lstrip("\n"):
         return text
-    raise PageUnavailable(cause="no text")
+    raise EmptyPage(cause="no text")
 
 
 def piece_of(

@@ -112,7 +112,7 @@ class Limiter:
         account: Account,
         charge: Charge | None,
         deadline: Deadline,
-        send_by: Deadline,
+        reply_by: Deadline,
         wait_until_connected: Callable[[], object],
     ) -> Verdict:
         """Count a search, or learn which limit forbids it. A shared key's claim has no charge."""
@@ -128,7 +128,7 @@ class Limiter:
             claim = Claim(
                 self._wall_clock(), charge, lease if quota.needs_lease(limits) else None, pace
             )
-            applied, item = self._submit(account, claim, send_by)
+            applied, item = self._submit(account, claim, reply_by)
             if applied:
                 with suppress(table.UnreadableItem):  # The next refusal will report it.
                     limits = self._learn(account, item, pace)
@@ -145,10 +145,10 @@ class Limiter:
                 return Verdict(account, claim, item, limits, refusal)
             if expired := counters.expired_leases(item, now):
                 dropping = self._start(account, writes.drop_leases(expired), repeatable=True)
-                calls.wait(dropping, send_by.remaining(), table.STORE)
+                calls.wait(dropping, reply_by.remaining(), table.STORE)
         raise _turns_lost()
 
-    def await_turn(self, verdict: Verdict, deadline: Deadline, send_by: Deadline) -> None:
+    def await_turn(self, verdict: Verdict, deadline: Deadline, reply_by: Deadline) -> None:
         """Wait until an admitted search may be sent. If its turn is missed, take another."""
         pace, written = verdict.claim.pace, Written(True, verdict.item)
         if not pace:
@@ -164,7 +164,9 @@ class Limiter:
             else:
                 quota.check_turn(next_turn / 1000, self._wall_clock(), ends)
             update = writes.take_turn(self._pace(rate, next_turn, ends))
-            written = self._wait_for(self._start(verdict.account, update, repeatable=True), send_by)
+            written = self._wait_for(
+                self._start(verdict.account, update, repeatable=True), reply_by
+            )
         raise _turns_lost()
 
     def start_release(
@@ -217,12 +219,12 @@ class Limiter:
         self._guesses.put(account.name, _Guess(limits, queue_until))
         return limits
 
-    def _submit(self, account: Account, claim: Claim, send_by: Deadline) -> Written:
+    def _submit(self, account: Account, claim: Claim, reply_by: Deadline) -> Written:
         """Send a claim, and wait for DynamoDB's verdict."""
         update = writes.reserve(claim, account.defaults)
         claiming = self._start(account, update, repeatable=bool(claim.lease))
         try:
-            applied, item = self._wait_for(claiming, send_by)
+            applied, item = self._wait_for(claiming, reply_by)
         except InternalError:
             claiming.add_done_callback(lambda _: self._undo(account, claim, claiming))
             raise
@@ -243,9 +245,9 @@ class Limiter:
             table.update_item(self._client, self._table_name, key, days.copy(settled))
         return settled
 
-    def _wait_for(self, writing: Future[Written], send_by: Deadline) -> Written:
+    def _wait_for(self, writing: Future[Written], reply_by: Deadline) -> Written:
         began = self._wall_clock()
-        written = calls.wait(writing, send_by.remaining(), table.STORE)
+        written = calls.wait(writing, reply_by.remaining(), table.STORE)
         self._write_seconds = max(0, self._wall_clock() - began)
         return written
 

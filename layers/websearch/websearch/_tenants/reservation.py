@@ -5,13 +5,17 @@ from concurrent.futures import Future
 
 from websearch._aws import calls
 from websearch._contract.attempt import Attempt, Charge
-from websearch._contract.errors import InternalError, QuotaExceeded, SearchError
+from websearch._contract.errors import InternalError, QuotaExceeded, SearchError, Timeout
 from websearch._deadline import Deadline
 from websearch._tenants import counters, table
 from websearch._tenants.limiter import Account, Limiter, Verdict
 
 RELEASE_SECONDS = 0.25
 WARNING_SECONDS = 1.5  # It takes a new client and a new connection, and comes twice a month.
+# A shared key's claim has no lease, so it is made only if there is time to learn what came of it.
+MIN_SHARED_SECONDS = 0.2
+# The end of a shared key's queue is kept for tenants that have no other search in flight.
+KEPT_TURNS_SECONDS = 0.5
 LATE_SECONDS = 0.05  # all that a release or a warning may add to a deadline
 
 
@@ -46,13 +50,15 @@ class Reservation:
         """Count the search and wait for its turn, or raise the limit that was reached."""
         if self._tenant.name not in self._verdicts:
             try:
-                self._claim(self._tenant, charge, wait_until_connected)
+                self._claim(
+                    self._tenant, charge, self._deadline, self._send_by, wait_until_connected
+                )
             except SearchError as error:
                 # Waiting for the connection can fail too, and that is the provider's failure.
                 self.is_refused = error.stage != "transport"
                 raise
         if charge.payer == "operator":
-            self._claim(self._limiter.shared_key(charge.provider), None, wait_until_connected)
+            self._claim_shared_key(charge.provider, wait_until_connected)
 
     def release(self, attempts: Sequence[Attempt]) -> str | None:
         """End every claim, and send any warning that is due.
@@ -83,15 +89,31 @@ class Reservation:
             searches -= 1
         return max(0, verdict.limits.monthly_budget - searches)
 
+    def _claim_shared_key(self, provider: str, wait_until_connected: Callable[[], object]) -> None:
+        """Claim in such a way that no tenant can use up, at no cost, what all the others share."""
+        if self._deadline.remaining() < MIN_SHARED_SECONDS:
+            too_late = Timeout(cause="shared key: too little time to claim")
+            too_late.blame = "tenant"
+            raise too_late
+        own, deadline = self._verdicts[self._tenant.name], self._deadline
+        if counters.in_flight(own.item, own.claim.now) > 1:
+            deadline = Deadline(deadline.at - KEPT_TURNS_SECONDS)
+        account = self._limiter.shared_key(provider)
+        self._claim(account, None, deadline, self._deadline, wait_until_connected)
+
     def _claim(
-        self, account: Account, charge: Charge | None, wait_until_connected: Callable[[], object]
+        self,
+        account: Account,
+        charge: Charge | None,
+        deadline: Deadline,
+        reply_by: Deadline,
+        wait_until_connected: Callable[[], object],
     ) -> None:
-        verdict = self._verdicts[account.name] = self._limiter.claim(
-            account, charge, self._deadline, self._send_by, wait_until_connected
-        )
+        verdict = self._limiter.claim(account, charge, deadline, reply_by, wait_until_connected)
+        self._verdicts[account.name] = verdict
         if verdict.refusal:
             raise verdict.refusal
-        self._limiter.await_turn(verdict, self._deadline, self._send_by)
+        self._limiter.await_turn(verdict, deadline, reply_by)
 
     def _billed(self, account: Account, attempts: Sequence[Attempt]) -> Charge | None:
         """What an account is to count the search under, if it is to count it at all."""

@@ -10,6 +10,7 @@ from websearch._contract.errors import (
     Busy,
     Disabled,
     MissingSecret,
+    NotInSubscription,
     ProviderAuth,
     QuotaExceeded,
     RateLimited,
@@ -29,7 +30,7 @@ def item_key(provider: str) -> Item:
 
 
 def as_the_operators(error: SearchError) -> SearchError:
-    """The failure of a shared key, in words for a tenant, who has no key or plan to mend."""
+    """The failure of a shared key, in words for a tenant, who has nothing to mend."""
     ours = _reworded(error)
     if not ours:
         return error
@@ -44,6 +45,11 @@ def _reworded(error: SearchError) -> SearchError | None:
             return MissingSecret("The platform's own key is not set up. Tell the operator.")
         case ProviderAuth():
             return ProviderAuth("The provider refused the platform's own key. Tell the operator.")
+        case NotInSubscription():
+            return NotInSubscription(
+                "The platform's subscription with the provider lacks an option of this request, "
+                "such as passages, a domain filter or safesearch. Tell the operator."
+            )
         case QuotaExceeded():
             return QuotaExceeded("The platform's own allowance is used up. Tell the operator.")
         case RateLimited() | Busy():

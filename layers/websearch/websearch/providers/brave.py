@@ -11,6 +11,7 @@ from websearch._contract.errors import (
     Blame,
     InvalidRequest,
     InvalidResponse,
+    NotInSubscription,
     ProviderAuth,
     QuotaExceeded,
     RateLimited,
@@ -285,11 +286,11 @@ def _classify(request: Request, response: Response) -> SearchError:
         case "SUBSCRIPTION_TOKEN_INVALID":
             return ProviderAuth()
         case "SUBSCRIPTION_NOT_FOUND":
-            return ProviderAuth("Brave has no subscription for the tenant's key. Renew the plan.")
+            return ProviderAuth("Brave has no subscription for the tenant's key. Renew it.")
         case "VALIDATION":
             return _refused_input(request, dig(error, "meta", "errors"))
         case "OPTION_NOT_IN_PLAN":
-            return _not_in_plan(request)
+            return _not_in_subscription(request)
         case "QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED":
             return QuotaExceeded()
         case "RATE_LIMITED":
@@ -306,15 +307,15 @@ def _classify(request: Request, response: Response) -> SearchError:
     return by_status(response)
 
 
-def _not_in_plan(request: Request) -> InvalidRequest:
+def _not_in_subscription(request: Request) -> InvalidRequest:
     if request.kind == "passages":
-        return InvalidRequest(
-            "The tenant's Brave plan does not include passages (Brave's LLM Context). "
-            "Use kind web, or change the plan."
+        return NotInSubscription(
+            "The tenant's Brave subscription does not include passages (Brave's LLM Context). "
+            "Use kind web, or change the subscription."
         )
-    return InvalidRequest(
-        "The tenant's Brave plan lacks an option of this request, such as news, "
-        "extra_snippets or a domain filter. Leave it out, or change the plan."
+    return NotInSubscription(
+        "The tenant's Brave subscription lacks an option of this request, such as news, "
+        "extra_snippets or a domain filter. Leave it out, or change the subscription."
     )
 
 

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 from websearch._contract.errors import (
     InvalidRequest,
     InvalidResponse,
+    NotInSubscription,
     PageUnavailable,
     ProviderAuth,
     QuotaExceeded,
@@ -120,9 +121,9 @@ def _error(response: Response) -> SearchError:
         case "PROHIBITED_CONTENT":
             return InvalidRequest("Exa's content policy forbids the query or the page.")
         case "FEATURE_DISABLED":
-            return InvalidRequest(
-                "The tenant's Exa plan lacks an option of this request. "
-                "Leave it out, or change the plan."
+            return NotInSubscription(
+                "The tenant's Exa subscription lacks an option of this request. "
+                "Leave it out, or change the subscription."
             )
     match response.status:
         case 400 | 422:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 from pydantic import SecretStr
 from pydantic_core import to_json
 
-from websearch._contract.errors import InvalidRequest, PageUnavailable, SearchError
+from websearch._contract.errors import EmptyPage, InvalidRequest, PageUnavailable, SearchError
 from websearch._contract.request import OPTIONS, Request, SafeSearch
 from websearch._contract.response import Response
 from websearch._contract.restrictions import LEVELS
@@ -188,8 +188,8 @@ def traits_of(provider: Provider) -> Traits:
 
 def bills(provider: Provider, status: int, error: SearchError) -> bool:
     """Whether the provider bills a failure that came with a reply."""
-    if isinstance(error, PageUnavailable):  # It comes with a 200, but is free.
-        return False
+    if isinstance(error, PageUnavailable):  # A page that was not fetched gets a 200, but is free.
+        return isinstance(error, EmptyPage)
     if hasattr(provider, "bills"):
         return bool(provider.bills(status, error))
     return status < 300

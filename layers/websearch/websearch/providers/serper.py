@@ -10,6 +10,7 @@ from pydantic import SecretStr
 from websearch._contract.errors import (
     InvalidRequest,
     InvalidResponse,
+    NotInSubscription,
     ProviderAuth,
     QuotaExceeded,
     SearchError,
@@ -74,9 +75,9 @@ class Serper(BuiltIn):
             case 400 if "not enough credits" in message:
                 return QuotaExceeded()
             case 400 if "query pattern not allowed" in message:
-                return InvalidRequest(
+                return NotInSubscription(
                     "A free Serper account allows neither include_domains nor operators such as "
-                    "site: in the query. Leave them out, or change the plan."
+                    "site: in the query. Leave them out, or change the subscription."
                 )
             case 400:
                 return InvalidRequest()

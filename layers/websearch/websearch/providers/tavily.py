@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from websearch._contract.errors import (
     InvalidRequest,
+    NotInSubscription,
     PageUnavailable,
     ProviderAuth,
     QuotaExceeded,
@@ -64,9 +65,9 @@ class Tavily(BuiltIn):
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of Tavily's."""
         if response.status == 403 and request.safesearch == "strict":
-            return InvalidRequest(
-                "Tavily forbade a search with safesearch strict, which some of its plans lack. "
-                "Check the tenant's plan."
+            return NotInSubscription(
+                "Tavily forbade a search with safesearch strict, which some subscriptions lack. "
+                "Check the tenant's."
             )
         return _error(response)
 
