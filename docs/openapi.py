@@ -127,6 +127,9 @@ def model_schemas() -> dict[str, Any]:
         if (default := option.pop("default", None)) not in (None, []):
             option["description"] += f" The default is {json.dumps(default)}."
 
+    for schema in schemas.values():  # A docstring's list of attributes is for Python's readers.
+        schema["description"] = schema["description"].partition("\n\nAttributes:")[0]
+
     for model, meanings in OPTIONAL_FIELDS.items():
         for name, field in schemas[model]["properties"].items():
             field.pop("default", None)

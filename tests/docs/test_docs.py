@@ -65,7 +65,7 @@ def test_the_readmes_search_with_no_aws(brave, monkeypatch, capsys):
 
 
 def test_the_sample_of_testing_your_own_code():
-    exec(samples("docs/testing.md", "python")[0], sample := {})
+    exec(samples("docs/calling.md", "python")[-1], sample := {})
     assert len(sample["client"].requests) == 3
 
 
@@ -112,7 +112,9 @@ def test_the_agentcore_sample_is_a_call_that_the_sdk_accepts(aws, monkeypatch):
 
 
 def test_sample_replies_have_the_real_shape():
-    for reply in map(json.loads, samples("docs/reference.md", "json")):
+    event, *replies = map(json.loads, samples("docs/reference.md", "json"))
+    assert DirectRequest.model_validate(event).tenant == "acme"
+    for reply in replies:
         model = PageText if "text" in reply else Answer if reply["ok"] else Failure
         assert model.model_validate(reply).model_dump() == reply
 
@@ -153,7 +155,7 @@ def test_the_agent_loop_searches_reads_and_cites(platform, aws, brave, exa, monk
     with Model() as bedrock:
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", bedrock.url)
         monkeypatch.setenv("SEARCH_FUNCTION", "search")
-        exec(samples("docs/agents.md", "python")[0], loop := {})
+        exec(samples("docs/agents.md", "python")[-1], loop := {})
         said = loop["ask"]("model", "What is a lambda?")
     assert re.fullmatch(r"(?is).*lambda.* \(https://\S+\)", said)
     assert brave.seen[0].params["safesearch"] == "strict"

@@ -1,4 +1,4 @@
-"""Each sample in docs/frameworks.md runs as it is printed, against a scripted model."""
+"""Each framework's sample in docs/agents.md runs as it is printed, against a scripted model."""
 
 import json
 
@@ -13,12 +13,12 @@ from websearch.testing import FakeClient
 
 # The model API that each sample calls, in the order of the page.
 MODELS = {
-    "strands": models.Bedrock,
     "langchain": models.Anthropic,
+    "strands": models.Bedrock,
     "openai-agents": models.OpenAI,
     "pydantic-ai": models.Anthropic,
 }
-SAMPLES = dict(zip(MODELS, samples("docs/frameworks.md", "python"), strict=True))
+SAMPLES = dict(zip(MODELS, samples("docs/agents.md", "python")[:-1], strict=True))
 TOOL = Tool(FakeClient(), safesearch="strict")  # as the samples pin it
 
 

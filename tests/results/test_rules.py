@@ -200,7 +200,8 @@ def test_every_kind_of_space_separates_words():
 def test_the_manual_gives_the_recall_on_these_examples():
     orders = [text for _, text in EXAMPLES] + MISSED_ORDERS
     caught = sum(broken_rule(text) is not None for text in orders)
-    assert f"catch {caught} of the {len(orders)} orders" in (ROOT / "docs/agents.md").read_text()
+    manual = (ROOT / "docs/reference.md").read_text()
+    assert f"catch {caught} of the {len(orders)} orders" in manual
 
 
 @pytest.mark.parametrize("text", LOOK_ALIKES, ids=ascii)

@@ -76,8 +76,9 @@ def terminal(tmp_path_factory):
 def tutorial(terminal):
     """What each step of the tutorial printed."""
     install, search, deploy, *sign_up, curl, bill = samples("docs/tutorial.md", "sh")
-    (agent,) = samples("docs/tutorial.md", "python")
+    tavily, agent = samples("docs/tutorial.md", "python")
     printed = {"search": terminal.sh(install + search), "deploy": terminal.sh(deploy)}
+    terminal.sh("pip install tavily-python")
     outputs = terminal.cloud.outputs("websearch")
     terminal.environment |= {
         "TOKEN_API_URL": outputs["TokenApiUrl"],
@@ -88,6 +89,7 @@ def tutorial(terminal):
     return printed | {
         "sign up": terminal.sh("".join(sign_up)),
         "curl": terminal.sh(curl),
+        "tavily": terminal.python(tavily),
         "agent": terminal.python(agent),
         "bill": terminal.sh(bill),
     }
@@ -108,11 +110,12 @@ def test_the_tutorial(tutorial):
     assert "ok: brave answered for acme" in tutorial["sign up"]
     assert "ok: brave answered for wayne" in tutorial["sign up"]
     assert json.loads(tutorial["curl"])["count"] == 2
+    assert tutorial["tavily"].startswith("https://")
     assert json.loads(tutorial["agent"].splitlines()[1])["results"][0]["passages"]
     bill = csv.DictReader(tutorial["bill"].splitlines()[:3])
     assert {row["tenant"]: (row["payer"], row["searches"]) for row in bill} == {
         "acme": ("tenant", "1"),
-        "wayne": ("operator", "3"),
+        "wayne": ("operator", "4"),
     }
 
 
@@ -121,13 +124,13 @@ def test_the_readme_ends_in_a_search(readme):
 
 
 def test_calling_it_from_python(terminal, readme):
-    synchronous, asynchronous = samples("docs/calling.md", "python")
+    synchronous, asynchronous, _ = samples("docs/calling.md", "python")
     assert terminal.python(synchronous).count("https://") == 3
     assert terminal.python(asynchronous).split() == ["10", "10"]
     (commands,) = samples("docs/calling.md", "sh")
     for command in commands.splitlines():
         assert "https://" in terminal.sh(command, WEBSEARCH_TOKEN="")
-    event = json.loads(samples("docs/calling.md", "json")[0])
+    event = json.loads(samples("docs/reference.md", "json")[0])
     assert terminal.cloud.invoke(terminal.environment["SEARCH_FUNCTION"], **event)["count"] == 3
 
 
