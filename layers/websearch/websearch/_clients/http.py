@@ -34,7 +34,7 @@ from websearch._net.client_dialer import ClientDialer
 from websearch._net.egress import Policy
 from websearch._net.endpoint import Endpoint
 from websearch._settings import root_url
-from websearch.providers.reading import retry_after
+from websearch.providers.replies import retry_after
 
 MAX_REPLY_BYTES = 2 * MAX_ANSWER_BYTES
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from websearch._contract.errors import SettingsError
 from websearch._contract.response import Response
 from websearch.providers.interface import Fetched, Hit, Outbound, Page, PageReader, Provider, Traits
-from websearch.providers.reading import by_status, json_object, objects
+from websearch.providers.replies import by_status, json_object, objects
 
 if TYPE_CHECKING:
     from websearch._settings import Settings

@@ -21,7 +21,7 @@ from websearch._contract.request import MAX_PAGE, Request
 from websearch._contract.response import Response
 from websearch.providers.filters import fresh, is_traditional_chinese
 from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
-from websearch.providers.reading import (
+from websearch.providers.replies import (
     by_status,
     dig,
     error_body,

@@ -21,7 +21,7 @@ from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, MAX_DESCRIPTION_CHARS, with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, post_json
-from websearch.providers.reading import by_status, dig, error_body, json_object, objects, results_of
+from websearch.providers.replies import by_status, dig, error_body, json_object, objects, results_of
 
 KEY = "EXA_API_KEY"
 MAX_INCLUDED = 1200

@@ -13,7 +13,7 @@ from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, with_excerpts
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, post_json
-from websearch.providers.reading import by_status, dig, error_body, results_of
+from websearch.providers.replies import by_status, dig, error_body, results_of
 
 KEY = "PERPLEXITY_API_KEY"
 MAX_FILTERED = 20

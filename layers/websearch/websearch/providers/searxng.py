@@ -17,7 +17,7 @@ from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
 from websearch.providers.filters import fresh, with_sites
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page
-from websearch.providers.reading import by_status, json_object, objects, retry_after
+from websearch.providers.replies import by_status, json_object, objects, retry_after
 
 _CATEGORIES = {"web": "general", "news": "news"}
 _SAFESEARCH = {"off": 0, "moderate": 1, "strict": 2}

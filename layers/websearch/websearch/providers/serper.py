@@ -19,7 +19,7 @@ from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
-from websearch.providers.reading import by_status, error_body, json_object, objects
+from websearch.providers.replies import by_status, error_body, json_object, objects
 
 KEY = "SERPER_API_KEY"
 PAGE_SIZE = 10  # It sends no more, and how it counts shorter pages is not known.

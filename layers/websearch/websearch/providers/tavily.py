@@ -20,7 +20,7 @@ from websearch._contract.response import Response
 from websearch.providers import filters, tavily_countries
 from websearch.providers.excerpts import with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, bearer, post_json
-from websearch.providers.reading import by_status, results_of
+from websearch.providers.replies import by_status, results_of
 
 KEY = "TAVILY_API_KEY"
 MAX_INCLUDED = 300

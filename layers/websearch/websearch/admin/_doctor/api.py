@@ -18,7 +18,7 @@ from websearch._inbound import routes
 from websearch._net.endpoint import Endpoint
 from websearch._tenants import tokens
 from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Subject
-from websearch.providers.reading import dig, error_body
+from websearch.providers.replies import dig, error_body
 
 WAIT_SECONDS = 30  # the gateway's own limit
 TOKEN_SECONDS = 900  # If the doctor is killed, its token expires by itself.
