@@ -1,7 +1,6 @@
 """Turns a provider's raw hits into an answer that is wanted, plain, screened and bounded."""
 
 from collections.abc import Callable, Collection, Iterable
-from datetime import UTC, datetime
 
 from websearch._contract.answer import Answer, Result
 from websearch._contract.hosts import host_of, within
@@ -11,6 +10,7 @@ from websearch._results.fit import fit
 from websearch._results.rules import broken_rule
 from websearch._settings import OnSuspicious
 from websearch.providers import Hit, Page
+from websearch.providers.replies import in_utc
 
 MAX_TITLE_BYTES = 1024
 MAX_TEXT_BYTES = 4096
@@ -154,16 +154,8 @@ class _Converter:
 
 
 def _rfc3339(value: object) -> str | None:
-    """An ISO 8601 date or time in UTC, which is also what one without a zone means."""
-    if not isinstance(value, str):
-        return None
-    try:
-        moment = datetime.fromisoformat(value)
-        if moment.tzinfo:
-            moment = moment.astimezone(UTC).replace(tzinfo=None)
-    except (ValueError, OverflowError):
-        return None
-    return moment.isoformat(timespec="seconds") + "Z"
+    moment = in_utc(value)
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if moment else None
 
 
 def _screen(answer: Answer, action: OnSuspicious) -> list[str]:

@@ -9,7 +9,6 @@ from pydantic import SecretStr
 
 from websearch._contract.errors import (
     InvalidRequest,
-    InvalidResponse,
     NotInSubscription,
     PageUnavailable,
     ProviderAuth,
@@ -21,7 +20,14 @@ from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, MAX_DESCRIPTION_CHARS, with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, post_json
-from websearch.providers.replies import by_status, dig, error_body, json_object, objects, results_of
+from websearch.providers.replies import (
+    by_usual_status,
+    dig,
+    error_body,
+    json_object,
+    objects,
+    results_of,
+)
 
 KEY = "EXA_API_KEY"
 MAX_INCLUDED = 1200
@@ -78,7 +84,7 @@ class Exa(BuiltIn):
 
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's raw results. Exa's own date filter lets undated pages through."""
-        hits = [_hit(request, result) for result in results_of(body)]
+        hits = [_hit(request, result) for result in results_of(json_object(body))]
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
@@ -95,12 +101,9 @@ class Exa(BuiltIn):
         reply = json_object(body)
         for status in objects(reply.get("statuses")):
             if status.get("status") == "error":
-                raise _page_error(dig(status, "error", "tag")) or PageUnavailable(
-                    cause="not fetched"
-                )
-        if "results" not in reply:
-            raise InvalidResponse
-        page = next(iter(objects(reply["results"])), {})
+                error = _page_error(dig(status, "error", "tag"))
+                raise error or PageUnavailable(cause="not fetched")
+        page = next(iter(results_of(reply)), {})
         return Fetched(page.get("text"), page.get("title"), page.get("url"))
 
     def classify_page(self, response: Response) -> SearchError:
@@ -125,14 +128,7 @@ def _error(response: Response) -> SearchError:
                 "The tenant's Exa subscription lacks an option of this request. "
                 "Leave it out, or change the subscription."
             )
-    match response.status:
-        case 400 | 422:
-            return InvalidRequest()
-        case 401 | 403:
-            return ProviderAuth()
-        case 402:
-            return QuotaExceeded()
-    return by_status(response)
+    return QuotaExceeded() if response.status == 402 else by_usual_status(response)
 
 
 def _share(request: Request) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.request import Request
 from websearch.providers.interface import Hit
+from websearch.providers.replies import in_utc
 
 PERIOD_DAYS = {"day": 1, "week": 7, "month": 31, "year": 365}
 
@@ -49,20 +50,10 @@ def fresh(request: Request, hits: Iterable[Hit], *, keep_undated: bool) -> list[
         return list(hits)
 
     def is_fresh(hit: Hit) -> bool:
-        day = _day(hit.page_date)
-        return keep_undated if day is None else days.first <= day <= days.last
+        moment = in_utc(hit.page_date)
+        return days.first <= moment.date() <= days.last if moment else keep_undated
 
     return [hit for hit in hits if is_fresh(hit)]
-
-
-def _day(value: object) -> date | None:
-    if not isinstance(value, str):
-        return None
-    try:
-        moment = datetime.fromisoformat(value)
-        return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
-    except (ValueError, OverflowError):
-        return None
 
 
 def is_suffix(domain: str) -> bool:

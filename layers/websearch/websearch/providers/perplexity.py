@@ -7,13 +7,19 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceeded, SearchError
+from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
 from websearch._contract.request import Request
 from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, with_excerpts
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, post_json
-from websearch.providers.replies import by_status, dig, error_body, results_of
+from websearch.providers.replies import (
+    by_usual_status,
+    dig,
+    error_body,
+    json_object,
+    results_of,
+)
 
 KEY = "PERPLEXITY_API_KEY"
 MAX_FILTERED = 20
@@ -27,7 +33,6 @@ class Perplexity(BuiltIn):
     secrets = (KEY,)
     kinds = ("web", "passages")
     options = ("country", "language", "freshness")
-    safesearch_levels = ()
     price = Decimal(5)
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
@@ -52,7 +57,7 @@ class Perplexity(BuiltIn):
 
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's raw results."""
-        hits = [_hit(request, result) for result in results_of(body)]
+        hits = [_hit(request, result) for result in results_of(json_object(body))]
         return Page(filters.fresh(request, hits, keep_undated=True))
 
     def classify(self, request: Request, response: Response) -> SearchError:
@@ -60,12 +65,7 @@ class Perplexity(BuiltIn):
         error = error_body(response).get("error")
         if "insufficient_quota" in (dig(error, "type"), dig(error, "code")):
             return QuotaExceeded()
-        match response.status:
-            case 400 | 422:
-                return InvalidRequest()
-            case 401 | 403:
-                return ProviderAuth()
-        return by_status(response)
+        return by_usual_status(response)
 
 
 def _language(tag: str) -> str:

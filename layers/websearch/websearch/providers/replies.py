@@ -3,12 +3,20 @@
 import json
 import math
 import re
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from pydantic_core import from_json
 
-from websearch._contract.errors import InvalidResponse, ProviderError, RateLimited, SearchError
+from websearch._contract.errors import (
+    InvalidRequest,
+    InvalidResponse,
+    ProviderAuth,
+    ProviderError,
+    RateLimited,
+    SearchError,
+)
 from websearch._contract.response import Response
 
 MAX_HITS = 1000  # No provider's page is near this, but a body of 1 MiB can hold 250,000.
@@ -42,9 +50,8 @@ def objects(value: object) -> list[dict[str, Any]]:
     return [item for item in value[:MAX_HITS] if isinstance(item, dict)]
 
 
-def results_of(body: bytes) -> list[dict[str, Any]]:
-    """The objects in a body's `results`. A body that lacks the key raises `InvalidResponse`."""
-    reply = json_object(body)
+def results_of(reply: dict[str, Any]) -> list[dict[str, Any]]:
+    """The objects in a reply's `results`. A reply that lacks the key raises `InvalidResponse`."""
     if "results" not in reply:
         raise InvalidResponse
     return objects(reply["results"])
@@ -66,6 +73,16 @@ def by_status(response: Response) -> SearchError:
     return ProviderError(retry_after=wait)
 
 
+def by_usual_status(response: Response) -> SearchError:
+    """Like `by_status`, for an API whose 400 and 422 blame the request, and 401 and 403 the key."""
+    match response.status:
+        case 400 | 422:
+            return InvalidRequest()
+        case 401 | 403:
+            return ProviderAuth()
+    return by_status(response)
+
+
 def retry_after(response: Response) -> int | None:
     """The `Retry-After` header in whole seconds. A date counts from the reply's own `Date`."""
     value = response.headers.get("retry-after", "").strip()
@@ -83,3 +100,14 @@ def dig(value: object, *path: str) -> object:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def in_utc(value: object) -> datetime | None:
+    """An ISO 8601 date or time in UTC, which is also what one without a zone means."""
+    if not isinstance(value, str):
+        return None
+    try:
+        moment = datetime.fromisoformat(value)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None

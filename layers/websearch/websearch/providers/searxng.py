@@ -8,16 +8,15 @@ from pydantic import SecretStr
 
 from websearch._contract.errors import (
     InvalidRequest,
-    InvalidResponse,
     ProviderError,
     RateLimited,
     SearchError,
 )
 from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
-from websearch.providers.filters import fresh, with_sites
+from websearch.providers.filters import PERIOD_DAYS, country_of, fresh, with_sites
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page
-from websearch.providers.replies import by_status, json_object, objects, retry_after
+from websearch.providers.replies import by_status, json_object, results_of, retry_after
 
 _CATEGORIES = {"web": "general", "news": "news"}
 _SAFESEARCH = {"off": 0, "moderate": 1, "strict": 2}
@@ -52,7 +51,7 @@ class Searxng(BuiltIn):
         }
         if locale := _locale(request):
             params["language"] = locale
-        if request.freshness in ("day", "week", "month", "year"):
+        if request.freshness in PERIOD_DAYS:
             params["time_range"] = request.freshness
         elif request.freshness != "any":
             raise InvalidRequest("freshness must be any, day, week, month or year with SearXNG.")
@@ -63,11 +62,9 @@ class Searxng(BuiltIn):
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's raw results, all of whose fields are plain text."""
         reply = json_object(body)
-        if "results" not in reply:
-            raise InvalidResponse
         hits = [
             Hit(hit.get("title"), hit.get("url"), hit.get("content"), hit.get("publishedDate"))
-            for hit in objects(reply["results"])
+            for hit in results_of(reply)
         ]
         if not hits and reply.get("unresponsive_engines"):
             raise ProviderError("SearXNG's engines did not answer. Try again later.")
@@ -129,10 +126,10 @@ def _locale(request: Request) -> str:
     """`xx`, `xx-YY`, or nothing. SearXNG knows a country only as the region of a language."""
     language, *subtags = (request.language or "").split("-")
     region = subtags[-1].upper() if subtags and len(subtags[-1]) == 2 else None
-    if request.country not in (None, "ALL"):
-        if not language or region not in (None, request.country):
+    if country := country_of(request):
+        if not language or region not in (None, country):
             raise InvalidRequest("country needs a language of the same region with SearXNG.")
-        region = request.country
+        region = country
     if language == "zh" and subtags and not region:
         region = _SCRIPT_REGIONS.get(subtags[0])
     return f"{language}-{region}" if region else language

@@ -36,7 +36,6 @@ class Serper(BuiltIn):
     kinds = ("web", "news")
     # It has no `language`, because its `hl` sets only the language of Google's interface.
     options = ("country", "freshness", "page")
-    safesearch_levels = ()
     price = Decimal(1)
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:

@@ -11,7 +11,6 @@ from websearch._contract.errors import (
     InvalidRequest,
     NotInSubscription,
     PageUnavailable,
-    ProviderAuth,
     QuotaExceeded,
     SearchError,
 )
@@ -20,7 +19,7 @@ from websearch._contract.response import Response
 from websearch.providers import filters, tavily_countries
 from websearch.providers.excerpts import with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, bearer, post_json
-from websearch.providers.replies import by_status, results_of
+from websearch.providers.replies import by_usual_status, json_object, results_of
 
 KEY = "TAVILY_API_KEY"
 MAX_INCLUDED = 300
@@ -59,7 +58,7 @@ class Tavily(BuiltIn):
 
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's raw results."""
-        hits = [_hit(request, result) for result in results_of(body)]
+        hits = [_hit(request, result) for result in results_of(json_object(body))]
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
@@ -83,11 +82,10 @@ class Tavily(BuiltIn):
 
     def read_page(self, body: bytes) -> Fetched:
         """Read the page. Tavily says why one failed only in prose, which can quote the URL."""
-        if not (results := results_of(body)):
+        if not (results := results_of(json_object(body))):
             raise PageUnavailable(cause="not fetched")
-        return Fetched(
-            results[0].get("raw_content"), results[0].get("title"), results[0].get("url")
-        )
+        page = results[0]
+        return Fetched(page.get("raw_content"), page.get("title"), page.get("url"))
 
     def classify_page(self, response: Response) -> SearchError:
         """Return our error for one of Tavily's. Only the URL can make this request a bad one."""
@@ -97,14 +95,7 @@ class Tavily(BuiltIn):
 
 def _error(response: Response) -> SearchError:
     """Tavily has two statuses of its own for no credit."""
-    match response.status:
-        case 400 | 422:
-            return InvalidRequest()
-        case 401 | 403:
-            return ProviderAuth()
-        case 432 | 433:
-            return QuotaExceeded()
-    return by_status(response)
+    return QuotaExceeded() if response.status in (432, 433) else by_usual_status(response)
 
 
 def _country(request: Request) -> dict[str, object]:
