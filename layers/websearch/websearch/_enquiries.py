@@ -13,18 +13,14 @@ from websearch._contract.usage import DailyUsage, MonthlyUsage
 from websearch._tenants import counters, days, table
 from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import Profile
-from websearch.providers.interface import PageReader, Provider, level_to_keep, traits_of
+from websearch.providers.interface import PageReader, Provider, traits_of, why_unable
 
 
 def capabilities_of(profile: Profile, providers: Sequence[Provider]) -> Capabilities:
     """What a tenant with this profile can do through these providers."""
     restrictions = profile.restrictions
-    floor = restrictions.safesearch
     usable = [
-        traits
-        for traits in map(traits_of, providers)
-        if (floor == "off" or level_to_keep(floor, traits))
-        and any(kind in traits.kinds for kind in restrictions.kinds)
+        traits for traits in map(traits_of, providers) if not why_unable(traits, restrictions)
     ]
     kinds = tuple(
         kind for kind in restrictions.kinds if any(kind in traits.kinds for traits in usable)
@@ -38,7 +34,7 @@ def capabilities_of(profile: Profile, providers: Sequence[Provider]) -> Capabili
     return Capabilities(
         kinds=kinds,
         options=tuple(option for option in OPTIONS if option in options),
-        safesearch=floor,
+        safesearch=restrictions.safesearch,
         reading=bool(profile.reading) and restrictions.allow_reading and can_read,
     )
 

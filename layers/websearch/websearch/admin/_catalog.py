@@ -20,7 +20,7 @@ from websearch.admin import _inputs
 from websearch.admin._deployment import Deployment
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, Provider, load_provider
-from websearch.providers.interface import level_to_keep, rehearse, traits_of
+from websearch.providers.interface import rehearse, traits_of, why_unable
 
 _BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
 
@@ -134,11 +134,8 @@ class Catalog:
         provider = self._providers.get(name)
         if not provider:
             return None
-        traits, floor = traits_of(provider), restrictions.safesearch
-        if floor != "off" and not level_to_keep(floor, traits):
-            return f"{name} is not known to apply safesearch {floor}."
-        if not set(restrictions.kinds).intersection(traits.kinds):
-            return f"{name} has no {' or '.join(restrictions.kinds)}."
+        if reason := why_unable(traits_of(provider), restrictions):
+            return f"{name} {reason}."
         if restrictions.include_domains and name in BUILT_IN:
             allowed = Restrictions(include_domains=restrictions.include_domains)
             try:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from websearch._contract.errors import EmptyPage, InvalidRequest, PageUnavailable, SearchError
 from websearch._contract.request import OPTIONS, Request, SafeSearch
 from websearch._contract.response import Response
-from websearch._contract.restrictions import LEVELS
+from websearch._contract.restrictions import LEVELS, Restrictions
 
 if TYPE_CHECKING:
     from websearch._settings import Settings
@@ -215,6 +215,16 @@ def level_to_keep(floor: SafeSearch, traits: Traits) -> SafeSearch | None:
     """The most permissive level that a provider is known to apply, and that keeps to a floor."""
     strict_enough = LEVELS[LEVELS.index(floor) :]
     return next((level for level in strict_enough if level in traits.safesearch_levels), None)
+
+
+def why_unable(traits: Traits, restrictions: Restrictions) -> str | None:
+    """Why a provider can serve no search under these restrictions, in words to follow its name."""
+    floor = restrictions.safesearch
+    if floor != "off" and not level_to_keep(floor, traits):
+        return f"is not known to apply safesearch {floor}"
+    if set(restrictions.kinds).isdisjoint(traits.kinds):
+        return f"has no {' or '.join(restrictions.kinds)}"
+    return None
 
 
 def rehearsal_keys(provider: Provider) -> dict[str, SecretStr]:
