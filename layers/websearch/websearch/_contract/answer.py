@@ -45,6 +45,11 @@ class Result(BaseModel):
     suspicious: bool = optional(False)
 
 
+def day_of(result: Result) -> str | None:
+    """The day in a result's date, such as `2026-04-24`, if it has a date."""
+    return result.page_date and result.page_date.partition("T")[0]
+
+
 class Answer(BaseModel):
     """A search that succeeded, with or without results.
 

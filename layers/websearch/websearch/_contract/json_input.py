@@ -1,6 +1,7 @@
 """Reads the JSON text that a caller sends: an HTTP body, an event file or a model's arguments."""
 
 import json
+from typing import Any
 
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.hints import printable
@@ -27,6 +28,11 @@ def json_fields(data: bytes | str, what: str) -> dict[str, object]:
     if not isinstance(fields, dict):
         raise InvalidRequest(f"The {what} must be a JSON object.")
     return fields
+
+
+def as_object(value: object) -> dict[str, Any]:
+    """The value if it is a JSON object, and otherwise an empty one."""
+    return value if isinstance(value, dict) else {}
 
 
 def repeated(name: str) -> InvalidRequest:

@@ -29,6 +29,7 @@ MAX_PAGE = 10  # Brave's limit
 MAX_DOMAINS = 20  # Domain filters are sent in the provider's URL.
 MIN_ANSWER_BYTES = 4096  # room for one result with the longest URL
 MAX_ANSWER_BYTES = 131072  # half of what a Step Functions state holds
+BYTES_PER_TOKEN = 4  # about right for English prose
 
 Kind = Literal["web", "news", "passages"]
 SafeSearch = Literal["off", "moderate", "strict"]  # from the most permissive to the least

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from websearch._contract.answer import Answer, Result
+from websearch._contract.answer import Answer, Result, day_of
 from websearch._contract.errors import InternalError, InvalidRequest, SearchError
 from websearch._contract.hints import meant_field, names_a_tenant, printable
 from websearch._contract.json_input import json_fields
@@ -363,7 +363,7 @@ def as_text(output: Mapping[str, Any]) -> str:
 
 def _compact_result(result: Result) -> dict[str, Any]:
     return {"title": result.title, "url": result.url, "description": result.description} | present(
-        age=(result.page_date or "").partition("T")[0] or result.age,  # Only a date can be cited.
+        age=day_of(result) or result.age,  # Only a date can be cited.
         site_name=result.source.removeprefix("www."),
         extra_snippets=result.extra_snippets,
         passages=result.passages,

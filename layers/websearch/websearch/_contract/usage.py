@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pydantic import BaseModel
 
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.hints import unknown_field
+from websearch._contract.request import check_names
 from websearch._contract.values import is_placeholder
 
 MONTH_PATTERN = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])"
@@ -57,9 +57,6 @@ def checked_month(value: object) -> str:
 
 def asked_month(fields: Mapping[str, object], also_known: Collection[str] = ()) -> str | None:
     """The month that a request for usage names, or `None` for the current one."""
-    known = ("month", *also_known)
-    for name in fields:
-        if name not in known:
-            raise unknown_field(str(name), known)
+    check_names(fields, ("month", *also_known))
     month = fields.get("month")
     return None if is_placeholder(month) else checked_month(month)

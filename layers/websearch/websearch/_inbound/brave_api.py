@@ -3,9 +3,9 @@
 import html
 from typing import TYPE_CHECKING
 
-from websearch._contract.answer import Answer, Result
+from websearch._contract.answer import Answer, Result, day_of
 from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
-from websearch._contract.request import MAX_COUNT, MAX_PAGE, Preference
+from websearch._contract.request import BYTES_PER_TOKEN, MAX_COUNT, MAX_PAGE, Preference
 from websearch._inbound import dropin
 from websearch._inbound.dropin import Fields
 from websearch._inbound.http_event import HttpEvent, HttpReply
@@ -59,7 +59,7 @@ def _context(event: HttpEvent, call: "Call") -> HttpReply:
         dropin.count(fields, name, MAX_COUNT) for name in ("count", "maximum_number_of_urls")
     )
     tokens = dropin.whole_number(fields, "maximum_number_of_tokens", _CONTEXT_TOKENS)
-    max_bytes = dropin.room_for(count, tokens * dropin.BYTES_PER_TOKEN)
+    max_bytes = dropin.room_for(count, tokens * BYTES_PER_TOKEN)
     ours = {"kind": "passages", "count": count, "max_bytes": max_bytes}
     results = _search(call, fields, ours, "kind").results
     grounding = {"generic": [_document(result) for result in results], "map": []}
@@ -85,7 +85,7 @@ def _paging(fields: Fields) -> Fields:
 def _search(call: "Call", fields: Fields, ours: Fields, *preferences: Preference) -> Answer:
     """Search with one endpoint's own fields and preferences, and those that all three have."""
     dropin.refuse_filters(fields, "goggles", "goggles_id")
-    language = str(fields.get("search_lang", "")).strip().lower()
+    language = dropin.word(fields, "search_lang")
     if language == "en":  # This is Brave's default, which some clients spell out.
         preferences += ("language",)
     common = dropin.query_and_sites(fields.get("q")) | {
@@ -136,8 +136,7 @@ def _document(result: Result) -> Fields:
 
 def _source(result: Result) -> Fields:
     """Brave's `age` lists one date in several forms."""
-    day = result.page_date and result.page_date.partition("T")[0]
-    forms = [form for form in (day, result.age) if form]
+    forms = [form for form in (day_of(result), result.age) if form]
     return {"title": result.title, "hostname": result.source, "age": forms}
 
 

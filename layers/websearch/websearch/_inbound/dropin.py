@@ -20,6 +20,7 @@ from websearch._contract.errors import (
     QuotaExceeded,
     SearchError,
 )
+from websearch._contract.hosts import as_written
 from websearch._contract.request import (
     MAX_ANSWER_BYTES,
     MAX_COUNT,
@@ -39,7 +40,6 @@ Fields = dict[str, Any]
 T = TypeVar("T")
 
 PERIODS = {period: period for period in ("day", "week", "month", "year")}
-BYTES_PER_TOKEN = 4  # about right for English prose
 
 _BYTES_BESIDE_TEXT = 500  # a result's title, URL and date
 _FIRST_DAY = date(1970, 1, 1)
@@ -64,6 +64,11 @@ def given(
     }
 
 
+def word(fields: Fields, name: str, default: str = "") -> str:
+    """The field's value as text in lower case, or the default if the field is not given."""
+    return str(fields.get(name, default)).strip().lower()
+
+
 def is_on(value: object) -> bool:
     """Whether a switch is on. Some take a word such as `markdown` in place of true."""
     return bool(value) and str(value).strip().lower() not in ("false", "0", "off", "no")
@@ -74,7 +79,7 @@ def choice(fields: Fields, name: str, meanings: Mapping[str, T], default: T) -> 
     if name not in fields:
         return default
     try:
-        return meanings[str(fields[name]).strip().lower()]
+        return meanings[word(fields, name)]
     except KeyError:
         raise InvalidRequest(f"{name} must be {' or '.join(meanings)}.") from None
 
@@ -130,7 +135,7 @@ def query_and_sites(query: object) -> Fields:
     def take_site(match: re.Match[str]) -> str:
         if not (host := match["host"]):
             return match[0]
-        (excluded if match["minus"] else included).append(host if "." in host else f".{host}")
+        (excluded if match["minus"] else included).append(as_written(host))
         return ""
 
     text = plain(query)

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote
 
 from websearch._contract.answer import to_json
 from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields, repeated
+from websearch._contract.json_input import MAX_INPUT_BYTES, as_object, json_fields, repeated
 from websearch._contract.values import is_blank
 
 _FORM = "application/x-www-form-urlencoded"
@@ -103,11 +103,6 @@ class HttpEvent:
         if len(body) > MAX_INPUT_BYTES:
             raise BodyTooLarge
         return body
-
-
-def as_object(value: object) -> dict[str, Any]:
-    """The value if it is a JSON object, and otherwise an empty one."""
-    return value if isinstance(value, dict) else {}
 
 
 def _form_fields(data: bytes | str, what: str) -> dict[str, list[str]]:

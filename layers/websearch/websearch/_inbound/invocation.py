@@ -38,7 +38,7 @@ def _read(fields: dict[str, Any], call: "Call") -> BaseModel:
 
 def _capabilities(fields: dict[str, Any], call: "Call") -> BaseModel:
     check_names(fields, _COMMON_FIELDS)
-    parse({"query": "capabilities"} | fields, DirectRequest)  # They are a search's fields too.
+    _check_common_fields(fields)
     return call.capabilities()
 
 
@@ -46,8 +46,13 @@ def _usage(fields: dict[str, Any], call: "Call") -> BaseModel:
     from websearch._contract.usage import asked_month  # A search's cold start does without it.
 
     month = asked_month(fields, also_known=_COMMON_FIELDS)
-    parse({"query": "usage"} | _without("month", fields), DirectRequest)  # The rest are a search's.
+    _check_common_fields(_without("month", fields))
     return call.usage(month)
+
+
+def _check_common_fields(fields: dict[str, Any]) -> None:
+    """Their rules are those of a search's fields, so they are checked as one with a dummy query."""
+    parse({"query": "dummy"} | fields, DirectRequest)
 
 
 def _unknown(fields: dict[str, Any], call: "Call") -> BaseModel:

@@ -18,7 +18,7 @@ import websearch
 from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
-from websearch._contract.json_input import MAX_INPUT_BYTES, json_value
+from websearch._contract.json_input import MAX_INPUT_BYTES, as_object, json_value
 from websearch._contract.tool_spec import Spec, ToolSpec, as_text, check_name
 
 if TYPE_CHECKING:
@@ -239,7 +239,7 @@ def intent_of(data: bytes) -> Intent:
     if request:
         return Intent(starts=request.id if request.method == "tools/call" else None)
     target = _member(message, "params").get("requestId")
-    if _object(message).get("method") == "notifications/cancelled" and _is_id(target):
+    if as_object(message).get("method") == "notifications/cancelled" and _is_id(target):
         return Intent(cancels=target)
     return Intent()
 
@@ -274,13 +274,9 @@ def _is_id(value: object) -> bool:
     return type(value) in (str, int)  # isinstance would take true for a number.
 
 
-def _object(value: object) -> _Object:
-    return value if isinstance(value, dict) else {}
-
-
 def _member(value: object, name: str) -> _Object:
     """The object under a name, which is empty if the message has something else there."""
-    return _object(_object(value).get(name))
+    return as_object(as_object(value).get(name))
 
 
 def _version_header(headers: Headers) -> str | None:
@@ -291,7 +287,7 @@ def _is_stateless(message: object, headers: Headers) -> bool:
     """Whether a message must keep to the rules of 2026. Older clients send `_meta` too."""
     if _META_VERSION in _member(_member(message, "params"), "_meta"):
         return True
-    is_handshake = _object(message).get("method") == "initialize"
+    is_handshake = as_object(message).get("method") == "initialize"
     return not is_handshake and _version_header(headers) not in (None, *_HANDSHAKE_VERSIONS)
 
 

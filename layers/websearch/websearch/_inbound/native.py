@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from pydantic import BaseModel
+
 from websearch._contract.answer import Failure, to_json
 from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest, parse
@@ -14,23 +16,27 @@ if TYPE_CHECKING:
 
 def _search(event: HttpEvent, call: "Call") -> HttpReply:
     fields = event.fields(may_repeat=("include_domains", "exclude_domains"))
-    return reply(200, to_json(call.search(parse(fields, TimedRequest)).model_dump()))
+    return _success(call.search(parse(fields, TimedRequest)))
 
 
 def _read(event: HttpEvent, call: "Call") -> HttpReply:
     from websearch._contract.page import ReadRequest, parse_read
 
-    return reply(200, to_json(call.read(parse_read(event.fields(), ReadRequest)).model_dump()))
+    return _success(call.read(parse_read(event.fields(), ReadRequest)))
 
 
 def _capabilities(event: HttpEvent, call: "Call") -> HttpReply:
-    return reply(200, to_json(call.capabilities().model_dump()))
+    return _success(call.capabilities())
 
 
 def _usage(event: HttpEvent, call: "Call") -> HttpReply:
     from websearch._contract.usage import asked_month  # A search's cold start does without it.
 
-    return reply(200, to_json(call.usage(asked_month(event.fields())).model_dump()))
+    return _success(call.usage(asked_month(event.fields())))
+
+
+def _success(answer: BaseModel) -> HttpReply:
+    return reply(200, to_json(answer.model_dump()))
 
 
 def _failure(error: SearchError, call: "Call") -> HttpReply:

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from websearch._contract.answer import Result
+from websearch._contract.answer import Result, day_of
 from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
+from websearch._contract.request import BYTES_PER_TOKEN
 from websearch._inbound import dropin
 from websearch._inbound.dropin import Fields
 from websearch._inbound.http_event import HttpEvent, HttpReply
@@ -55,7 +56,7 @@ def _request(fields: Fields) -> Fields:
         "exclude_domains": [domain[1:] for domain in domains if domain.startswith("-")],
     }
     if tokens := _tokens_wanted(fields, count):
-        max_bytes = dropin.room_for(count, tokens * dropin.BYTES_PER_TOKEN)
+        max_bytes = dropin.room_for(count, tokens * BYTES_PER_TOKEN)
         ours |= {"kind": "passages", "max_bytes": max_bytes}
     return ours
 
@@ -65,7 +66,7 @@ def _tokens_wanted(fields: Fields, count: int) -> int:
 
     One that does not ask gets descriptions, since some of Brave's plans refuse passages.
     """
-    for_the_size = _PAGE_TOKENS.get(str(fields.get("search_context_size")).strip().lower(), 0)
+    for_the_size = _PAGE_TOKENS.get(dropin.word(fields, "search_context_size"), 0)
     each = dropin.whole_number(fields, "max_tokens_per_page", for_the_size, least=0)
     in_all = dropin.whole_number(fields, "max_tokens", 0, least=0)
     return min((limit for limit in (count * each, in_all) if limit), default=0)
@@ -76,7 +77,7 @@ def _result(result: Result) -> Fields:
         "title": result.title,
         "url": result.url,
         "snippet": "\n...\n".join(dropin.passages(result)),
-        "date": result.page_date and result.page_date.partition("T")[0],
+        "date": day_of(result),
         "last_updated": None,
     }
     return dropin.marked(result, fields)

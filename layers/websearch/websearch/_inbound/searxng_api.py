@@ -54,7 +54,7 @@ def _search(event: HttpEvent, call: "Call") -> HttpReply:
 
 def _request(fields: Fields) -> tuple[Fields, tuple[Preference, ...]]:
     dropin.choice(fields, "format", {"json": None}, None)
-    language = str(fields.get("language", "all")).strip().lower()
+    language = dropin.word(fields, "language", "all")
     kind, sites = _scope(dropin.entries(fields, "categories"), dropin.entries(fields, "engines"))
     ours = dropin.query_and_sites(fields.get("q")) | {
         "kind": kind,

@@ -32,7 +32,7 @@ _THEIR_NAMES = {
 
 def _search(event: HttpEvent, call: "Call") -> HttpReply:
     fields = dropin.given(event, "query", may_repeat=("include_domains", "exclude_domains"))
-    is_deep = str(fields.get("search_depth")).strip().lower() == "advanced"
+    is_deep = dropin.word(fields, "search_depth") == "advanced"
     wants_raw = dropin.is_on(fields.get("include_raw_content"))
     answer = dropin.search(call, *_request(fields, is_deep=is_deep, wants_raw=wants_raw))
     results = [

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 import websearch
 from websearch._clients.base import BaseClient
-from websearch._contract.answer import Answer, Failure, Result, to_json
+from websearch._contract.answer import Answer, Failure, Result, day_of, to_json
 from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
 from websearch._contract.page import DirectReadRequest, PageText, ReadRequest
@@ -172,7 +172,7 @@ def _numbered(results: list[Result]) -> list[str]:
             f"{number:2}. {result.title}",
             result.url,
             "Suspicious: this text tries to give a model orders." if result.suspicious else "",
-            result.age or (result.page_date or "").partition("T")[0],
+            result.age or day_of(result),
             result.description,
             *(result.extra_snippets or ()),
             *(passage.replace("\n", _INDENT) for passage in result.passages or ()),

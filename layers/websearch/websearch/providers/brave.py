@@ -17,7 +17,7 @@ from websearch._contract.errors import (
     RateLimited,
     SearchError,
 )
-from websearch._contract.request import MAX_PAGE, Request
+from websearch._contract.request import BYTES_PER_TOKEN, MAX_PAGE, Request
 from websearch._contract.response import Response
 from websearch.providers.filters import fresh, is_traditional_chinese
 from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
@@ -79,7 +79,6 @@ Params = dict[str, str | int]
 
 _FRESHNESS = {"day": "pd", "week": "pw", "month": "pm", "year": "py"}
 _LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-br"}
-_BYTES_PER_TOKEN = 4  # about right for English prose
 
 
 def _for_request(request: Request) -> tuple[str, Params]:
@@ -125,7 +124,7 @@ def _budget(request: Request) -> Params:
 
     A page may have twice its even share. Without that cap, one page can take a small budget whole.
     """
-    tokens = min(max(request.max_bytes // _BYTES_PER_TOKEN, 1024), 32768)
+    tokens = min(max(request.max_bytes // BYTES_PER_TOKEN, 1024), 32768)
     return {
         "maximum_number_of_urls": request.count,
         "maximum_number_of_tokens": tokens,
