@@ -12,7 +12,7 @@ from websearch._background import in_background
 from websearch._contract.answer import Answer, Failure
 from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import InvalidRequest, Timeout
-from websearch._contract.names import tenant_name
+from websearch._contract.names import optional_tenant_name
 from websearch._contract.page import DirectReadRequest, PageText, parse_read
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 from websearch._contract.usage import MonthlyUsage, asked_month
@@ -99,18 +99,14 @@ class BaseClient(ABC):
 
         Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
         """
-        if tenant is not None:
-            tenant_name(tenant)
-        return self._capabilities(tenant)
+        return self._capabilities(optional_tenant_name(tenant))
 
     def usage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
         """The tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
 
         Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
         """
-        if tenant is not None:
-            tenant_name(tenant)
-        return self._usage(tenant, asked_month({"month": month}))
+        return self._usage(optional_tenant_name(tenant), asked_month({"month": month}))
 
     async def ausage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
         """Like `usage`, without blocking the event loop."""
@@ -177,15 +173,13 @@ async def _in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
 
 
 def _checked(query: str, tenant: str | None, options: Options) -> DirectRequest:
-    if tenant is not None:
-        tenant_name(tenant)
-    return parse({"query": query, "tenant": tenant, **options}, DirectRequest)
+    return parse({"query": query, "tenant": optional_tenant_name(tenant), **options}, DirectRequest)
 
 
 def _checked_read(url: str, tenant: str | None, options: ReadOptions) -> DirectReadRequest:
-    if tenant is not None:
-        tenant_name(tenant)
-    return parse_read({"url": url, "tenant": tenant, **options}, DirectReadRequest)
+    return parse_read(
+        {"url": url, "tenant": optional_tenant_name(tenant), **options}, DirectReadRequest
+    )
 
 
 def seconds_to_wait(timeout: float | None) -> float:

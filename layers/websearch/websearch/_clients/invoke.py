@@ -99,8 +99,7 @@ class Client(base.BaseClient):
         return _Reply(body, reply["ResponseMetadata"].get("RequestId"), "FunctionError" in reply)
 
     def _new_sdk_client(self) -> Any:
-        longest_wait = base.LONGEST_DEADLINE + base.COLD_START_SECONDS
-        return calls.client("lambda", self._session, attempts=1, seconds=longest_wait)
+        return calls.client("lambda", self._session, attempts=1, seconds=base.seconds_to_wait(None))
 
 
 def _not_invoked(error: Exception) -> SearchError:

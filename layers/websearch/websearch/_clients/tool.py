@@ -13,7 +13,7 @@ from pydantic_core import CoreSchema
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
 from websearch._contract.errors import SearchError
-from websearch._contract.names import tenant_name
+from websearch._contract.names import optional_tenant_name
 from websearch._contract.page import PageText
 from websearch._contract.read_spec import ReadSpec
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
@@ -49,7 +49,7 @@ class BaseTool(ABC):
     ) -> None:
         self._client = client
         self._spec = spec
-        self._tenant = None if tenant is None else tenant_name(tenant)
+        self._tenant = optional_tenant_name(tenant)
         self._stack = stack
 
     @property

@@ -23,6 +23,11 @@ def tenant_name(value: object) -> str:
     return value
 
 
+def optional_tenant_name(value: object) -> str | None:
+    """Like `tenant_name`, where `None` leaves the tenant to a credential or a key."""
+    return None if value is None else tenant_name(value)
+
+
 RANDOM_BYTES = 32
 
 _TOKEN = re.compile(rf"wst_(?P<tenant>{NAME.pattern})_[0-9a-f]{{64}}")
