@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
 from pydantic import SecretStr
 
@@ -28,26 +28,18 @@ PROVIDERS_SHARE = 0.8
 class Reading:
     """A read. The `restrictions` are its tenant's."""
 
+    name: ClassVar[OperationName] = "read"
+    may_fall_over: ClassVar[bool] = True
+    is_second_best: ClassVar[bool] = False
+
     request: ReadRequest
     settings: Settings
     restrictions: Restrictions = UNRESTRICTED
 
     @property
-    def name(self) -> OperationName:
-        return "read"
-
-    @property
-    def may_fall_over(self) -> bool:
-        return True
-
-    @property
     def is_sequel(self) -> bool:
         """Each provider makes its own text of a page, so `start` holds only for the same one."""
         return self.request.start > 0
-
-    @property
-    def is_second_best(self) -> bool:
-        return False
 
     def narrowed(self, profile: Profile) -> Self:
         if not profile.reading:

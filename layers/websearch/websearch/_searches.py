@@ -1,11 +1,11 @@
 """A search, as an operation that the service runs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import compress, product
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import SecretStr
 
@@ -46,15 +46,13 @@ class Searching:
     wanted first. `floor` is the most permissive safesearch that the tenant may have.
     """
 
+    name: ClassVar[OperationName] = "search"
+
     request: TimedRequest
     settings: Settings
     preferences: tuple[Preference, ...] = ()
     floor: SafeSearch = "off"
     is_second_best: bool = False
-
-    @property
-    def name(self) -> OperationName:
-        return "search"
 
     @property
     def may_fall_over(self) -> bool:
@@ -88,11 +86,9 @@ class Searching:
         doubts = provider.doubts(self.request) if hasattr(provider, "doubts") else ()
         if doubted := [name for name in held if name in doubts]:
             return self._without(doubted).suited_to(provider, traits)
-        *ways, _ = product((False, True), repeat=len(held))
-        for is_given_up in ways:
+        for given_up in _ways_to_keep_some(held):
             with suppress(InvalidRequest):
-                fewer = self._without(list(compress(held, is_given_up)))
-                suited = fewer._suited_as_it_is(provider, traits)
+                suited = self._without(given_up)._suited_as_it_is(provider, traits)
                 rehearse(provider, suited._steered())  # It may refuse a value, or two together.
                 return suited
         return self._without(held)._suited_as_it_is(provider, traits)
@@ -160,3 +156,12 @@ class Searching:
         if len(excluded) <= MAX_DOMAINS:
             return self.request
         return self.request.model_copy(update={"exclude_domains": excluded[:MAX_DOMAINS]})
+
+
+def _ways_to_keep_some(preferences: Sequence[Preference]) -> list[list[Preference]]:
+    """Each choice of preferences to give up, short of all of them, from the best to the worst.
+
+    For a, b and c, of which a is the most wanted, that is: none, c, b, b c, a, a c, and a b.
+    """
+    choices = product((False, True), repeat=len(preferences))
+    return [list(compress(preferences, chosen)) for chosen in choices if not all(chosen)]

@@ -53,7 +53,7 @@ def number(value: object) -> object:
 
 
 def query(value: object) -> str:
-    """Text with its whitespace collapsed, of no more words than Brave takes."""
+    """Text with its whitespace collapsed, of at most `MAX_QUERY_WORDS` words."""
     if not isinstance(value, str):
         raise ValueError("not text")
     text = plain(value)

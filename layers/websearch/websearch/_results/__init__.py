@@ -1,1 +1,1 @@
-"""Turns a provider's hits into an answer, in three pure steps: convert, screen and fit."""
+"""Turns a provider's hits or page into an answer, in three pure steps: convert, screen and fit."""
