@@ -47,7 +47,7 @@ def usage_of(limiter: Limiter, tenant: str, profile: Profile, month: str) -> Mon
     settled = limiter.read(days.item_key(tenant, month))
     by_day = Counter[tuple[str | None, str | None]]()
     for line in days.lines(own, settled, month):
-        by_day[line.day, line.charge.provider if line.charge else None] += line.searches
+        by_day[line.day, line.provider] += line.searches
 
     searches = counters.searches(own, month)
     budget = counters.limits(own, limiter.tenant(tenant, profile.limits).defaults).monthly_budget

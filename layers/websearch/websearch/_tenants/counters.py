@@ -26,7 +26,7 @@ from typing import Literal
 from websearch._contract.names import NAME
 from websearch._settings import Limits
 from websearch._tenants.quota import Standing
-from websearch._tenants.table import Changes, Item, check_format, number, whole_number
+from websearch._tenants.table import Changes, Item, check_format, name_of, number, whole_number
 
 MINUTE_PREFIX = "minute:"
 MONTH_PREFIX = "month:"
@@ -44,7 +44,7 @@ REMOVE: Changes = {"disabled": number(1), "removed": number(1), **dict.fromkeys(
 
 def owner(item: Item) -> str | None:
     """The tenant whose own item this is, or `None` for any other item of the table."""
-    name: str = item["pk"]["S"]
+    name = name_of(item)
     return name if NAME.fullmatch(name) else None
 
 
@@ -57,8 +57,12 @@ def state(item: Item) -> State:
 
 def limits(item: Item, defaults: Limits) -> Limits:
     """The limits in force: the item's own where it has them, and otherwise the defaults."""
-    own = {name: whole_number(item, name) for name in Limits._fields if name in item}
-    return defaults._replace(**own)
+    return defaults._replace(**stored_limits(item))
+
+
+def stored_limits(item: Item) -> dict[str, int]:
+    """The limits that an item sets, by name. A plan's item holds them in the same way."""
+    return {name: whole_number(item, name) for name in Limits._fields if name in item}
 
 
 def limit_changes(limits: Mapping[str, int | None]) -> Changes:

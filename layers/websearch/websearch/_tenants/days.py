@@ -34,6 +34,16 @@ class Line(NamedTuple):
     searches: int
 
     @property
+    def provider(self) -> str | None:
+        """Who answered the searches, if that was recorded."""
+        return self.charge.provider if self.charge else None
+
+    @property
+    def payer(self) -> Payer:
+        """Whose key the searches used. The releases that recorded no payer had no shared keys."""
+        return self.charge.payer if self.charge else "tenant"
+
+    @property
     def cost(self) -> Decimal | None:
         """The estimate in dollars, at the price of the time, if there was one."""
         if not self.charge or self.charge.price is None:

@@ -77,10 +77,9 @@ class KeyStore:
         if found is _Miss.ABSENT:
             secret_id = secret_name(self._prefix, tenant, None, key_name)
             found = self._look_up(secret_id, key_name, send_by, may_be_skipped=False)
-        if found is _Miss.ABSENT and (
-            value := read_key(self._fallback.get(key_name, ""), key_name)
-        ):
-            found = Key(secret_id, value)
+        if found is _Miss.ABSENT:
+            value = read_key(self._fallback.get(key_name, ""), key_name)
+            found = Key(secret_id, value) if value else found
         if isinstance(found, _Miss):
             raise MissingSecret(f"{found.value}. Ask the operator to store one.", cause=found.name)
         return found

@@ -28,7 +28,7 @@ from websearch._background import in_background
 from websearch._contract.attempt import Payer
 from websearch._contract.restrictions import KINDS, LEVELS, UNRESTRICTED, Restrictions
 from websearch._settings import Limits
-from websearch._tenants import table
+from websearch._tenants import counters, table
 from websearch._tenants.cache import Cache
 from websearch._tenants.table import Item, read_item
 
@@ -101,17 +101,12 @@ def plan_key(name: str) -> Item:
 
 def owner(item: Item) -> str | None:
     """The tenant whose profile an item holds, or `None` for any other item of the table."""
-    return _after(KEY_PREFIX, item)
+    return table.name_after(KEY_PREFIX, item)
 
 
 def plan_name(item: Item) -> str | None:
     """The plan that an item holds, or `None` for any other item of the table."""
-    return _after(PLAN_PREFIX, item)
-
-
-def _after(prefix: str, item: Item) -> str | None:
-    key: str = item["pk"]["S"]
-    return key.removeprefix(prefix) if key.startswith(prefix) else None
+    return table.name_after(PLAN_PREFIX, item)
 
 
 def to_item(key: Item, profile: Profile) -> Item:
@@ -144,7 +139,7 @@ def from_item(item: Item) -> Profile:
         providers=_providers(item),
         reading=_typed(item, "reading", "BOOL"),
         plan=_typed(item, "plan", "S"),
-        limits={name: table.whole_number(item, name) for name in Limits._fields if name in item},
+        limits=counters.stored_limits(item),
     )
 
 

@@ -29,6 +29,11 @@ def item_key(provider: str) -> Item:
     return table.item_key(KEY_PREFIX + provider)
 
 
+def provider_of(item: Item) -> str | None:
+    """The provider whose shared key an item counts, or `None` for any other item of the table."""
+    return table.name_after(KEY_PREFIX, item)
+
+
 def as_the_operators(error: SearchError) -> SearchError:
     """The failure of a shared key, in words for a tenant, who has nothing to mend."""
     ours = _reworded(error)

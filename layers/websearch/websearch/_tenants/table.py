@@ -53,6 +53,18 @@ def item_key(name: str) -> Item:
     return {"pk": {"S": name}}
 
 
+def name_of(item: Item) -> str:
+    """The name in an item, or in its key."""
+    name: str = item["pk"]["S"]
+    return name
+
+
+def name_after(prefix: str, item: Item) -> str | None:
+    """The rest of an item's name, or `None` if the name does not start with the prefix."""
+    name = name_of(item)
+    return name.removeprefix(prefix) if name.startswith(prefix) else None
+
+
 def number(value: int) -> dict[str, Any]:
     """A number as DynamoDB's API spells it."""
     return {"N": str(value)}
@@ -68,7 +80,7 @@ def whole_number(item: Item, name: str) -> int:
     """A count or a limit, which is 0 if absent. Anything else raises `UnreadableItem`."""
     text = item[name].get("N", "") if name in item else "0"
     if not text.isdigit():
-        owner = item["pk"]["S"]
+        owner = name_of(item)
         whose = owner.replace("#", " ") if "#" in owner else f"the tenant {owner}"
         raise UnreadableItem(
             f"The stored {name} of {whose} is not a whole number. "

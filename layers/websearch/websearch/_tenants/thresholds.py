@@ -23,9 +23,8 @@ DETAIL_TYPE = "Budget threshold reached"
 PERCENTS = (80, 100)
 PREFIX = "warned:"
 LAPSE_SECONDS = 30
-QUICK_SECONDS = (
-    0.5  # After a slower failure the marker is left to lapse, so that few searches wait.
-)
+# After a failure that is slower than this, the marker is left to lapse, so that few searches wait.
+QUICK_SECONDS = 0.5
 
 _SENT = 0
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
@@ -71,10 +70,9 @@ class Announcer:
 
     def _send(self, events: Any, item: Item, percent: int, budget: int, now: float) -> None:
         month, tenant = counters.month_of(now), counters.owner(item)
-        provider = item["pk"]["S"].removeprefix(shared.KEY_PREFIX)
         detail = {
             "stack": self._stack,
-            **({"tenant": tenant} if tenant else {"shared_key": provider}),
+            **({"tenant": tenant} if tenant else {"shared_key": shared.provider_of(item)}),
             "month": month,
             "percent": percent,
             "searches": counters.searches(item, month),

@@ -149,16 +149,6 @@ def _is_complete(ledger: Ledger) -> bool:
     return all(line.day for line in ledger.lines)
 
 
-def provider_of(line: days.Line) -> str | None:
-    """Who answered a line's searches, if that was recorded."""
-    return line.charge.provider if line.charge else None
-
-
-def payer_of(line: days.Line) -> Payer:
-    """Whose key a line's searches used. The releases that recorded no payer had no shared keys."""
-    return line.charge.payer if line.charge else "tenant"
-
-
 def by_month(ledger: Ledger) -> list[UsageByMonth]:
     """The one row of a tenant's total."""
     total = Total()
@@ -198,5 +188,5 @@ def _grouped(
 ) -> list[tuple[_Group, Total]]:
     totals = defaultdict[_Group, Total](Total)
     for line in lines:
-        totals[day_of(line), provider_of(line), payer_of(line)].add(line)
+        totals[day_of(line), line.provider, line.payer].add(line)
     return sorted(totals.items(), key=lambda entry: [part or "" for part in entry[0]])

@@ -23,7 +23,7 @@ class Spending:
     def add(self, line: days.Line) -> None:
         """Count one more line."""
         self.total.add(line)
-        if _bill.payer_of(line) == "operator":
+        if line.payer == "operator":
             self.shared.add(line)
 
 
@@ -64,7 +64,7 @@ class Overview:
         """Count one more tenant."""
         spending = Spending()
         for line in ledger.lines:
-            for each in (spending, self.whole, self.by_provider[_bill.provider_of(line)]):
+            for each in (spending, self.whole, self.by_provider[line.provider]):
                 each.add(line)
             if line.day and line.charge:
                 self.by_day[line.day].add(line)
