@@ -17,6 +17,7 @@ from websearch._settings import Limits
 from websearch._tenants import counters, days, table
 from websearch._tenants.limiter import Limiter
 from websearch._tenants.reservation import Reservation
+from websearch.providers.brave import Brave
 
 DAY = 86400
 BRAVE = Charge("brave", "tenant", "search", Decimal(5))
@@ -141,6 +142,20 @@ def test_a_new_price_does_not_change_the_past(start, dynamodb):
     month = next(name for name in own if name.startswith("month:")).removeprefix("month:")
     costs = {line.cost for line in days.lines(own, {}, month)}
     assert costs == {Decimal("0.005"), Decimal("0.0065"), 0}
+
+
+class Capitalized(Brave):
+    name = "OurEngine"
+
+    def __init__(self, settings):
+        self.endpoint = settings.brave_url
+
+
+def test_a_price_holds_for_a_provider_with_capitals_in_its_name(start, dynamodb):
+    search = start(limits_table="limits", provider=f"{__name__}:Capitalized", prices="OurEngine=2")
+    assert search(EVENT)["ok"]
+    (counter,) = (name for name in Books(dynamodb).own() if name.startswith("day:"))
+    assert counter.endswith(":2:OurEngine")
 
 
 @pytest.mark.parametrize("prices", ["brave", "brave=-1", "brave=1e3", "brave=6,5", "brvae=5"])

@@ -161,7 +161,7 @@ class Sources:
         if has_rivals:  # A provider may have an option, and yet refuse this value of it.
             suited.prepare(provider, rehearsal_keys(provider))
         price = suited.list_price(provider, upstream.traits)
-        price = self._settings.prices.get((provider.name, operation.name), price)
+        price = self._settings.prices.get((provider.name.lower(), operation.name), price)
         charge = Charge(provider.name, entry.payer, operation.name, price)
         return Source(entry, upstream, suited, charge)
 
