@@ -104,6 +104,14 @@ def test_a_removed_key_comes_back_with_new_limits_and_its_counts(sharing, search
     assert [search(), search()] == ["ok", "quota_exceeded"]
 
 
+def test_the_doctor_does_not_miss_the_secret_of_a_removed_key(deploy, aws):
+    admin = deploy(outputs={"ApiUrl": aws.url})
+    admin.set_shared_key("brave", KEY, **LIMITS)
+    admin.remove_shared_key("brave")
+    check = next(check for check in admin.doctor().run() if check.name == "shared keys")
+    assert (check.status, check.detail) == ("ok", "Stored, with limits: none.")
+
+
 def test_an_interrupted_removal_can_be_run_again(sharing, aws, secrets):
     aws.next_replies("DeleteSecret", error("AccessDeniedException"))
     with pytest.raises(ClientError):

@@ -12,6 +12,7 @@ from websearch._contract.errors import InvalidRequest, MissingSecret
 from websearch._tenants import shared, tokens
 from websearch.admin._deployment import NOT_FOUND, ignoring
 from websearch.admin._doctor.steps import Problem, Step, Subject, described
+from websearch.admin._edits import is_shared_key
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
@@ -89,7 +90,8 @@ def _keys(subject: Subject) -> str:
 
 
 def _shared_keys(subject: Subject) -> str:
-    providers = [name for name in subject.catalog.names if subject.table.get(shared.item_key(name))]
+    items = {name: subject.table.get(shared.item_key(name)) for name in subject.catalog.names}
+    providers = [name for name, item in items.items() if is_shared_key(item)]
     for provider in providers:
         if subject.missing_key(shared.OWNER, provider):
             raise Problem(
