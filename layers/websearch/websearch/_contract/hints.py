@@ -1,7 +1,7 @@
-"""Says what a caller most likely meant by a name that we do not know."""
+"""Names in messages: how one is quoted, and what a caller most likely meant by an unknown one."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from websearch._contract.errors import InvalidRequest
 
@@ -32,6 +32,12 @@ _OTHER_NAMES = {
 def printable(name: str) -> str:
     """A caller's name for something, made short and harmless enough to quote."""
     return re.sub(r"[^A-Za-z0-9_.\[\] -]", "?", name[:40])
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Names for a sentence, with only the first few of a long list."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def near_miss(typed: str, names: Iterable[str], cutoff: float = 0.8) -> str | None:

@@ -1,10 +1,11 @@
 """The one rule that narrows a request: for a tenant's restrictions, and for a tool's pins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self, TypeVar, get_args
 
 from websearch._contract import hosts, values
 from websearch._contract.errors import InvalidRequest
+from websearch._contract.hints import first_few
 from websearch._contract.request import Kind, Request, SafeSearch
 
 MAX_ALLOWED_DOMAINS = 100  # Domain filters are sent in the provider's URL.
@@ -120,13 +121,12 @@ class Restrictions:
 
 
 UNRESTRICTED = Restrictions()
+RESTRICTION_NAMES = tuple(field.name for field in fields(Restrictions))
 
 
 def listed(domains: tuple[str, ...]) -> str:
     """Domains for a sentence, with only the first few of a long list."""
-    shown = ", ".join(map(hosts.as_written, domains[:_DOMAINS_IN_A_MESSAGE]))
-    others = len(domains) - _DOMAINS_IN_A_MESSAGE
-    return f"{shown} and {others} more" if others > 0 else shown
+    return first_few(list(map(hosts.as_written, domains)), _DOMAINS_IN_A_MESSAGE)
 
 
 def _in_common(some: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:

@@ -26,7 +26,13 @@ from typing import Any, NamedTuple
 
 from websearch._background import in_background
 from websearch._contract.attempt import Payer
-from websearch._contract.restrictions import KINDS, LEVELS, UNRESTRICTED, Restrictions
+from websearch._contract.restrictions import (
+    KINDS,
+    LEVELS,
+    RESTRICTION_NAMES,
+    UNRESTRICTED,
+    Restrictions,
+)
 from websearch._settings import Limits
 from websearch._tenants import counters, table
 from websearch._tenants.cache import Cache
@@ -39,7 +45,7 @@ CACHE_SECONDS = 60
 REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
 _LISTS = ("include_domains", "exclude_domains", "kinds")
-ATTRIBUTES = ("format", "safesearch", *_LISTS, "providers", "reading", "plan", *Limits._fields)
+ATTRIBUTES = ("format", *RESTRICTION_NAMES, "providers", "reading", "plan", *Limits._fields)
 # A name has no colon, so that no stored list can pass for `module:name` and load code.
 _ENTRY = re.compile(r"(?P<provider>[^\s,:]+)(?P<shared>:shared)?")
 

@@ -19,7 +19,7 @@ from websearch._tenants import table
 from websearch._tenants.table import Item, read_item
 
 KEY_PREFIX = "tokens#"
-ATTRIBUTE_PREFIX = "token:"
+_ATTRIBUTE_PREFIX = "token:"
 READ_SECONDS = 5
 
 
@@ -60,6 +60,11 @@ def item_key(tenant: str) -> Item:
     return table.item_key(KEY_PREFIX + tenant)
 
 
+def attribute_name(token_id: str) -> str:
+    """The name of the attribute that holds the token with this id."""
+    return _ATTRIBUTE_PREFIX + token_id
+
+
 def to_attribute(token: str, label: str, created: int, expires: int | None) -> dict[str, Any]:
     """The value to store under `token:<id>`. Both times are Unix seconds."""
     stored = {"hash": {"S": _hash(token)}, "label": {"S": label}, "created": table.number(created)}
@@ -72,9 +77,9 @@ def from_item(item: Item) -> dict[str, StoredToken]:
     """Each token in a tenant's item of tokens, by its id."""
     table.check_format(item)
     return {
-        name.removeprefix(ATTRIBUTE_PREFIX): _from_attribute(value["M"])
+        name.removeprefix(_ATTRIBUTE_PREFIX): _from_attribute(value["M"])
         for name, value in item.items()
-        if name.startswith(ATTRIBUTE_PREFIX)
+        if name.startswith(_ATTRIBUTE_PREFIX)
     }
 
 

@@ -228,21 +228,23 @@ class Admin:
         )
         self._prepare_change(tenant, new)
         item = self._table.update(table.item_key(tenant), counters.limit_changes(limits))
-        return self._status(tenant, item)
+        return self._standings.status(tenant, item)
 
     def disable(self, tenant: str, *, new: bool = False) -> Status:
         """Refuse the tenant's searches, from the next one on. A removed tenant stays removed."""
         self._prepare_change(tenant, new)
         key = table.item_key(tenant)
         item = self._table.update_if(counters.IS_NOT_REMOVED, key, counters.DISABLE)
-        return self._status(tenant, item or self._table.get(key))
+        return self._standings.status(tenant, item or self._table.get(key))
 
     def enable(self, tenant: str, *, new: bool = False) -> Status:
         """Serve the tenant's searches again, even if it was removed. Nothing else undoes that."""
         item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
         if counters.state(item) != "removed":  # Any stack must be able to take a tenant back.
             self._require_limits()
-        return self._status(tenant, self._table.update(table.item_key(tenant), counters.ENABLE))
+        return self._standings.status(
+            tenant, self._table.update(table.item_key(tenant), counters.ENABLE)
+        )
 
     def restrict(
         self,
@@ -389,7 +391,7 @@ class Admin:
 
     def status(self, tenant: str) -> Status:
         """The tenant's state and limits, and how much of them is used."""
-        return self._status(tenant, self._roster.look_up(tenant))
+        return self._standings.status(tenant, self._roster.look_up(tenant))
 
     def show(self, tenant: str) -> Details:
         """All that is known of a tenant, with where each setting comes from."""
@@ -466,7 +468,7 @@ class Admin:
         """Make a bearer token that searches as this tenant. Without `days` it never expires."""
         label = "" if label is None else _inputs.label(label)
         days = None if days is None else _inputs.days(days)
-        if self._deployment.parameters["ApiTokens"] == "false":
+        if not self._deployment.takes_tokens:
             raise AdminError(
                 f"The stack {self._deployment.name} takes no tokens. Deploy it with ApiTokens=true."
             )
@@ -501,7 +503,7 @@ class Admin:
         }
         if changes:
             self._require_limits()
-        return self._status(tenant, self._roster.create(tenant, changes))
+        return self._standings.status(tenant, self._roster.create(tenant, changes))
 
     def import_csv(
         self,
@@ -606,9 +608,6 @@ class Admin:
     def _key_names_with(self, name: str | None) -> list[str]:
         known = self._deployment.known_key_names
         return known if name is None else [*known, _inputs.name("name", name)]
-
-    def _status(self, tenant: str, item: Item) -> Status:
-        return self._standings.status(tenant, item)
 
     def _change(self, tenant: str, changes: Changes, new: bool) -> None:
         """Change a tenant's profile. A new tenant gets its own item only once that has worked."""

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from websearch._contract.attempt import Payer
-from websearch._tenants import counters, days
+from websearch._tenants import counters, days, table
 from websearch._tenants.table import Item
 from websearch.admin import _items
 from websearch.admin._records import BATCH_SIZE, Table
@@ -134,7 +134,7 @@ def of_tenants(store: Table, items: Iterable[Item], month: str) -> Iterator[Ledg
             [key for key, ledger in zip(keys, batch, strict=True) if not _is_complete(ledger)]
         )
         for key, ledger in zip(keys, batch, strict=True):
-            settled = found.get(key["pk"]["S"])
+            settled = found.get(table.name_of(key))
             yield _ledger(ledger.usage.tenant, ledger.item, settled, month) if settled else ledger
 
 

@@ -131,6 +131,16 @@ class Deployment:
         """Whether searches obey the table, and are counted in it."""
         return self.parameters.get("TenantLimits") != "false"
 
+    @property
+    def takes_tokens(self) -> bool:
+        """Whether the API has the routes for the stack's own tokens."""
+        return self.parameters["ApiTokens"] != "false"
+
+    @property
+    def is_enabled(self) -> bool:
+        """Whether search is switched on."""
+        return self.parameters.get("Enabled") != "false"
+
     @cached_property
     def default_limits(self) -> Limits:
         """The limits of every tenant that has none of its own."""

@@ -35,7 +35,7 @@ def read(item: Item) -> Profile:
     except table.UnknownFormat:
         raise later_format(item) from None
     except table.UnreadableItem as error:
-        whose = item["pk"]["S"].removeprefix(profiles.KEY_PREFIX).replace("#", " ")
+        whose = table.name_of(item).removeprefix(profiles.KEY_PREFIX).replace("#", " ")
         raise AdminError(
             f"A stored setting of {whose} cannot be read ({error.cause}), so searches fail. "
             "Set it again. For restrictions, give --clear and every one that should hold."
@@ -111,11 +111,12 @@ def owner(item: Item) -> str | None:
 
 def scanned(catalog: Catalog, scan: Iterable[Item]) -> tuple[View, Collection[Item]]:
     """A view that needs no more reads, and its items. Those of tokens and of days are left out."""
-    others = (profiles.PLAN_PREFIX, shared.KEY_PREFIX)
     items = {
-        item["pk"]["S"]: item for item in scan if owner(item) or item["pk"]["S"].startswith(others)
+        table.name_of(item): item
+        for item in scan
+        if owner(item) or profiles.plan_name(item) or shared.provider_of(item)
     }
-    return View(catalog, lambda key: items.get(key["pk"]["S"], {})), items.values()
+    return View(catalog, lambda key: items.get(table.name_of(key), {})), items.values()
 
 
 class Editor:

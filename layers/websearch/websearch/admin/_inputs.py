@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
+from websearch._contract.hints import first_few
 from websearch._contract.names import NAME, NAME_RULE
-from websearch._contract.restrictions import Restrictions
+from websearch._contract.restrictions import RESTRICTION_NAMES, Restrictions
 from websearch._contract.text import plain
 from websearch._contract.usage import checked_month
 from websearch._tenants import counters, profiles
@@ -18,7 +19,6 @@ from websearch.admin._types import AdminError
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
 MAX_DAYS = 36500
-RESTRICTION_NAMES = ("safesearch", "include_domains", "exclude_domains", "kinds")
 NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
 _NAMES_IN_A_MESSAGE = 5
 
@@ -138,9 +138,7 @@ def setting(profile: Profile, *names: str) -> Changes:
 
 def some_of(names: Collection[str]) -> str:
     """Stored names for a sentence, with only the first few of many."""
-    shown = ", ".join(sorted(names)[:_NAMES_IN_A_MESSAGE])
-    others = len(names) - _NAMES_IN_A_MESSAGE
-    return f"{shown} and {others} more" if others > 0 else shown
+    return first_few(sorted(names), _NAMES_IN_A_MESSAGE)
 
 
 def _empty(what: str) -> AdminError:

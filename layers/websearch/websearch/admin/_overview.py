@@ -92,15 +92,14 @@ def of_all(store: Table, standings: Standings, month: str) -> Overview:
     for ledger in _bill.of_tenants(store, store.scan(without="#"), month):
         overview.add(ledger, status_of(ledger.usage.tenant, ledger.item))
     for item in settings:
-        if item["pk"]["S"].startswith(shared.KEY_PREFIX):
-            key = _shared_key(item, month)
+        if provider := shared.provider_of(item):
+            key = _shared_key(provider, item, month)
             if key.searches or key.state != "removed":
                 overview.shared_keys.append(key)
     return overview
 
 
-def _shared_key(item: Item, month: str) -> Allowance:
-    provider = item["pk"]["S"].removeprefix(shared.KEY_PREFIX)
+def _shared_key(provider: str, item: Item, month: str) -> Allowance:
     usage = _items.usage(provider, item, month)
     budget = _items.shared_key(provider, item).limits["monthly_budget"]
     return Allowance(provider, usage.state, usage.searches, budget)

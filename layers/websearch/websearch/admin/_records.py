@@ -35,7 +35,7 @@ class Table:
         while keys:
             request = {self._name: {"Keys": keys, "ConsistentRead": True}}
             reply = self._aws.call("batch_get_item", RequestItems=request)
-            found |= {item["pk"]["S"]: item for item in reply["Responses"].get(self._name, ())}
+            found |= {table.name_of(item): item for item in reply["Responses"].get(self._name, ())}
             # A throttled call reads only some. One that can read none fails, so this loop ends.
             if keys := reply.get("UnprocessedKeys", {}).get(self._name, {}).get("Keys", ()):
                 time.sleep(pause)
@@ -152,6 +152,6 @@ def was_removed(tenant: str) -> AdminError:
 def later_format(item: Item) -> AdminError:
     """The refusal to read or change an item that a later release wrote."""
     return AdminError(
-        f"The table's item {item['pk']['S']} is in a format that this release does not know. "
+        f"The table's item {table.name_of(item)} is in a format that this release does not know. "
         "Upgrade websearch."
     )

@@ -99,6 +99,10 @@ class Keys:
         described = self._describe(where)
         return described is not None and "DeletedDate" not in described
 
+    def has_all(self, owner: str, key_names: Collection[str]) -> bool:
+        """Whether a tenant, or the owner of shared keys, has a current key of each name."""
+        return all(self.is_current(KeyLocation(owner, None, name)) for name in key_names)
+
     def listed(self, tenant: str | None = None, *, deleted: bool = False) -> Iterator[KeyLocation]:
         """The keys of one tenant, or of all. A new key can take five minutes to be listed."""
         return filter(None, map(_location, self._secret_ids(tenant, deleted=deleted)))

@@ -108,8 +108,7 @@ class Standings:
         if not _edits.is_shared_key(view.get(shared.item_key(provider))):
             return False
         with ignoring(DENIED):  # A sign-up role cannot see the secret, and trusts the item.
-            names = self._catalog.key_names(provider)
-            return all(self._keys.is_current(KeyLocation(shared.OWNER, None, n)) for n in names)
+            return self._keys.has_all(shared.OWNER, self._catalog.key_names(provider))
         return True
 
     def _tenant(

@@ -18,7 +18,7 @@ def create(store: Table, tenant: str, label: str, days: int | None) -> NewToken:
     if len(listed(store, tenant)) >= MAX_TOKENS:
         raise AdminError(f"{tenant} has {MAX_TOKENS} tokens, expired ones included. Revoke some.")
     token, now = tokens.new_token(tenant), int(time.time())
-    name = tokens.ATTRIBUTE_PREFIX + tokens.token_id(token)
+    name = tokens.attribute_name(tokens.token_id(token))
     stored = tokens.to_attribute(token, label, now, now + days * _DAY_SECONDS if days else None)
     store.update(tokens.item_key(tenant), {name: stored})
 
@@ -40,7 +40,7 @@ def revoke(store: Table, tenant: str, token_id: str) -> None:
     if token_id not in [token.id for token in listed(store, tenant)]:
         # The id is not repeated, because someone may have given the token itself.
         raise AdminError(f"{tenant} has no token with that id. `token list` shows the ids.")
-    store.update(tokens.item_key(tenant), {tokens.ATTRIBUTE_PREFIX + token_id: None})
+    store.update(tokens.item_key(tenant), {tokens.attribute_name(token_id): None})
 
 
 def revoke_all(store: Table, tenant: str) -> int:

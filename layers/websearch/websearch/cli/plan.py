@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._settings import Limits
 from websearch._tenants.profiles import CACHE_SECONDS
 from websearch.admin import Admin, Plan
@@ -9,7 +10,7 @@ from websearch.cli import output
 from websearch.cli.registry import Commands, add_providers, name
 from websearch.cli.tenant import display, permissions
 
-_COLUMNS = ("plan", "tenants", *Limits._fields, "providers", "reading", *display.RESTRICTIONS)
+_COLUMNS = ("plan", "tenants", *Limits._fields, "providers", "reading", *RESTRICTION_NAMES)
 
 
 def add_commands(commands: Commands) -> None:

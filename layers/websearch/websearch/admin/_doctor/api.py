@@ -73,7 +73,7 @@ class _Api:
         else:
             advice = "Your own credentials need execute-api:Invoke on this API."
             yield _Door("signature", f"/tenants/{nobody}", own, self._signed, lambda _: {}, advice)
-        if parameters["ApiTokens"] == "true":
+        if self._subject.deployment.takes_tokens:
             bad = partial(_carrying, tokens.new_token(nobody))
             yield _Door("token", "/token", tuple(routes.PROTOCOLS), self._with_token, bad, REPAIR)
 
@@ -145,7 +145,7 @@ class _Api:
         token, key = tokens.new_token(subject.nobody), tokens.item_key(subject.nobody)
         stored = tokens.to_attribute(token, "doctor", now, now + TOKEN_SECONDS)
         try:
-            subject.table.update(key, {tokens.ATTRIBUTE_PREFIX + tokens.token_id(token): stored})
+            subject.table.update(key, {tokens.attribute_name(tokens.token_id(token)): stored})
         except KeyboardInterrupt:  # The write may have arrived.
             subject.table.delete(key)
             raise

@@ -28,7 +28,7 @@ def steps(subject: Subject) -> Iterator[Step]:
         "search function": _search_function,
         "API function": _api_function,
     }
-    if subject.deployment.parameters["ApiTokens"] == "true":
+    if subject.deployment.takes_tokens:
         checks["authorizer function"] = _authorizer_function
     return (Step(name, partial(check, subject)) for name, check in checks.items())
 
@@ -42,7 +42,7 @@ def _stack(subject: Subject) -> str:
             f"It is {status}, so the last change did not take effect.",
             "Find the first failure among the stack's events, mend it, and deploy again.",
         )
-    if subject.deployment.parameters.get("Enabled") == "false":
+    if not subject.deployment.is_enabled:
         raise Problem("Search is switched off for every tenant.", "Deploy with Enabled=true.")
     return f"It is {status}."
 

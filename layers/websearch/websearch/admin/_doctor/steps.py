@@ -14,7 +14,7 @@ from websearch.admin._records import Table
 from websearch.admin._roster import Roster
 from websearch.admin._secrets import Keys
 from websearch.admin._standings import Standings
-from websearch.admin._types import AdminError, KeyLocation
+from websearch.admin._types import AdminError
 
 READ_THE_LOG = "Read the stack's LogGroup, where the line with that request_id gives the cause."
 REPAIR = "Undo the change that was made outside CloudFormation, which a deploy does not notice."
@@ -76,12 +76,11 @@ class Subject:
 
     def missing_key(self, owner: str, provider: str) -> bool:
         """Whether a tenant, or the owner of shared keys, lacks a provider's key."""
-        names = self.catalog.key_names(provider)
-        return not all(self.keys.is_current(KeyLocation(owner, None, name)) for name in names)
+        return not self.keys.has_all(owner, self.catalog.key_names(provider))
 
     def require_enabled(self) -> None:
         """Skip a check that would only find once more that search is switched off."""
-        if self.deployment.parameters.get("Enabled") == "false":
+        if not self.deployment.is_enabled:
             raise Skip("Search is switched off.")
 
 

@@ -12,7 +12,6 @@ from websearch.admin import Admin, Details, Origin, Restrictions, Status, Tenant
 from websearch.cli import common, output
 from websearch.cli.registry import Commands, name
 
-RESTRICTIONS = ("safesearch", "include_domains", "exclude_domains", "kinds")
 TOKEN_COLUMNS = ("id", "created", "expires", "label")
 
 _STANDING = ("tenant", "month", "searches", "state")
