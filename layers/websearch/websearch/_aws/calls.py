@@ -49,6 +49,11 @@ def error_code(error: BaseException) -> str:
     return type(error).__name__
 
 
+def is_from_botocore(error: BaseException) -> bool:
+    """Whether botocore raised an error. Catching its classes would load it."""
+    return type(error).__module__.startswith("botocore")
+
+
 def is_untrusted(error: BaseException) -> bool:
     """Whether AWS's certificate failed its check, on our own connection or on one of botocore's."""
     if isinstance(error, ConnectionFailed):
@@ -130,7 +135,7 @@ def careful_client(create: Callable[..., Any], *, attempts: int, seconds: float)
     return made
 
 
-def json_object(body: bytes) -> dict[str, Any] | None:
+def json_object(body: bytes | str) -> dict[str, Any] | None:
     """What a reply's body says, or `None` if it is not a whole JSON object."""
     try:
         value = json.loads(body)

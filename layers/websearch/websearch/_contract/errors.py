@@ -91,6 +91,12 @@ def logged_cause(error: SearchError, fields: Collection[str]) -> str | None:
     return wording.without_values(error.message, literals, fields)
 
 
+def described(error: SearchError) -> str:
+    """A failure in one line for an operator, with the id that finds its log line."""
+    request_id = f" (request_id {error.request_id})" if error.request_id else ""
+    return f"{error.code.removeprefix(CODE_PREFIX)}: {error.message}{request_id}"
+
+
 def bounded_wait(seconds: object) -> int | None:
     """A wait in whole seconds, from 1 to a day, or `None` for anything that is not a number."""
     if not isinstance(seconds, int | float):

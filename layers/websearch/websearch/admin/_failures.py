@@ -1,12 +1,12 @@
 """Reads one tenant's failures from the functions' log."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from websearch._aws.calls import json_object
 from websearch._contract.text import plain
 from websearch.admin._deployment import AwsService, Deployment
 from websearch.admin._types import AdminError
@@ -73,7 +73,7 @@ def _failed_lines(
     while True:
         page = logs.call("filter_log_events", **request)
         for event in page["events"]:
-            line = _parsed(event["message"])
+            line = json_object(event["message"]) or {}  # Lambda's own lines may be plain text.
             # The filter only saves traffic. What is shown as this tenant's is decided here.
             named = line.get("tenant") or line.get("claimed_tenant")
             if named == tenant and line.get("outcome", "ok") != "ok":
@@ -81,15 +81,6 @@ def _failed_lines(
         if not page.get("nextToken"):
             return
         request["nextToken"] = page["nextToken"]
-
-
-def _parsed(text: str) -> dict[str, Any]:
-    """The fields of one of our lines. Lambda's own lines have none."""
-    try:
-        line = json.loads(text)
-    except ValueError:
-        return {}
-    return line if isinstance(line, dict) else {}
 
 
 def _outcome_and_cause(line: dict[str, Any]) -> tuple[str, str | None]:

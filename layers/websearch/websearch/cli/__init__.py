@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import websearch
-from websearch._aws.calls import UNTRUSTED, error_code, is_untrusted
-from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
+from websearch._aws.calls import UNTRUSTED, error_code, is_from_botocore, is_untrusted
+from websearch._contract.errors import SearchError, SettingsError, described
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
@@ -94,13 +94,10 @@ def _about_unexpected(words: list[str], arguments: Namespace) -> str:
 def _one_line(error: Exception) -> str | None:
     """What to tell the user about an error, or `None` if it is a bug."""
     if isinstance(error, SearchError):
-        request_id = f" (request_id {error.request_id})" if error.request_id else ""
-        advice = getattr(error, "__notes__", [])
-        code = error.code.removeprefix(CODE_PREFIX)
-        return plain(" ".join([f"{code}: {error.message}{request_id}", *advice]))
+        return plain(" ".join([described(error), *getattr(error, "__notes__", [])]))
     if isinstance(error, CommandError | AdminError | SettingsError):
         return str(error)
-    if not type(error).__module__.startswith("botocore"):
+    if not is_from_botocore(error):
         return None
     if is_untrusted(error):
         return UNTRUSTED

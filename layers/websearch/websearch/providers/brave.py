@@ -24,7 +24,7 @@ from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outboun
 from websearch.providers.replies import (
     by_status,
     dig,
-    error_body,
+    fields_of,
     json_object,
     objects,
     retry_after,
@@ -280,7 +280,7 @@ class _RefusedHeader(InvalidRequest):
 
 def _classify(request: Request, response: Response) -> SearchError:
     """Decide by Brave's error code before the status: a wrong key is 422, a spent quota 429."""
-    error = error_body(response).get("error")
+    error = fields_of(response).get("error")
     match dig(error, "code"):
         case "SUBSCRIPTION_TOKEN_INVALID":
             return ProviderAuth()

@@ -23,7 +23,7 @@ from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page,
 from websearch.providers.replies import (
     by_usual_status,
     dig,
-    error_body,
+    fields_of,
     json_object,
     objects,
     results_of,
@@ -108,7 +108,7 @@ class Exa(BuiltIn):
 
     def classify_page(self, response: Response) -> SearchError:
         """Return our error for one of Exa's."""
-        return _page_error(error_body(response).get("tag")) or _error(response)
+        return _page_error(fields_of(response).get("tag")) or _error(response)
 
 
 def _page_error(tag: object) -> PageUnavailable | None:
@@ -118,7 +118,7 @@ def _page_error(tag: object) -> PageUnavailable | None:
 
 def _error(response: Response) -> SearchError:
     """Decide by Exa's tag before the status: a 402 may mean no key, and a 403 a good one."""
-    match error_body(response).get("tag"):
+    match fields_of(response).get("tag"):
         case "X402_PAYMENT_REQUIRED":
             return ProviderAuth()
         case "PROHIBITED_CONTENT":

@@ -16,7 +16,7 @@ from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, 
 from websearch.providers.replies import (
     by_usual_status,
     dig,
-    error_body,
+    fields_of,
     json_object,
     results_of,
 )
@@ -62,7 +62,7 @@ class Perplexity(BuiltIn):
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Decide by the error's type before the status: an account with no credit gets a 401."""
-        error = error_body(response).get("error")
+        error = fields_of(response).get("error")
         if "insufficient_quota" in (dig(error, "type"), dig(error, "code")):
             return QuotaExceeded()
         return by_usual_status(response)

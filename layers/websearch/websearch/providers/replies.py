@@ -57,8 +57,8 @@ def results_of(reply: dict[str, Any]) -> list[dict[str, Any]]:
     return objects(reply["results"])
 
 
-def error_body(response: Response) -> dict[str, Any]:
-    """A failure's JSON object, or an empty one if a proxy or an outage sent something else."""
+def fields_of(response: Response) -> dict[str, Any]:
+    """A reply's JSON object, or an empty one if a proxy or an outage sent something else."""
     try:
         return json_object(response.body)
     except InvalidResponse:

@@ -19,7 +19,7 @@ from websearch._contract.request import MAX_DOMAINS, Request
 from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
-from websearch.providers.replies import by_status, error_body, json_object, objects
+from websearch.providers.replies import by_status, fields_of, json_object, objects
 
 KEY = "SERPER_API_KEY"
 PAGE_SIZE = 10  # It sends no more, and how it counts shorter pages is not known.
@@ -69,7 +69,7 @@ class Serper(BuiltIn):
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of Serper's. Only its words tell one 400 from another."""
-        message = str(error_body(response).get("message")).lower()
+        message = str(fields_of(response).get("message")).lower()
         match response.status:
             case 400 if "not enough credits" in message:
                 return QuotaExceeded()

@@ -18,7 +18,7 @@ from websearch._inbound import routes
 from websearch._net.endpoint import Endpoint
 from websearch._tenants import tokens
 from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Subject
-from websearch.providers.replies import dig, error_body
+from websearch.providers.replies import dig, fields_of
 
 WAIT_SECONDS = 30  # the gateway's own limit
 TOKEN_SECONDS = 900  # If the doctor is killed, its token expires by itself.
@@ -83,12 +83,12 @@ class _Api:
 
     def check_mcp(self, door: _Door) -> str:
         reply = self._enter(door, Outgoing("POST", f"/{_MCP}", _LIST_TOOLS))
-        if not dig(error_body(reply), "result", "tools"):
+        if not dig(fields_of(reply), "result", "tools"):
             raise Problem("It lists no tool.", "Read the end of the stack's LogGroup.")
         return f"It lists its tools for a good {door.credential}, and refuses a bad one."
 
     def check_sign_in(self) -> str:
-        document = error_body(self._send(Outgoing("GET", _SIGN_IN), "", {}))
+        document = fields_of(self._send(Outgoing("GET", _SIGN_IN), "", {}))
         issuer = self._subject.deployment.parameters["JwtIssuer"]
         if document.get("authorization_servers") != [issuer]:
             raise Problem("No public document names JwtIssuer.", REPAIR)

@@ -8,10 +8,10 @@ from typing import Any
 import websearch
 from websearch._aws.calls import error_code
 from websearch._contract.answer import Failure
-from websearch._contract.errors import InvalidRequest, MissingSecret
+from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._tenants import shared, tokens
 from websearch.admin._deployment import NOT_FOUND, ignoring
-from websearch.admin._doctor.steps import Problem, Step, Subject, described
+from websearch.admin._doctor.steps import Problem, Step, Subject
 from websearch.admin._edits import is_shared_key
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")

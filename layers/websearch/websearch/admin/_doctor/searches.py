@@ -12,11 +12,12 @@ from websearch._contract.errors import (
     ProviderAuth,
     QuotaExceeded,
     RateLimited,
+    described,
 )
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._tenants import counters, shared, table
 from websearch._tenants.profiles import Entry, Profile
-from websearch.admin._doctor.steps import Problem, Skip, Step, Subject, described, failing
+from websearch.admin._doctor.steps import Problem, Skip, Step, Subject, failing
 from websearch.admin._doctor.trials import TRIALS, Trial
 
 LONGEST_PAUSE = 5  # Some keys allow one search a second.

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from websearch._aws.calls import error_code
-from websearch._contract.errors import CODE_PREFIX, SearchError, SettingsError
+from websearch._aws.calls import error_code, is_from_botocore
+from websearch._contract.errors import SearchError, SettingsError, described
 from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import DENIED, AwsService, Deployment
 from websearch.admin._records import Table
@@ -103,12 +103,6 @@ class Step(NamedTuple):
             return Check(self.name, "failed", str(problem), problem.advice)
 
 
-def described(error: SearchError) -> str:
-    """A failed call, with the id that finds its log line."""
-    request_id = f" (request_id {error.request_id})" if error.request_id else ""
-    return f"{error.code.removeprefix(CODE_PREFIX)}: {error.message}{request_id}"
-
-
 def failing(name: str, error: Exception) -> Step:
     """The step that reports why some checks cannot even be planned."""
 
@@ -126,7 +120,7 @@ def _as_problem(error: Exception) -> Problem | None:
         return Problem(described(error), READ_THE_LOG if error.request_id else _THEN_AGAIN)
     if isinstance(error, AdminError | SettingsError):
         return Problem(str(error), _THEN_AGAIN)
-    if not type(error).__module__.startswith("botocore"):
+    if not is_from_botocore(error):
         return None
     code, call = error_code(error), getattr(error, "operation_name", "A call to AWS")
     if code.startswith(DENIED):

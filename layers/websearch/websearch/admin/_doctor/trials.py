@@ -10,10 +10,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from websearch._contract.answer import Answer
-from websearch._contract.errors import InvalidRequest
+from websearch._contract.errors import InvalidRequest, described
 from websearch._contract.hosts import host_of
 from websearch._contract.request import MAX_QUERY_CHARS
-from websearch.admin._doctor.steps import Problem, Skip, described
+from websearch.admin._doctor.steps import Problem, Skip
 
 Search = Callable[..., Answer]
 
