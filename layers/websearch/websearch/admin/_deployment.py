@@ -66,6 +66,16 @@ class AwsService:
         with muted(loggers_of("botocore", "urllib3")):
             return dict(send(**arguments))
 
+    def pages(self, method: str, **arguments: Any) -> Iterator[dict[str, Any]]:
+        """Each page of a method's answer. The log is muted only while one is being fetched."""
+        pages = iter(self.client.get_paginator(method).paginate(**arguments))
+        while True:
+            with muted(loggers_of("botocore", "urllib3")):
+                page = next(pages, None)
+            if page is None:
+                return
+            yield page
+
     def _connect(self) -> Any:
         client = calls.client(self._name, self._session, attempts=3, seconds=10)
         client.meta.events.register("before-send", _check_not_stopped)

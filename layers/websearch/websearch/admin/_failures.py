@@ -70,17 +70,13 @@ def _failed_lines(
         "startTime": int(start * 1000),
         "filterPattern": f'{{ ({is_the_tenants}) && $.outcome != "ok" }}',
     }
-    while True:
-        page = logs.call("filter_log_events", **request)
+    for page in logs.pages("filter_log_events", **request):
         for event in page["events"]:
             line = json_object(event["message"]) or {}  # Lambda's own lines may be plain text.
             # The filter only saves traffic. What is shown as this tenant's is decided here.
             named = line.get("tenant") or line.get("claimed_tenant")
             if named == tenant and line.get("outcome", "ok") != "ok":
                 yield datetime.fromtimestamp(event["timestamp"] // 1000, UTC), line
-        if not page.get("nextToken"):
-            return
-        request["nextToken"] = page["nextToken"]
 
 
 def _outcome_and_cause(line: dict[str, Any]) -> tuple[str, str | None]:

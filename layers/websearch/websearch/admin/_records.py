@@ -55,12 +55,8 @@ class Table:
             aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
             request["ProjectionExpression"] = ", ".join(aliases)
             request["ExpressionAttributeNames"] = aliases
-        while True:
-            page = self._call("scan", **request)
+        for page in self._aws.pages("scan", TableName=self._name, **request):
             yield from page["Items"]
-            if "LastEvaluatedKey" not in page:
-                return
-            request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
     def update(self, key: Item, changes: Changes) -> Item:
         """Change an item, creating it if need be, and return it."""
