@@ -16,7 +16,7 @@ from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
 from websearch.cli import doctor, own_usage, plan, search, sharing, stack, stdio, tenant
-from websearch.cli.common import CommandError
+from websearch.cli.common import CommandError, option_for
 from websearch.cli.registry import Commands
 
 # What a parsed command holds besides the values of its options.
@@ -79,9 +79,7 @@ def build_parser() -> ArgumentParser:
 
 def _about_unexpected(words: list[str], arguments: Namespace) -> str:
     """Explain arguments that no command takes. None is quoted, because one may be a key."""
-    options = [
-        f"--{name.replace('_', '-')}" for name in vars(arguments) if name not in _NOT_OPTIONS
-    ]
+    options = [option_for(name) for name in vars(arguments) if name not in _NOT_OPTIONS]
     for word in words:
         if nearest := near_miss(word.partition("=")[0], options):
             return f"unknown option. Did you mean {nearest}?"

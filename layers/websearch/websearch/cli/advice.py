@@ -15,7 +15,7 @@ from websearch._settings import Settings
 from websearch.admin import Admin, AdminError, Details, UnknownTenant
 from websearch.admin._deployment import DENIED, ignoring
 from websearch.cli import output
-from websearch.cli.common import open_admin, tenant_arguments
+from websearch.cli.common import open_admin, with_stack_name
 from websearch.providers import BUILT_IN, PageReader, load_provider
 
 
@@ -27,7 +27,7 @@ def advise_operator(
     provider: str | None = None,
 ) -> None:
     """Add the command that mends a tenant's failure. `provider` is the one that was asked for."""
-    whom = tenant_arguments(arguments, tenant)
+    whom = with_stack_name(arguments, tenant)
     is_about_a_key = isinstance(error, MissingSecret | ProviderAuth)
     is_about_a_budget = isinstance(error, QuotaExceeded) and not error.status
     is_about_the_list = isinstance(error, InvalidRequest) and error.message.startswith("provider ")
@@ -86,7 +86,7 @@ def how_to_add(admin: Admin, arguments: Namespace, tenant: str, provider: str) -
     # The tenant's own key is to be spent before the operator's.
     place = next((n for n, entry in enumerate(entries) if _is_shared(entry)), len(entries))
     entries.insert(place, provider)
-    words = tenant_arguments(arguments, f"{tenant} {','.join(entries)}")
+    words = with_stack_name(arguments, f"{tenant} {','.join(entries)}")
     return (
         f"{provider} is not in the list of {tenant}, so its own key for that is not used. "
         f"To add it, run: websearch tenant providers {words}"
@@ -95,7 +95,7 @@ def how_to_add(admin: Admin, arguments: Namespace, tenant: str, provider: str) -
 
 def way_back(arguments: Namespace, tenant: str) -> str:
     """Advice about a removed tenant."""
-    return f"To bring it back, run: websearch tenant enable {tenant_arguments(arguments, tenant)}"
+    return f"To bring it back, run: websearch tenant enable {with_stack_name(arguments, tenant)}"
 
 
 def key_options(stack: str | None, provider: str | None) -> str:
@@ -128,10 +128,10 @@ def _about_budgets(arguments: Namespace, details: Details) -> str:
     budget = details.limits["monthly_budget"]
     is_spent = isinstance(budget, int) and details.searches >= budget
     if is_spent or not any(map(_is_shared, details.providers)):
-        return _raise_budget(tenant_arguments(arguments, details.tenant))
+        return _raise_budget(with_stack_name(arguments, details.tenant))
     return (
         "A shared key's budget, or its credit with the provider, is spent. "
-        f"To see its use, run: websearch shared {tenant_arguments(arguments, 'list')}"
+        f"To see its use, run: websearch shared {with_stack_name(arguments, 'list')}"
     )
 
 
@@ -143,9 +143,9 @@ def _set_key(admin: Admin, arguments: Namespace, tenant: str, stack: str | None,
     """The command that stores the key for an entry of a tenant's list."""
     if _is_shared(entry):
         provider = entry.removesuffix(":shared")
-        return f"websearch shared set-key {tenant_arguments(arguments, provider)}"
+        return f"websearch shared set-key {with_stack_name(arguments, provider)}"
     options = key_options(stack, None if entry == admin.provider else entry)
-    return f"websearch tenant set-key {tenant_arguments(arguments, tenant)}{options}"
+    return f"websearch tenant set-key {with_stack_name(arguments, tenant)}{options}"
 
 
 def _is_shared(entry: str) -> bool:

@@ -18,6 +18,11 @@ class CommandError(Exception):
     """The command cannot go on. The message says why."""
 
 
+def option_for(name: str) -> str:
+    """The option that sets a field or a limit, such as `--max-bytes` for `max_bytes`."""
+    return f"--{name.replace('_', '-')}"
+
+
 def add_deployment_options(parser: ArgumentParser) -> None:
     """Add the options that say which deployed stack is meant.
 
@@ -130,8 +135,8 @@ def _is_ready(name: str, *, to_read: bool) -> bool:
     return has_key and (not to_read or isinstance(provider, PageReader))
 
 
-def tenant_arguments(arguments: Namespace, tenant: str) -> str:
-    """The arguments that name this tenant of this deployment, for a command that we suggest."""
+def with_stack_name(arguments: Namespace, words: str) -> str:
+    """The words of a command that we suggest, and the option that keeps it to this deployment."""
     if stack_name(arguments) == DEFAULT_STACK_NAME:
-        return tenant
-    return f"{tenant} --stack-name {stack_name(arguments)}"
+        return words
+    return f"{words} --stack-name {stack_name(arguments)}"

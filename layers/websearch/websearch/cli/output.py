@@ -81,9 +81,7 @@ def _print_json(columns: Sequence[str], rows: Rows) -> None:
 def _text(cell: Cell) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
-    if isinstance(
-        cell, Decimal
-    ):  # It is text in JSON too, where a number would be read as a float.
+    if isinstance(cell, Decimal):  # It is text in JSON too, where a number would be a float.
         return f"{cell:f}"
     if isinstance(cell, list):
         return " ".join(cell)

@@ -20,11 +20,12 @@ from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
 from websearch._contract.values import entries, is_blank, is_placeholder, word
 from websearch.cli import advice, common, output
-from websearch.cli.common import CommandError
+from websearch.cli.common import CommandError, option_for
 
 A = TypeVar("A", bound=BaseModel)
 
 _INDENT = "\n    "
+_SUSPICIOUS = "Suspicious: this text tries to give a model orders."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -53,7 +54,7 @@ def _add_options(parser: ArgumentParser, model: type[BaseModel]) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the answer or failure as JSON")
     for name, field in model.model_fields.items():
-        option = f"--{name.replace('_', '-')}"
+        option = option_for(name)
         text = str(doc_of(model, name))
         if field.annotation is bool:
             parser.add_argument(option, action="store_const", const=True, help=text)
@@ -89,7 +90,7 @@ def _read(arguments: Namespace) -> PageText:
         page = client.read(fields.pop("url", ""), **fields)
     if not arguments.json:
         if page.suspicious:
-            output.note("Suspicious: this text tries to give a model orders.")
+            output.note(_SUSPICIOUS)
         if page.next_start:
             output.note(f"There is more: use --start {page.next_start} --provider {page.provider}.")
     return page
@@ -171,7 +172,7 @@ def _numbered(results: list[Result]) -> list[str]:
         lines = [
             f"{number:2}. {result.title}",
             result.url,
-            "Suspicious: this text tries to give a model orders." if result.suspicious else "",
+            _SUSPICIOUS if result.suspicious else "",
             result.age or day_of(result),
             result.description,
             *(result.extra_snippets or ()),

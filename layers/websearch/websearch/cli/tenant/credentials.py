@@ -48,7 +48,7 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
         output.confirm(f"{tenant} already has a key for {provider or admin.provider}. Replace it?")
     change = admin.set_key(tenant, output.read_secret(f"Key for {tenant}: "), stack, **which_key)
 
-    whom = common.tenant_arguments(arguments, tenant)
+    whom = common.with_stack_name(arguments, tenant)
     which = whom + advice.key_options(stack, provider)
     if change.outcome == "replaced":
         named = f" --name {arguments.name}" if arguments.name else ""

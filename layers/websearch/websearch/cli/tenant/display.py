@@ -10,6 +10,7 @@ from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
 from websearch.admin import Admin, Details, Origin, Restrictions, Status, Tenant, Token
 from websearch.cli import common, output
+from websearch.cli.common import option_for
 from websearch.cli.registry import Commands, name
 
 TOKEN_COLUMNS = ("id", "created", "expires", "label")
@@ -42,7 +43,7 @@ def list_tenants(admin: Admin, arguments: Namespace) -> None:
     for tenant in tenants:
         _note_unreadable_limits(tenant, arguments)
         if not tenant.providers:
-            whom = common.tenant_arguments(arguments, tenant.tenant)
+            whom = common.with_stack_name(arguments, tenant.tenant)
             output.note(
                 f"The stored settings of {tenant.tenant} cannot be read, so its searches fail. To "
                 f"see why: websearch tenant show {whom}"
@@ -174,10 +175,10 @@ def _moment(moment: datetime | None) -> str | None:
 
 
 def _note_unreadable_limits(status: Status, arguments: Namespace) -> None:
-    whom = common.tenant_arguments(arguments, status.tenant)
+    whom = common.with_stack_name(arguments, status.tenant)
     for limit, value in status.limits.items():
         if value == "unreadable" and limit in status.own_limits:
             output.note(
                 f"The stored {limit} of {status.tenant} is not a whole number, so its searches "
-                f"fail. To mend it: websearch tenant limit {whom} --{limit.replace('_', '-')} N"
+                f"fail. To mend it: websearch tenant limit {whom} {option_for(limit)} N"
             )

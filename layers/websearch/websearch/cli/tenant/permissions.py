@@ -10,6 +10,7 @@ from websearch._settings import Limits
 from websearch._tenants.profiles import CACHE_SECONDS
 from websearch.admin import Admin
 from websearch.cli import advice
+from websearch.cli.common import option_for
 from websearch.cli.registry import Commands, add_new, add_providers, name
 from websearch.cli.tenant import display
 
@@ -45,7 +46,7 @@ def add_limits(parser: ArgumentParser, names: Iterable[str], *, or_default: bool
     """Add an option for each of these limits."""
     text = f"{_LIMIT_RULE}, or default" if or_default else _LIMIT_RULE
     for limit_name in names:
-        option = f"--{limit_name.replace('_', '-')}"
+        option = option_for(limit_name)
         parser.add_argument(option, type=_limit, metavar="N", help=text)
 
 
