@@ -21,9 +21,9 @@ from websearch.admin import (
     _inputs,
     _key_shapes,
     _overview,
-    _page,
     _policies,
     _tokens,
+    _usage_page,
 )
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.admin._catalog import Catalog
@@ -442,7 +442,9 @@ class Admin:
         else:
             ledger = _bill.of_tenant(self._table, tenant, self._roster.look_up(tenant), month)
             overview = _overview.of_tenant(ledger, self._standings.status(tenant, ledger.item))
-        return _page.render(overview, self._deployment.name, tenant, is_counting=self.uses_table)
+        return _usage_page.render(
+            overview, self._deployment.name, tenant, is_counting=self.uses_table
+        )
 
     def tenants(self, *, removed: bool = False, plan: str | None = None) -> list[Tenant]:
         """Every tenant, sorted by name. Removed ones are left out unless `removed` is true.

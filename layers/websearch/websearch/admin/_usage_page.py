@@ -1,4 +1,4 @@
-"""Writes a month's overview as one HTML page. `page/` holds its frame, its style and its script.
+"""Writes a month's overview as one HTML page. `usage_page/` holds its frame, style and script.
 
 Every figure is in the HTML, so the page reads without its script, which only sorts and filters.
 Text becomes markup in `_tag` alone, which escapes whatever is not already `Html`.
@@ -31,7 +31,7 @@ class Html(str):
 def render(overview: Overview, stack: str, tenant: str | None, *, is_counting: bool) -> str:
     """The page for a whole stack, or for one of its tenants."""
     frame, style, script = (
-        files(__package__).joinpath("page", f"usage.{kind}").read_text(encoding="utf-8")
+        files(__package__).joinpath("usage_page", f"usage.{kind}").read_text(encoding="utf-8")
         for kind in ("html", "css", "js")
     )
     now = datetime.now(UTC)
