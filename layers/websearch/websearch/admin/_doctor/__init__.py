@@ -6,7 +6,7 @@ it. Reports are meant to be passed on, so a check quotes only our own words and 
 
 from collections.abc import Generator
 
-from websearch.admin._doctor import api, resources, searches
+from websearch.admin._doctor import api, resources, tenant_checks
 from websearch.admin._doctor.steps import Check, Subject
 
 
@@ -19,7 +19,7 @@ class Checkup:
         self._cleanup = subject.cleanup
         self._steps = [*resources.steps(subject), *api.steps(subject, jwt)]
         if tenant:
-            self._steps += searches.steps(subject, tenant, with_trials=providers)
+            self._steps += tenant_checks.steps(subject, tenant, with_trials=providers)
 
     @property
     def billed_searches(self) -> int:
