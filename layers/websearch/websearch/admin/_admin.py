@@ -19,10 +19,10 @@ from websearch.admin import (
     _bill,
     _failures,
     _inputs,
+    _issuing,
     _key_shapes,
     _overview,
     _policies,
-    _tokens,
     _usage_page,
 )
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
@@ -477,17 +477,17 @@ class Admin:
         item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
         if not item:
             self._table.ensure_tenant(tenant)
-        return _tokens.create(self._table, tenant, label, days)
+        return _issuing.create(self._table, tenant, label, days)
 
     def tokens(self, tenant: str) -> list[Token]:
         """The tenant's tokens, oldest first, expired ones included."""
         self._roster.look_up(tenant)
-        return _tokens.listed(self._table, tenant)
+        return _issuing.listed(self._table, tenant)
 
     def revoke_token(self, tenant: str, token_id: str) -> None:
         """Delete a token. It stops working within 60 s."""
         self._roster.look_up(tenant)
-        _tokens.revoke(self._table, tenant, token_id)
+        _issuing.revoke(self._table, tenant, token_id)
 
     # Joining and leaving
 

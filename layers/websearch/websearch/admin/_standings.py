@@ -11,7 +11,7 @@ from websearch._settings import Limits
 from websearch._tenants import profiles, shared, table
 from websearch._tenants.profiles import Entry, Profile
 from websearch._tenants.table import Item
-from websearch.admin import _edits, _inputs, _items, _tokens
+from websearch.admin import _edits, _inputs, _issuing, _items
 from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import DENIED, Deployment, ignoring
 from websearch.admin._edits import View, owner, scanned
@@ -79,7 +79,7 @@ class Standings:
             providers_from=self._origin(own.providers or None, with_plan.providers or None),
             reading=bool(profile.reading),
             reading_from=self._origin(own.reading, with_plan.reading),
-            tokens=tuple(_tokens.listed(self._table, tenant)),
+            tokens=tuple(_issuing.listed(self._table, tenant)),
         )
 
     def _in_force(self, view: View, tenant: str) -> Profile:
