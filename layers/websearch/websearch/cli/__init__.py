@@ -15,7 +15,7 @@ from websearch._contract.errors import SearchError, SettingsError, described
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
-from websearch.cli import doctor, own_usage, plan, search, sharing, stack, stdio, tenant
+from websearch.cli import own_usage, plan, search, sharing, stack, stdio, tenant
 from websearch.cli.common import CommandError, option_for
 from websearch.cli.registry import Commands
 
@@ -72,7 +72,6 @@ def build_parser() -> ArgumentParser:
     tenant.add_commands(commands.parser("tenant", "manage tenants"))
     plan.add_commands(commands.group("plan", "manage plans"))
     sharing.add_commands(commands.group("shared", "manage the keys that tenants share"))
-    doctor.add_arguments(commands.parser("doctor", "check a deployed stack"))
     stack.add_commands(commands)
     return parser
 

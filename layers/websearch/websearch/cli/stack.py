@@ -1,17 +1,30 @@
-"""The commands about a whole stack."""
+"""The commands about a whole stack: `doctor`, `outputs` and `reencrypt`."""
 
 import json
-from argparse import Namespace
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict
 
+import websearch
 from websearch._contract.hints import near_miss, printable
-from websearch.admin import Admin
-from websearch.cli import output
+from websearch._contract.names import named_tenant
+from websearch._contract.text import plain
+from websearch.admin import Admin, Check
+from websearch.admin._doctor.steps import failing
+from websearch.cli import common, output
 from websearch.cli.common import CommandError
-from websearch.cli.registry import Commands, add_key_name
+from websearch.cli.registry import Commands, add_key_name, name
+
+# No check quotes one, but a platform may name a tenant or a stack after an account.
+_ACCOUNT_NUMBER = re.compile(r"(?<![0-9])(?<![0-9a-f]{4}-)[0-9]{12}(?![0-9])")
 
 
 def add_commands(commands: Commands) -> None:
     """Add this module's commands."""
+    _add_doctors_arguments(commands.parser("doctor", "check a deployed stack"))
     parser = commands.add("outputs", outputs, takes_tenant=False)
     parser.add_argument("output", nargs="?", help="print only this output's value, for a script")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -46,3 +59,66 @@ def reencrypt(admin: Admin, arguments: Namespace) -> None:
             "You need kms:Decrypt on the old key, and kms:Encrypt, kms:Decrypt and "
             "kms:GenerateDataKey on the new one. Then run this again."
         )
+
+
+def _add_doctors_arguments(parser: ArgumentParser) -> None:
+    parser.description = "check a deployed stack, and say what to do about each failure"
+    parser.epilog = (
+        "The exit status is 1 if any check failed. On a stack that takes JWTs, put a good one in "
+        "WEBSEARCH_TOKEN."
+    )
+    parser.set_defaults(run=doctor)
+    parser.add_argument(
+        "--tenant", type=name, help="also make a billed search with each of its providers"
+    )
+    parser.add_argument(
+        "--providers",
+        action="store_true",
+        help="also try what is unconfirmed about them, with a few more billed searches",
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print JSON with no key, token, query or account number"
+    )
+    common.add_deployment_options(parser)
+
+
+def doctor(arguments: Namespace) -> int:
+    """Print each check as it is made, and return the exit status."""
+    if arguments.providers and not arguments.tenant:
+        raise CommandError("--providers needs --tenant, whose keys pay for the searches.")
+    try:
+        admin = common.open_admin(arguments)
+    except CommandError:
+        raise
+    except Exception as error:  # noqa: BLE001 - the check raises a bug again
+        return _report([failing("stack", error).check()], 0, arguments)
+
+    token = os.environ.get("WEBSEARCH_TOKEN", "").strip()
+    jwt = None if named_tenant(token) else token
+    checkup = admin.doctor(arguments.tenant, providers=arguments.providers, jwt=jwt)
+    if billed := checkup.billed_searches:
+        searches = "search" if billed == 1 else "searches"
+        output.note(f"This makes at most {billed} billed {searches}, as {arguments.tenant}.")
+    else:
+        output.note("This makes no billed search.")
+    with closing(checkup.run()) as checks:
+        return _report(checks, billed, arguments)
+
+
+def _report(checks: Iterable[Check], billed: int, arguments: Namespace) -> int:
+    made = []
+    for check in checks:
+        made.append(check)
+        if not arguments.json:
+            found = plain(f"{check.detail} {check.advice or ''}")
+            print(f"{check.status:8} {check.name:32} {found}", flush=True)
+    is_ok = all(check.status != "failed" for check in made)
+    if arguments.json:
+        report = {
+            "ok": is_ok,
+            "version": websearch.__version__,
+            "billed_searches": billed,
+            "checks": list(map(asdict, made)),
+        }
+        print(_ACCOUNT_NUMBER.sub("ACCOUNT", json.dumps(report, indent=2)))
+    return 0 if is_ok else 1
