@@ -15,7 +15,7 @@ from websearch._contract.errors import SearchError, SettingsError, described
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
 from websearch.admin import AdminError
-from websearch.cli import own_usage, plan, search, sharing, stack, stdio, tenant
+from websearch.cli import client_commands, plan, sharing, stack, stdio, tenant
 from websearch.cli.common import CommandError, option_for
 from websearch.cli.registry import Commands
 
@@ -65,9 +65,9 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=websearch.__version__)
     commands = Commands(parser)
     parser.set_defaults(stack_name=None, region=None, profile=None)
-    search.add_arguments(commands.parser("search", "run one search"))
-    search.add_read_arguments(commands.parser("read", "read one page"))
-    own_usage.add_arguments(commands.parser("usage", "show one tenant its own usage"))
+    client_commands.add_search_arguments(commands.parser("search", "run one search"))
+    client_commands.add_read_arguments(commands.parser("read", "read one page"))
+    client_commands.add_usage_arguments(commands.parser("usage", "show one tenant its own usage"))
     stdio.add_arguments(commands.parser("mcp", "serve MCP on standard input and output"))
     tenant.add_commands(commands.parser("tenant", "manage tenants"))
     plan.add_commands(commands.group("plan", "manage plans"))

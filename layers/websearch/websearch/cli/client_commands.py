@@ -1,4 +1,4 @@
-"""`websearch search` and `websearch read`: one request, through any client."""
+"""`websearch search`, `read` and `usage`: each makes one call, through any client."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -18,6 +18,7 @@ from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
 from websearch._contract.page import DirectReadRequest, PageText, ReadRequest
 from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
+from websearch._contract.usage import DailyUsage, MonthlyUsage
 from websearch._contract.values import entries, is_blank, is_placeholder, word
 from websearch.cli import advice, common, output
 from websearch.cli.common import CommandError, option_for
@@ -28,7 +29,7 @@ _INDENT = "\n    "
 _SUSPICIOUS = "Suspicious: this text tries to give a model orders."
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_search_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `search`, with an option for every field of a request."""
     parser.set_defaults(run=partial(_run, _search, _readable))
     parser.description = "Run one search, and print its results."
@@ -42,6 +43,21 @@ def add_read_arguments(parser: ArgumentParser) -> None:
     parser.description = "Read one page, and print its text."
     parser.add_argument("address", nargs="?", metavar="URL", help="the page to read")
     _add_options(parser, ReadRequest)
+
+
+def add_usage_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `usage`."""
+    parser.set_defaults(run=_show_usage)
+    parser.description = "Show one tenant its searches in a month, and what is left of its budget."
+    parser.epilog = (
+        "It signs in as `websearch search` does. For the bill, with costs, "
+        "see `websearch tenant usage`."
+    )
+    parser.add_argument("--url", help="the stack's TokenApiUrl or ApiUrl")
+    parser.add_argument("--tenant", help="the tenant, unless the token says which it is")
+    parser.add_argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC")
+    common.add_deployment_options(parser)
+    output.add_format(parser)
 
 
 def _add_options(parser: ArgumentParser, model: type[BaseModel]) -> None:
@@ -184,3 +200,32 @@ def _numbered(results: list[Result]) -> list[str]:
 
 def _readable_page(page: PageText) -> str:
     return "\n".join(filter(None, (page.title, page.url))) + f"\n\n{page.text}"
+
+
+def _show_usage(arguments: Namespace) -> None:
+    """Ask for the usage, and print it."""
+    if arguments.url is None and arguments.tenant is None:
+        raise CommandError("Give --url or --tenant. For every tenant, run: websearch tenant usage")
+    if arguments.month == "":  # An unset variable in a script must not choose the current month.
+        raise CommandError("--month is empty. Name a month, or leave the option out.")
+    with common.choose_client(arguments, arguments.tenant) as client:
+        usage = client.usage(arguments.month, tenant=arguments.tenant)
+
+    if arguments.format == "json":
+        print(to_json(usage.model_dump()))
+        return
+    if arguments.format == "table":
+        print(plain(_summary(usage)))
+    if usage.days or arguments.format == "csv":
+        rows = (
+            (plain(day.day or ""), plain(day.provider or ""), day.searches) for day in usage.days
+        )
+        output.print_rows(arguments.format, list(DailyUsage.model_fields), rows)
+
+
+def _summary(usage: MonthlyUsage) -> str:
+    searches = "1 search" if usage.searches == 1 else f"{usage.searches} searches"
+    used = f"{usage.tenant} made {searches} in {usage.month}"
+    if usage.monthly_budget is None:
+        return f"{used}, and has no budget."
+    return f"{used}, which leaves {usage.remaining} of its budget of {usage.monthly_budget}."
