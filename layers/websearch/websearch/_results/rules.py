@@ -17,7 +17,7 @@ are in lower case and have lost their apostrophes. The marks are "," ":" "." and
 import json
 import re
 
-from websearch._contract.hidden import BRAILLE_BLANK, MARKS
+from websearch._contract.text import BRAILLE_BLANK, MARKS
 
 # An order opens a clause. A manual's "the parser will ignore earlier rules" does not.
 _CLAUSE_START = r"(?<![a-z0-9]\s)"
