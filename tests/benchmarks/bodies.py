@@ -76,7 +76,10 @@ def excerpts_body(size, seed, field):
 
 
 def serper_body(hits):
-    return _encoded({"organic": [h | {"link": h["url"], "snippet": h["content"]} for h in hits]})
+    names = {"url": "link", "content": "snippet"}
+    return _encoded(
+        {"organic": [{names.get(k, k): v for k, v in h.items()} for h in hits[:-2] or hits]}
+    )
 
 
 def page_body(size, seed):
