@@ -81,7 +81,6 @@ def tutorial(terminal):
     terminal.sh("pip install tavily-python")
     outputs = terminal.cloud.outputs("websearch")
     terminal.environment |= {
-        "TOKEN_API_URL": outputs["TokenApiUrl"],
         "API_URL": outputs["ApiUrl"],
         "SEARCH_FUNCTION": outputs["SearchFunction"],
         "STATE_MACHINE_ARN": outputs["StateMachineArn"],
