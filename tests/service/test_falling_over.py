@@ -144,6 +144,15 @@ def test_an_entry_that_cannot_honour_the_request_is_passed_over(platform, serper
     assert refusal["error"]["message"].startswith(next(iter(changes)))
 
 
+def test_a_later_page_comes_from_the_provider_of_the_first_or_is_refused(platform, brave):
+    platform.tenant(providers="tavily,brave")
+    search, second_page = platform.start(), EVENT | {"page": 2}
+    assert search(second_page)["error"]["message"].startswith("page must be left out with tavily")
+    assert not brave.seen
+    assert search(second_page | {"provider": "brave"})["ok"]
+    assert search(second_page | {"extra_snippets": True})["provider"] == "brave"
+
+
 def test_a_safesearch_floor_needs_a_provider_that_is_known_to_keep_it(platform, serper, tavily):
     platform.tenant(providers="serper,tavily", safesearch="moderate")
     assert platform.start()(EVENT)["provider"] == "tavily"

@@ -44,6 +44,9 @@ class Operation(Protocol[T_co]):
         earlier request will have met too.
         """
 
+    def from_the_start(self) -> Self:
+        """The first request of those that a sequel goes on from."""
+
     @property
     def is_second_best(self) -> bool:
         """Whether this provider would give another kind of answer than the one that is wanted."""

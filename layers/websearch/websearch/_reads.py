@@ -41,6 +41,9 @@ class Reading:
         """Each provider makes its own text of a page, so `start` holds only for the same one."""
         return self.request.start > 0
 
+    def from_the_start(self) -> Self:
+        return replace(self, request=self.request.model_copy(update={"start": 0}))
+
     def narrowed(self, profile: Profile) -> Self:
         if not profile.reading:
             raise InvalidRequest(

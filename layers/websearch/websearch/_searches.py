@@ -63,6 +63,9 @@ class Searching:
     def is_sequel(self) -> bool:
         return self.request.page > 1
 
+    def from_the_start(self) -> Self:
+        return replace(self, request=self.request.model_copy(update={"page": 1}))
+
     def narrowed(self, profile: Profile) -> Self:
         allowed = self._preferring_only(profile.restrictions.kinds) if self.preferences else self
         request = profile.restrictions.narrow(allowed.request)

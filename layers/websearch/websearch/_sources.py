@@ -128,6 +128,25 @@ class Sources:
         If none can, this raises the first one's reason. An entry that the stack cannot use at all
         is reported as a failed attempt, since the operator must hear of it.
         """
+        if not operation.is_sequel:
+            able = self._able(entries, operation, on_unusable)
+            return sorted(able, key=lambda s: (s.upstream.is_down(), s.operation.is_second_best))
+        # If the entry that gave the start cannot go on, another's sequel would not follow from it.
+        able = self._able(entries, operation.from_the_start(), on_unusable)
+        kept = able if operation.may_fall_over else able[:1]
+        return [self._source(source.entry, operation, has_rivals=False) for source in kept]
+
+    def close(self) -> None:
+        """Close the idle connections to every provider."""
+        for upstream in list(self._upstreams.values()):
+            upstream.endpoint.close()
+
+    def _able(
+        self,
+        entries: Sequence[Entry],
+        operation: Operation[T],
+        on_unusable: Callable[[Attempt], object],
+    ) -> list[Source[T]]:
         sources = []
         reasons: list[InvalidRequest | InternalError] = []
         for entry in entries:
@@ -141,18 +160,7 @@ class Sources:
                 on_unusable(Attempt(charge, fault))
         if not sources:
             raise reasons[0]
-        if not operation.may_fall_over:
-            return sources[:1]
-        if operation.is_sequel:
-            return sources
-        return sorted(
-            sources, key=lambda each: (each.upstream.is_down(), each.operation.is_second_best)
-        )
-
-    def close(self) -> None:
-        """Close the idle connections to every provider."""
-        for upstream in list(self._upstreams.values()):
-            upstream.endpoint.close()
+        return sources
 
     def _source(self, entry: Entry, operation: Operation[T], *, has_rivals: bool) -> Source[T]:
         upstream = self.upstream(entry.provider)
