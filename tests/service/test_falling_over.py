@@ -144,6 +144,13 @@ def test_an_entry_that_cannot_honour_the_request_is_passed_over(platform, serper
     assert refusal["error"]["message"].startswith(next(iter(changes)))
 
 
+def test_a_missing_key_does_not_hide_that_the_request_is_invalid(platform, aws, exa):
+    platform.tenant(providers="brave,exa")
+    del aws.secrets[SECRET]
+    exa.script.append(http(400))
+    assert outcome(platform.start()(EVENT)) == "invalid_request"
+
+
 def test_a_later_page_comes_from_the_provider_of_the_first_or_is_refused(platform, brave):
     platform.tenant(providers="tavily,brave")
     search, second_page = platform.start(), EVENT | {"page": 2}

@@ -47,9 +47,10 @@ class Attempt(NamedTuple):
 def decisive(attempts: Sequence[Attempt]) -> Attempt:
     """The attempt whose outcome the caller gets.
 
-    One that may be billed comes first, so that no caller takes a counted search for a free one.
-    Otherwise it is the first failure that is worth retrying, or else the first.
+    An attempt that ended the search is that one, so that a counted search never looks free, and an
+    invalid request is never hidden. Otherwise it is the first failure that is worth retrying, or
+    else the first.
     """
-    if attempts[-1].may_be_billed:
+    if not attempts[-1].may_fall_over:
         return attempts[-1]
     return next((each for each in attempts if each.error and each.error.retryable), attempts[0])
