@@ -114,6 +114,14 @@ def test_its_failures_are_the_operators(shared, aws, tavily, log, fault, failure
     assert shared.searches() == shared.searches(SHARED) == 0
 
 
+def test_a_result_that_quotes_the_key_is_withheld(shared, tavily):
+    quoting = {"title": "Echo", "url": "https://example.org/", "content": f"Bearer {tavily.key}"}
+    tavily.script.append(http(200, {"results": [quoting]}))
+    reply = shared.start()(EVENT)
+    assert outcome(reply) == "invalid_response"
+    assert tavily.key not in str(reply)
+
+
 def test_an_outage_is_still_the_providers(shared, tavily, log):
     tavily.fault = "outage"
     shared.start()(EVENT)

@@ -15,12 +15,14 @@ from websearch._contract.attempt import Attempt, decisive
 from websearch._contract.errors import (
     InternalError,
     InvalidRequest,
+    InvalidResponse,
     ProviderAuth,
     ResponseTooLarge,
     SearchError,
     as_search_error,
 )
 from websearch._contract.request import Preference, TimedRequest
+from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
@@ -46,6 +48,7 @@ MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
 FAIR_SHARE = (
     0.8  # of the operator's deadline. A provider that had less is not blamed for a timeout.
 )
+MIN_KEY_BYTES = 16  # A shorter one could stand in a reply by chance.
 
 T = TypeVar("T")
 Keys = dict[str, Key]
@@ -256,6 +259,7 @@ class Service:
                 seconds_given = job.deadline.remaining()
                 response = fetch.send(prepared(seconds_given), job.deadline)
             report.begin("read")
+            _check_no_key_in(response, keys)
             answer = operation.finish(provider, response, report)
         except Exception as caught:
             if job.reservation and job.reservation.is_refused:
@@ -285,6 +289,18 @@ def _picked(entries: Sequence[Entry], provider: str | None) -> Sequence[Entry]:
         return picked
     names = " or ".join(dict.fromkeys(entry.provider for entry in entries))
     raise InvalidRequest(f"provider must be {names} here.", cause="provider: not in the list")
+
+
+def _check_no_key_in(response: Response, keys: Keys) -> None:
+    """Nothing of a failure's body is passed on, but a result that quoted the key would be."""
+    values = (key.value.get_secret_value().encode() for key in keys.values())
+    if response.status < 300 and any(
+        len(v) >= MIN_KEY_BYTES and v in response.body for v in values
+    ):
+        raise InvalidResponse(
+            "The provider's reply quotes the key, so it was withheld. Tell the operator.",
+            cause="KeyInReply",
+        )
 
 
 def _may_be_billed(provider: Provider, progress: Progress, error: SearchError | None) -> bool:
