@@ -44,7 +44,7 @@ def test_failures_are_grouped_with_the_commonest_first(admin, start, brave, ship
     ship()
     rows = json.loads(run("failures acme --format json").out)
     assert [(row["count"], row["outcome"], row["cause"], row["request_id"]) for row in rows] == [
-        (2, "invalid_request", "count must be a whole number from 1 to 20.", "request-1"),
+        (2, "invalid_request", "count: out of range", "request-1"),
         (1, "provider_error", "brave answered 503.", "request-1"),
     ]
 

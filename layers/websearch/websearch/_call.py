@@ -98,4 +98,4 @@ class Call:
 
     def _check_enabled(self) -> None:
         if self.report.operation and self.report.tenant and not self.settings.enabled:
-            raise Disabled
+            raise Disabled(cause="settings: switched off for everyone")

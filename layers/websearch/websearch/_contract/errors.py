@@ -5,13 +5,9 @@ text, and never names an operator's command, because tenants and language models
 """
 
 import math
-import sys
 import traceback
-from collections.abc import Collection
 from pathlib import PurePath
 from typing import ClassVar, Literal, Self
-
-from websearch._contract import wording
 
 CODE_PREFIX = "txco_web_"  # Callers match on whole codes, so this can never change.
 MAX_RETRY_AFTER = 86400  # A broken header must not put a caller to sleep for years.
@@ -37,7 +33,8 @@ class SearchError(Exception):
         request_id: The id that finds the search's log line, if it ran in Lambda.
         query: The query, once the request has been parsed.
         provider: The provider's name, if the search reached the service.
-        cause: A detail for the log, such as a type's name or an AWS error code. Never a value.
+        cause: A detail for the log, such as `count: out of range` or an AWS error code. It never
+            holds a value or a caller's own text, as the message may.
     """
 
     code: ClassVar[str] = "txco_web_provider_error"
@@ -71,24 +68,12 @@ class SearchError(Exception):
             self.retry_after = bounded_wait(retry_after)
         self.request_id = request_id
         self.cause = cause
-        is_unexplained = message and not cause and self.stage == "request"
-        self._literals = wording.literals_of_callers() if is_unexplained else ()
-        # An error that is made while another is being handled may pass that one's message on.
-        self._literals += getattr(sys.exception(), "_literals", ())
         super().__init__(self.message)
 
     @property
     def kind(self) -> Stage:
         """Where the search failed. A refusal that has a status came from the provider."""
         return "backend" if self.stage == "request" and self.status else self.stage
-
-
-def logged_cause(error: SearchError, fields: Collection[str]) -> str | None:
-    """The error's cause. A refusal that was given none has its message, less every value."""
-    if error.cause or error.stage != "request":
-        return error.cause
-    literals = (type(error).message, *getattr(error, "_literals", ()))
-    return wording.without_values(error.message, literals, fields)
 
 
 def described(error: SearchError) -> str:

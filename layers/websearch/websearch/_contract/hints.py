@@ -57,7 +57,7 @@ def unknown_field(name: str, known: Collection[str]) -> InvalidRequest:
     name = printable(name)
     meant = meant_field(name, known)
     hint = f"Did you mean {meant}?" if meant else f"The fields are {', '.join(known)}."
-    return InvalidRequest(f"Unknown field '{name}'. {hint}")
+    return InvalidRequest(f"Unknown field '{name}'. {hint}", cause="field: unknown")
 
 
 def meant_field(name: str, known: Collection[str]) -> str | None:

@@ -15,18 +15,25 @@ def json_value(data: bytes | str, what: str) -> object:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise InvalidRequest(f"The {what} is not valid JSON: see {where}.") from None
+        raise InvalidRequest(
+            f"The {what} is not valid JSON: see {where}.", cause=f"{what}: not JSON"
+        ) from None
     except UnicodeDecodeError:
-        raise InvalidRequest(f"The {what} must be JSON in UTF-8.") from None
+        raise InvalidRequest(
+            f"The {what} must be JSON in UTF-8.", cause=f"{what}: not UTF-8"
+        ) from None
     except (ValueError, RecursionError):
-        raise InvalidRequest(f"The {what} nests too deeply, or has too long a number.") from None
+        raise InvalidRequest(
+            f"The {what} nests too deeply, or has too long a number.",
+            cause=f"{what}: too deep, or too long a number",
+        ) from None
 
 
 def json_fields(data: bytes | str, what: str) -> dict[str, object]:
     """Parse JSON text that must hold an object."""
     fields = json_value(data, what)
     if not isinstance(fields, dict):
-        raise InvalidRequest(f"The {what} must be a JSON object.")
+        raise InvalidRequest(f"The {what} must be a JSON object.", cause=f"{what}: not an object")
     return fields
 
 
@@ -37,7 +44,7 @@ def as_object(value: object) -> dict[str, Any]:
 
 def repeated(name: str) -> InvalidRequest:
     """The refusal of a field that is given twice, with different values."""
-    return InvalidRequest(f"{printable(name)} must be given only once.")
+    return InvalidRequest(f"{printable(name)} must be given only once.", cause="field: repeated")
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

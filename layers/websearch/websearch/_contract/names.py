@@ -19,7 +19,7 @@ NAME_RULE = "1 to 64 of A-Z a-z 0-9 _ . -, starting with a letter or digit"
 def tenant_name(value: object) -> str:
     """Return the value if it is a well-formed tenant's name, and raise `NoTenant` if not."""
     if not isinstance(value, str) or not NAME.fullmatch(value):
-        raise NoTenant
+        raise NoTenant(cause="tenant: missing or not a name")
     return value
 
 

@@ -35,15 +35,15 @@ def public_url(value: object) -> str:
     that was checked. An address is refused, because no rule about domains could judge it.
     """
     if not isinstance(value, str) or len(value) > 2 * MAX_URL_CHARS:
-        raise ValueError("not a URL")
+        raise values.BrokenRule("not a URL")
     typed = plain(value).replace(" ", "%20")
     url = typed if _SCHEME.match(typed) else f"https://{typed.removeprefix('//')}"
     host = hosts.host_of(url)
     if not host or not _SITE.fullmatch(host) or hosts.within(host, _PRIVATE_SUFFIXES):
-        raise ValueError("not a public site")
+        raise values.BrokenRule("not a public site")
     url = str(Url(url))
     if len(url) > MAX_URL_CHARS:
-        raise ValueError("too long")
+        raise values.BrokenRule("too long")
     return url
 
 

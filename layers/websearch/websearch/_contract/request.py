@@ -44,6 +44,20 @@ Preference = Literal["kind", "country", "language", "extra_snippets", "with_news
 # In these a word such as "None" is a value like any other. Elsewhere it means "not given".
 _FREE_TEXT = ("query", "url", "tenant")
 
+# What the log calls each of pydantic's types of error.
+_RULES = {
+    "missing": "missing",
+    "greater_than": "out of range",
+    "greater_than_equal": "out of range",
+    "less_than_equal": "out of range",
+    "string_too_short": "empty",
+    "string_too_long": "too long",
+    "literal_error": "not among the choices",
+    "int_type": "not a whole number",
+    "float_type": "not a number",
+    "bool_type": "not true or false",
+}
+
 
 @dataclass(frozen=True)
 class Doc:
@@ -194,7 +208,7 @@ def parse(fields: object, model: type[R]) -> R: ...
 def parse(fields: object, model: type[Request] = Request) -> Request:
     """Check a request's fields. `InvalidRequest` names the first one at fault, never its value."""
     if not isinstance(fields, Mapping):
-        raise InvalidRequest("The request must be a JSON object.")
+        raise InvalidRequest("The request must be a JSON object.", cause="request: not an object")
     check_names((name for name in fields if name != "search_lang"), model.model_fields)
     request = validated(fields, model)
     _check_options_suit_the_kind(request)
@@ -225,7 +239,10 @@ def _merge_search_lang(given: dict[str, object]) -> None:
     if "language" not in given:
         given["language"] = search_lang
     elif not _same_language(given["language"], search_lang):
-        raise InvalidRequest("language and search_lang disagree. Give only one of them.")
+        raise InvalidRequest(
+            "language and search_lang disagree. Give only one of them.",
+            cause="language: differs from search_lang",
+        )
 
 
 def _same_language(one: object, other: object) -> bool:
@@ -245,17 +262,28 @@ def validated(fields: Mapping[str, object], model: type[M]) -> M:
     name = str(fault["loc"][0])
     message = f"{name} must be {doc_of(model, name).rule}."
     detail = fault.get("ctx", {}).get("error")
-    is_about_a_domain = isinstance(detail, hosts.BadDomain)
-    raise InvalidRequest(f"{message} {detail}" if is_about_a_domain else message, cause=message)
+    if isinstance(detail, hosts.BadDomain):
+        raise InvalidRequest(f"{message} {detail}", cause=f"{name}: not a host")
+    if isinstance(detail, values.BrokenRule):
+        raise InvalidRequest(message, cause=f"{name}: {detail}")
+    raise InvalidRequest(message, cause=f"{name}: {_RULES.get(fault['type'], 'not valid')}")
 
 
 def _check_options_suit_the_kind(request: Request) -> None:
     if request.kind == "passages" and request.page > 1:
-        raise InvalidRequest("page must be left out with kind passages, which has only one page.")
+        raise InvalidRequest(
+            "page must be left out with kind passages, which has only one page.",
+            cause="page: not with passages",
+        )
     if request.kind == "passages" and request.extra_snippets:
-        raise InvalidRequest("extra_snippets must be left out with kind passages.")
+        raise InvalidRequest(
+            "extra_snippets must be left out with kind passages.",
+            cause="extra_snippets: not with passages",
+        )
     if request.kind != "web" and request.with_news:
-        raise InvalidRequest("with_news must be left out unless kind is web.")
+        raise InvalidRequest(
+            "with_news must be left out unless kind is web.", cause="with_news: only with web"
+        )
 
 
 DEFAULT_PATH = "_websearch"
@@ -269,7 +297,7 @@ def reply_path(into: object) -> str:
     if isinstance(into, bool):
         return DEFAULT_PATH if into else ""
     if not isinstance(into, str) or not _PATH.fullmatch(into.strip()):
-        raise ValueError("not a path")
+        raise values.BrokenRule("not a path")
     return into.strip()
 
 

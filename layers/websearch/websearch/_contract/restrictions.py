@@ -52,7 +52,10 @@ class Restrictions:
         """
         allowed = _domains("include_domains", include_domains, MAX_ALLOWED_DOMAINS)
         if include_domains is not None and not allowed:
-            raise InvalidRequest("include_domains names no host. Leave it out to allow all sites.")
+            raise InvalidRequest(
+                "include_domains names no host. Leave it out to allow all sites.",
+                cause="include_domains: empty",
+            )
         return cls(
             safesearch="off" if safesearch is None else _one_of("safesearch", safesearch, LEVELS),
             include_domains=allowed,
@@ -145,9 +148,9 @@ def _domains(name: str, value: object, most: int) -> tuple[str, ...]:
     try:
         return values.domains(value, most)
     except hosts.BadDomain as cause:
-        raise InvalidRequest(f"{rule} {cause}") from None
+        raise InvalidRequest(f"{rule} {cause}", cause=f"{name}: not a host") from None
     except ValueError:
-        raise InvalidRequest(rule) from None
+        raise InvalidRequest(rule, cause=f"{name}: not valid") from None
 
 
 def _kinds(value: object) -> tuple[Kind, ...]:
@@ -156,7 +159,10 @@ def _kinds(value: object) -> tuple[Kind, ...]:
     except ValueError:
         named = set()
     if not named:
-        raise InvalidRequest(f"kinds must be one or more of {', '.join(KINDS)}.")
+        raise InvalidRequest(
+            f"kinds must be one or more of {', '.join(KINDS)}.",
+            cause="kinds: not among the choices",
+        )
     return tuple(kind for kind in KINDS if kind in named)
 
 
@@ -164,4 +170,7 @@ def _one_of(name: str, value: object, choices: tuple[Word, ...]) -> Word:
     for choice in choices:
         if isinstance(value, str) and values.word(value) == choice:
             return choice
-    raise InvalidRequest(f"{name} must be {', '.join(choices[:-1])} or {choices[-1]}.")
+    raise InvalidRequest(
+        f"{name} must be {', '.join(choices[:-1])} or {choices[-1]}.",
+        cause=f"{name}: not among the choices",
+    )

@@ -261,10 +261,14 @@ class ToolSpec(Spec[Answer]):
         request = self.pins.narrow(TimedRequest.model_construct(**self._defaults | given))
         # The narrowed request has yet to travel to the service, which takes only so many hosts.
         if len(request.exclude_domains) > MAX_DOMAINS:
-            raise InvalidRequest(f"exclude_domains must be at most {self._exclusions} hosts here.")
+            raise InvalidRequest(
+                f"exclude_domains must be at most {self._exclusions} hosts here.",
+                cause="exclude_domains: too many domains",
+            )
         if len(request.include_domains) > MAX_DOMAINS:
             raise InvalidRequest(
-                "include_domains covers too many of the allowed sites. Name fewer."
+                "include_domains covers too many of the allowed sites. Name fewer.",
+                cause="include_domains: covers too many allowed sites",
             )
         return request
 
@@ -330,14 +334,15 @@ def check_name(name: str) -> None:
     """Raise `InvalidRequest` unless every model API takes this as a tool's name."""
     if not _NAME.fullmatch(name):
         raise InvalidRequest(
-            "The tool's name must be 1 to 64 of A-Z a-z 0-9 _ -, starting with a letter."
+            "The tool's name must be 1 to 64 of A-Z a-z 0-9 _ -, starting with a letter.",
+            cause="tool name: not valid",
         )
 
 
 def _fields(arguments: object) -> Mapping[str, object]:
     fields = json_fields(arguments, "input") if isinstance(arguments, str) else arguments
     if not isinstance(fields, Mapping):
-        raise InvalidRequest("The request must be a JSON object.")
+        raise InvalidRequest("The request must be a JSON object.", cause="request: not an object")
     return fields
 
 

@@ -2,6 +2,7 @@
 
 A reader returns the value in its one plain spelling, or raises `ValueError`. The caller is then
 told the field's rule, so the text of these errors is never shown, except that of a `BadDomain`.
+The log gets only the text of a `BrokenRule`, because a library's error may quote the value.
 """
 
 import json
@@ -19,6 +20,10 @@ _DATES = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}) ?to ?([0-9]{4}-[0-9]{2}-[0-9]
 _NUMBER = re.compile(r"(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:e-[0-9]{1,3})?")
 
 
+class BrokenRule(ValueError):
+    """A value is refused. The text names the rule in fixed words, so the log may hold it."""
+
+
 def is_blank(value: object) -> bool:
     """Whether a value is null or empty text, as forms and strict-mode models send."""
     return value is None or (isinstance(value, str) and not value.strip())
@@ -34,7 +39,7 @@ def is_placeholder(value: object) -> bool:
 def word(value: object) -> str:
     """Text in lower case, without the space around it."""
     if not isinstance(value, str):
-        raise ValueError("not text")
+        raise BrokenRule("not text")
     return plain(value).lower()
 
 
@@ -55,10 +60,10 @@ def number(value: object) -> object:
 def query(value: object) -> str:
     """Text with its whitespace collapsed, of at most `MAX_QUERY_WORDS` words."""
     if not isinstance(value, str):
-        raise ValueError("not text")
+        raise BrokenRule("not text")
     text = plain(value)
     if len(text.split(" ", MAX_QUERY_WORDS)) > MAX_QUERY_WORDS:
-        raise ValueError("too many words")
+        raise BrokenRule("too many words")
     return text
 
 
@@ -66,7 +71,7 @@ def country(value: object) -> str:
     """A country's two letters in capitals, or `ALL`."""
     code = word(value)
     if not re.fullmatch(r"[a-z]{2}|all", code):
-        raise ValueError("not a country")
+        raise BrokenRule("not a country")
     return "GB" if code == "uk" else code.upper()
 
 
@@ -74,7 +79,7 @@ def language(value: object) -> str:
     """A language, with its script and region if given, such as `zh-hant-tw`."""
     tag = word(value).replace("_", "-")
     if not re.fullmatch(r"[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-[0-9]{3})?", tag):
-        raise ValueError("not a language")
+        raise BrokenRule("not a language")
     return tag
 
 
@@ -86,7 +91,7 @@ def freshness(value: object) -> str:
         return text
     dates = _DATES.fullmatch(text)
     if not dates or date.fromisoformat(dates[1]) > date.fromisoformat(dates[2]):
-        raise ValueError("not a period")
+        raise BrokenRule("not a period")
     return f"{dates[1]}to{dates[2]}"
 
 
@@ -98,9 +103,9 @@ def entries(value: object) -> list[str]:
     if is_placeholder(value):
         return []
     if not isinstance(value, list | tuple | set | frozenset):
-        raise ValueError("not a list")
+        raise BrokenRule("not a list")
     if not all(isinstance(entry, str) for entry in value):
-        raise ValueError("not a list of strings")
+        raise BrokenRule("not a list of strings")
     return [entry.strip() for entry in value if entry.strip()]
 
 
@@ -108,7 +113,7 @@ def _json_list(text: str) -> object:
     try:
         return json.loads(text.replace("'", '"'))  # Models also write Python's quotes.
     except RecursionError:
-        raise ValueError("not a list") from None
+        raise BrokenRule("not a list") from None
 
 
 def domains(value: object, most: int) -> tuple[str, ...]:
@@ -116,8 +121,8 @@ def domains(value: object, most: int) -> tuple[str, ...]:
     written = entries(value)
     # Repeats do not count toward the limit, but reading them is work, and that is bounded too.
     if len(written) > 10 * most:
-        raise ValueError("too many domains")
+        raise BrokenRule("too many domains")
     different = tuple(dict.fromkeys(map(hosts.domain, written)))
     if len(different) > most:
-        raise ValueError("too many domains")
+        raise BrokenRule("too many domains")
     return different

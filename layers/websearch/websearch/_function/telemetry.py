@@ -7,13 +7,13 @@ from websearch._contract.attempt import Attempt
 from websearch._contract.errors import (
     CODE_PREFIX,
     Blame,
+    InvalidRequest,
+    NoTenant,
     QuotaExceeded,
     RateLimited,
     SearchError,
-    logged_cause,
     published_class,
 )
-from websearch._contract.request import DirectRequest
 from websearch._function.log import Log, count, milliseconds
 from websearch._report import Report
 from websearch._service import MIN_FETCH_SECONDS, seconds_to_send
@@ -48,7 +48,10 @@ def _outcome(error: SearchError | None) -> str:
 
 
 def _cause(error: SearchError | None) -> str | None:
-    return logged_cause(error, (*DirectRequest.model_fields, "url", "start")) if error else None
+    """The error's cause, and never its message, which may quote the caller."""
+    if isinstance(error, InvalidRequest | NoTenant) and not error.cause:
+        return "request: refused by the provider"  # Only a user's own provider gives no cause.
+    return error.cause if error else None
 
 
 def _record_search(log: Log, report: Report) -> None:

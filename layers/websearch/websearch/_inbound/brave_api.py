@@ -35,7 +35,9 @@ def _web(event: HttpEvent, call: "Call") -> HttpReply:
         answer = _search(call, fields, _paging(fields) | {"kind": "news"}, "extra_snippets")
         pages, stories = [], answer.results
     else:
-        raise InvalidRequest("result_filter must include web or news here.")
+        raise InvalidRequest(
+            "result_filter must include web or news here.", cause="result_filter: no web or news"
+        )
     body = {
         "type": "search",
         "query": _query(answer),
@@ -74,7 +76,9 @@ def _given(event: HttpEvent) -> Fields:
 def _paging(fields: Fields) -> Fields:
     offset = dropin.whole_number(fields, "offset", 0, least=0)  # It counts pages, and not results.
     if offset >= MAX_PAGE:
-        raise InvalidRequest(f"offset must be at most {MAX_PAGE - 1}.")
+        raise InvalidRequest(
+            f"offset must be at most {MAX_PAGE - 1}.", cause="offset: out of range"
+        )
     return {
         "count": dropin.count(fields, "count", MAX_COUNT),
         "page": offset + 1,

@@ -81,14 +81,19 @@ def choice(fields: Fields, name: str, meanings: Mapping[str, T], default: T) -> 
     try:
         return meanings[word(fields, name)]
     except KeyError:
-        raise InvalidRequest(f"{name} must be {' or '.join(meanings)}.") from None
+        raise InvalidRequest(
+            f"{name} must be {' or '.join(meanings)}.", cause=f"{name}: not among the choices"
+        ) from None
 
 
 def whole_number(fields: Fields, name: str, default: int, least: int = 1) -> int:
     """The field's number, or the default if the field is not given."""
     number = values.number(fields.get(name, default))
     if type(number) is not int or number < least:
-        raise InvalidRequest(f"{name} must be a whole number, and at least {least}.")
+        raise InvalidRequest(
+            f"{name} must be a whole number, and at least {least}.",
+            cause=f"{name}: not a whole number in range",
+        )
     return number
 
 
@@ -102,7 +107,9 @@ def entries(fields: Fields, name: str) -> list[str]:
     try:
         return [entry.lower() for entry in values.entries(fields.get(name))]
     except ValueError:
-        raise InvalidRequest(f"{name} must be a list of strings.") from None
+        raise InvalidRequest(
+            f"{name} must be a list of strings.", cause=f"{name}: not a list of strings"
+        ) from None
 
 
 def only_one(fields: Fields, name: str) -> object:
@@ -111,7 +118,10 @@ def only_one(fields: Fields, name: str) -> object:
     if not isinstance(value, list):
         return value
     if len(value) != 1:
-        raise InvalidRequest(f"{name} must have exactly one entry here. Make a call for each.")
+        raise InvalidRequest(
+            f"{name} must have exactly one entry here. Make a call for each.",
+            cause=f"{name}: not exactly one entry",
+        )
     return value[0]
 
 
@@ -119,7 +129,10 @@ def refuse_filters(fields: Fields, *names: str) -> None:
     """Refuse filters that we cannot apply. Ignoring one would widen the search in silence."""
     for name in names:
         if is_on(fields.get(name)):
-            raise InvalidRequest(f"{name} must be left out here, where it cannot be applied.")
+            raise InvalidRequest(
+                f"{name} must be left out here, where it cannot be applied.",
+                cause=f"{name}: cannot be applied",
+            )
 
 
 def query_and_sites(query: object) -> Fields:
@@ -155,11 +168,13 @@ def freshness(fields: Fields, period: str, start: str, end: str, periods: Mappin
     if start not in fields and end not in fields:
         return choice(fields, period, periods, "any")
     if period in fields:
-        raise InvalidRequest(f"{period} must be left out with {start} or {end}.")
+        raise InvalidRequest(
+            f"{period} must be left out with {start} or {end}.", cause=f"{period}: not with dates"
+        )
     first = _day(fields, start) or _FIRST_DAY
     last = _day(fields, end) or max(first, today() + timedelta(days=1))
     if first > last:
-        raise InvalidRequest(f"{start} must not be after {end}.")
+        raise InvalidRequest(f"{start} must not be after {end}.", cause=f"{start}: after {end}")
     return f"{first}to{last}"
 
 
@@ -169,7 +184,9 @@ def _day(fields: Fields, name: str) -> date | None:
     for form in ("%Y-%m-%d", "%m/%d/%Y"):
         with suppress(ValueError):
             return datetime.strptime(str(fields[name]).strip(), form).replace(tzinfo=UTC).date()
-    raise InvalidRequest(f"{name} must be a real date, such as 2026-03-31 or 3/31/2026.")
+    raise InvalidRequest(
+        f"{name} must be a real date, such as 2026-03-31 or 3/31/2026.", cause=f"{name}: not a date"
+    )
 
 
 def room_for(results: int, text_bytes: int) -> int:

@@ -99,9 +99,12 @@ class HttpEvent:
         try:
             body = b64decode(text) if self._event.get("isBase64Encoded") else bytes(text, "utf-8")
         except (TypeError, ValueError):
-            raise InvalidRequest("The body must be UTF-8 text, or base64 if marked so.") from None
+            raise InvalidRequest(
+                "The body must be UTF-8 text, or base64 if marked so.",
+                cause="body: not UTF-8 or base64",
+            ) from None
         if len(body) > MAX_INPUT_BYTES:
-            raise BodyTooLarge
+            raise BodyTooLarge(cause="body: too large")
         return body
 
 
@@ -110,7 +113,9 @@ def _form_fields(data: bytes | str, what: str) -> dict[str, list[str]]:
         text = data if isinstance(data, str) else data.decode()
         return parse_qs(text, keep_blank_values=True, errors="strict")
     except ValueError:
-        raise InvalidRequest(f"The {what}'s percent escapes must be UTF-8.") from None
+        raise InvalidRequest(
+            f"The {what}'s percent escapes must be UTF-8.", cause=f"{what}: not UTF-8"
+        ) from None
 
 
 def _text(value: object) -> str:

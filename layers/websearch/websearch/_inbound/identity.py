@@ -14,7 +14,10 @@ from websearch._inbound.http_event import HttpEvent
 def check_verified(event: HttpEvent) -> None:
     """Raise `NoTenant` unless an authorizer or IAM has vouched for the caller."""
     if not _claims(event) and not _is_signed(event):
-        raise NoTenant("The gateway verified no identity. The route needs an authorizer.")
+        raise NoTenant(
+            "The gateway verified no identity. The route needs an authorizer.",
+            cause="identity: not verified",
+        )
 
 
 def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
@@ -25,13 +28,19 @@ def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
     if not claims:
         # The caller's IAM policy allowed this path, and the gateway says whose path it is.
         if tenant_in_path is None or path_parameter is None:
-            raise NoTenant("With IAM auth, call a route under /tenants/{tenant}.")
+            raise NoTenant(
+                "With IAM auth, call a route under /tenants/{tenant}.", cause="path: no tenant"
+            )
         return tenant_name(path_parameter)
     claimed = claims.get(claim)
     if not isinstance(claimed, str):
-        raise NoTenant(f"The token needs a string claim named {claim}.")
+        raise NoTenant(
+            f"The token needs a string claim named {claim}.", cause="token: no tenant claim"
+        )
     if tenant_in_path not in (None, claimed) or path_parameter not in (None, claimed):
-        raise NoTenant("The path names another tenant than the token does.")
+        raise NoTenant(
+            "The path names another tenant than the token does.", cause="path: another tenant"
+        )
     return tenant_name(claimed)
 
 

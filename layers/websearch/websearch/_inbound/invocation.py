@@ -108,10 +108,13 @@ def _without(name: str, fields: dict[str, Any]) -> dict[str, Any]:
 def _tenant(event: object, lambda_tenant_id: str | None) -> str:
     """Lambda gives a tenant id only when its own tenant isolation is in use."""
     if not isinstance(event, dict):
-        raise InvalidRequest("The event must be a JSON object.")
+        raise InvalidRequest("The event must be a JSON object.", cause="event: not an object")
     named = event.get("tenant")
     if not lambda_tenant_id:
         return tenant_name(named)
     if not values.is_blank(named) and named != lambda_tenant_id:
-        raise NoTenant("The event names another tenant than the invocation's tenant id.")
+        raise NoTenant(
+            "The event names another tenant than the invocation's tenant id.",
+            cause="tenant: differs from the invocation's",
+        )
     return tenant_name(lambda_tenant_id)

@@ -73,15 +73,19 @@ class Reply(NamedTuple):
 
 
 class ProtocolError(Exception):
-    """A message that the protocol does not allow."""
+    """A message that the protocol does not allow.
 
-    def __init__(self, code: int, message: str, status: int = 400, data: object = None) -> None:
+    `cause` is for the log. It is `None` for what is no failure: clients try other methods, of HTTP
+    and of MCP, as a matter of course.
+    """
+
+    def __init__(
+        self, code: int, message: str, status: int = 400, data: object = None, *, cause: str | None
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
-        # Clients try other methods, of HTTP and of MCP, as a matter of course.
-        is_routine = status == 405 or code == METHOD_NOT_FOUND
-        self.refusal = None if is_routine else InvalidRequest(message)
+        self.refusal = InvalidRequest(message, cause=cause) if cause else None
 
     def reply(self) -> Reply:
         """The JSON-RPC error for a message that has no id, or that was not read."""
@@ -100,7 +104,10 @@ class Server:
     def __init__(self, search_name: str, read_name: str) -> None:
         check_name(read_name)
         if search_name == read_name:
-            raise InvalidRequest("The tools that search and read must have different names.")
+            raise InvalidRequest(
+                "The tools that search and read must have different names.",
+                cause="tool name: used twice",
+            )
         self._search_spec = ToolSpec(search_name)
         self._read_name = read_name
 
@@ -186,7 +193,7 @@ class Server:
         if params.get("name") == self._read_name:  # The service refuses a tenant that may not.
             return _result(self._read_spec(), backend.read, params, error_status)
         message = f"Unknown tool. Use {self._search_spec.name}, or another that tools/list names."
-        raise ProtocolError(INVALID_PARAMS, message, error_status)
+        raise ProtocolError(INVALID_PARAMS, message, error_status, cause="tool: unknown")
 
 
 def _result(
@@ -195,7 +202,12 @@ def _result(
     """Call a tool."""
     arguments = params.get("arguments")
     if not isinstance(arguments, dict | None):
-        raise ProtocolError(INVALID_PARAMS, "arguments must be an object.", error_status)
+        raise ProtocolError(
+            INVALID_PARAMS,
+            "arguments must be an object.",
+            error_status,
+            cause="arguments: not an object",
+        )
     try:
         output = spec.output(run(spec, arguments or {}), arguments or {})
     except SearchError as error:
@@ -219,7 +231,7 @@ def _tool(spec: Spec[Any]) -> _Object:
 def too_large() -> ProtocolError:
     """The error for a message that is over the limit."""
     message = f"A message must be at most {MAX_INPUT_BYTES} bytes."
-    return ProtocolError(INVALID_REQUEST, message, status=413)
+    return ProtocolError(INVALID_REQUEST, message, status=413, cause="message: too large")
 
 
 class Intent(NamedTuple):
@@ -250,23 +262,35 @@ def _decode(data: bytes) -> object:
     try:
         return json_value(data, "message")
     except InvalidRequest as error:
-        raise ProtocolError(PARSE_ERROR, error.message) from None
+        raise ProtocolError(PARSE_ERROR, error.message, cause=error.cause) from None
 
 
 def _parse(message: object) -> _Request | None:
     """Read a request. A notification, or a client's own response, needs no reply and is `None`."""
     if isinstance(message, list):
-        raise ProtocolError(INVALID_REQUEST, "Batches are not served. Send one message at a time.")
+        raise ProtocolError(
+            INVALID_REQUEST,
+            "Batches are not served. Send one message at a time.",
+            cause="message: a batch",
+        )
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
-        raise ProtocolError(INVALID_REQUEST, 'A message must be an object with "jsonrpc": "2.0".')
+        raise ProtocolError(
+            INVALID_REQUEST,
+            'A message must be an object with "jsonrpc": "2.0".',
+            cause="message: not JSON-RPC 2.0",
+        )
     if "method" not in message and ("result" in message or "error" in message):
         return None
     if not isinstance(message.get("method"), str):
-        raise ProtocolError(INVALID_REQUEST, "method must be a string.")
+        raise ProtocolError(INVALID_REQUEST, "method must be a string.", cause="method: not text")
     if "id" not in message:
         return None
     if not _is_id(message["id"]):
-        raise ProtocolError(INVALID_REQUEST, "id must be a string or a whole number.")
+        raise ProtocolError(
+            INVALID_REQUEST,
+            "id must be a string or a whole number.",
+            cause="id: not text or a whole number",
+        )
     return _Request(message["id"], message["method"], _member(message, "params"))
 
 
@@ -299,7 +323,7 @@ def _check_stateless(request: _Request, headers: Headers) -> None:
     version = meta.get(_META_VERSION)
     if not isinstance(version, str) or not isinstance(meta.get(_META_CAPABILITIES), dict):
         message = f"params._meta must hold {_META_VERSION} and {_META_CAPABILITIES}."
-        raise ProtocolError(INVALID_PARAMS, message)
+        raise ProtocolError(INVALID_PARAMS, message, cause="_meta: incomplete")
     if headers is not None:
         # A proxy may route or authorize by these headers, so they must say what the body does.
         expected = {"MCP-Protocol-Version": version, "Mcp-Method": request.method}
@@ -308,7 +332,9 @@ def _check_stateless(request: _Request, headers: Headers) -> None:
         for name, value in expected.items():
             if _decoded_header(headers.get(name.lower(), "")) != value:
                 message = f"The header {name} is missing, or differs from the body."
-                raise ProtocolError(HEADER_MISMATCH, message)
+                raise ProtocolError(
+                    HEADER_MISMATCH, message, cause=f"{name}: missing, or differs from the body"
+                )
     _check_version(version)
 
 
@@ -316,7 +342,9 @@ def _check_version(version: str | None) -> None:
     if version not in _VERSIONS:
         message = f"Unsupported protocol version. The supported ones are {', '.join(_VERSIONS)}."
         data = {"supported": _VERSIONS, "requested": version}
-        raise ProtocolError(UNSUPPORTED_VERSION, message, data=data)
+        raise ProtocolError(
+            UNSUPPORTED_VERSION, message, data=data, cause="protocol version: not served"
+        )
 
 
 def _decoded_header(value: str) -> str | None:
@@ -331,7 +359,7 @@ def _decoded_header(value: str) -> str | None:
 
 def _unknown_method(request: _Request, status: int) -> ProtocolError:
     name = "/".join(map(printable, request.method[:40].split("/")))
-    return ProtocolError(METHOD_NOT_FOUND, f"Unknown method '{name}'.", status)
+    return ProtocolError(METHOD_NOT_FOUND, f"Unknown method '{name}'.", status, cause=None)
 
 
 def _text(text: str) -> list[_Object]:

@@ -66,7 +66,10 @@ def _request(fields: Fields) -> tuple[Fields, tuple[Preference, ...]]:
     if sites and not ours.get("include_domains"):
         ours["include_domains"] = sites
     elif sites:
-        raise InvalidRequest("engines must not name a site if q has site: operators.")
+        raise InvalidRequest(
+            "engines must not name a site if q has site: operators.",
+            cause="engines: a site, beside site: operators",
+        )
     # LangChain sends en with every search, so it is no sign that anyone chose it.
     return ours, ("language",) if language == "en" else ()
 
@@ -77,7 +80,9 @@ def _scope(categories: list[str], engines: list[str]) -> tuple[str, list[str]]:
     SearXNG merges the results of all that a request names. So it is enough to serve one of them.
     """
     if categories and not {"general", "web", "news"}.intersection(categories):
-        raise InvalidRequest("categories must include general or news here.")
+        raise InvalidRequest(
+            "categories must include general or news here.", cause="categories: no general or news"
+        )
     kind = "news" if categories and not {"general", "web"}.intersection(categories) else "web"
     if not engines or _WEB_ENGINES.intersection(engines):
         return kind, []
@@ -87,7 +92,8 @@ def _scope(categories: list[str], engines: list[str]) -> tuple[str, list[str]]:
         return kind, sites
     raise InvalidRequest(
         "engines must include one for the web or the news, such as google or bing news, "
-        f"or one of {', '.join(_SITE_ENGINES)}."
+        f"or one of {', '.join(_SITE_ENGINES)}.",
+        cause="engines: none is served",
     )
 
 

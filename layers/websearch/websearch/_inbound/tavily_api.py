@@ -87,7 +87,8 @@ def _country(value: object) -> str | None:
         return tavily_countries.CODES.get(values.word(value)) or values.country(value)
     except ValueError:
         raise InvalidRequest(
-            "country must be a name such as united states, or a code such as US."
+            "country must be a name such as united states, or a code such as US.",
+            cause="country: not a country",
         ) from None
 
 

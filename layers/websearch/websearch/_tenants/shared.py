@@ -53,7 +53,8 @@ def _reworded(error: SearchError) -> SearchError | None:
         case NotInSubscription():
             return NotInSubscription(
                 "The platform's subscription with the provider lacks an option of this request, "
-                "such as passages, a domain filter or safesearch. Tell the operator."
+                "such as passages, a domain filter or safesearch. Tell the operator.",
+                cause=error.cause,
             )
         case QuotaExceeded():
             return QuotaExceeded("The platform's own allowance is used up. Tell the operator.")

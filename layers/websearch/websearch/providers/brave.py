@@ -150,7 +150,8 @@ def _goggle(request: Request) -> str:
     if room < 0:  # Only a tenant's restrictions can name so many.
         raise InvalidRequest(
             "include_domains is too long: its rules would not fit in the provider's URL. "
-            "Name fewer hosts, or their parent domains."
+            "Name fewer hosts, or their parent domains.",
+            cause="include_domains: too long for the provider",
         )
     for host in request.exclude_domains:
         rule = f"$discard,site={host}"
@@ -300,7 +301,10 @@ def _classify(request: Request, response: Response) -> SearchError:
         case 402:
             return QuotaExceeded()
         case 414:
-            return InvalidRequest("The query and the domains are too long together. Shorten them.")
+            return InvalidRequest(
+                "The query and the domains are too long together. Shorten them.",
+                cause="query and domains: too long for the provider",
+            )
         case 429:
             return _rate_limited(response)
     return by_status(response)
@@ -310,11 +314,13 @@ def _not_in_subscription(request: Request) -> InvalidRequest:
     if request.kind == "passages":
         return NotInSubscription(
             "The tenant's Brave subscription does not include passages (Brave's LLM Context). "
-            "Use kind web, or change the subscription."
+            "Use kind web, or change the subscription.",
+            cause="kind: not in the subscription",
         )
     return NotInSubscription(
         "The tenant's Brave subscription lacks an option of this request, such as news, "
-        "extra_snippets or a domain filter. Leave it out, or change the subscription."
+        "extra_snippets or a domain filter. Leave it out, or change the subscription.",
+        cause="option: not in the subscription",
     )
 
 
@@ -326,21 +332,22 @@ def _refused_input(request: Request, faults: object) -> SearchError:
             case ["header", str(name), *_] if name.lower() == "x-subscription-token":
                 return ProviderAuth()
             case ["header", *_]:
-                return _RefusedHeader(cause="RefusedHeader")
+                return _RefusedHeader(cause="header: refused by the provider")
             case ["query", "q"] if request.kind == "news":
                 return InvalidRequest(
-                    "Brave refused the query. For news it allows 400 characters and 50 words."
+                    "Brave refused the query. For news it allows 400 characters and 50 words.",
+                    cause="query: refused by the provider",
                 )
             case ["query", str(name), *_] if name in sent:
                 return _refused_field(_OUR_FIELDS.get(name, name))
-    return InvalidRequest()
+    return InvalidRequest(cause="request: refused by the provider")
 
 
 def _refused_field(field: str) -> InvalidRequest:
     message = f"Brave refused the {field}. Change it, or leave it out."
     if field in _KNOWN_VALUES:
         message += f" These are known to work: {_KNOWN_VALUES[field]}."
-    return InvalidRequest(message)
+    return InvalidRequest(message, cause=f"{field}: refused by the provider")
 
 
 def _rate_limited(response: Response) -> RateLimited:

@@ -122,11 +122,15 @@ def _error(response: Response) -> SearchError:
         case "X402_PAYMENT_REQUIRED":
             return ProviderAuth()
         case "PROHIBITED_CONTENT":
-            return InvalidRequest("Exa's content policy forbids the query or the page.")
+            return InvalidRequest(
+                "Exa's content policy forbids the query or the page.",
+                cause="request: against the provider's content policy",
+            )
         case "FEATURE_DISABLED":
             return NotInSubscription(
                 "The tenant's Exa subscription lacks an option of this request. "
-                "Leave it out, or change the subscription."
+                "Leave it out, or change the subscription.",
+                cause="option: not in the subscription",
             )
     return QuotaExceeded() if response.status == 402 else by_usual_status(response)
 

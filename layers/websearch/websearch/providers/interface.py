@@ -199,16 +199,23 @@ def check_supported(name: str, traits: Traits, request: Request) -> None:
     """Raise `InvalidRequest` for a kind or an option that a provider has not declared."""
     if request.kind not in traits.kinds:
         kinds = " or ".join(traits.kinds)
-        raise InvalidRequest(f"kind must be {kinds} with {name}, which has no {request.kind}.")
+        raise InvalidRequest(
+            f"kind must be {kinds} with {name}, which has no {request.kind}.",
+            cause="kind: the provider lacks it",
+        )
     # The other levels get a provider's usual filtering, so only `strict` can be refused.
     if request.safesearch == "strict" and "strict" not in traits.safesearch_levels:
         raise InvalidRequest(
-            f"safesearch must not be strict with {name}, which is not known to apply it."
+            f"safesearch must not be strict with {name}, which is not known to apply it.",
+            cause="safesearch: the provider lacks strict",
         )
     for option in OPTIONS:
         is_supported = option == "safesearch" or option in traits.options
         if not is_supported and getattr(request, option) != Request.model_fields[option].default:
-            raise InvalidRequest(f"{option} must be left out with {name}, which lacks it.")
+            raise InvalidRequest(
+                f"{option} must be left out with {name}, which lacks it.",
+                cause=f"{option}: the provider lacks it",
+            )
 
 
 def level_to_keep(floor: SafeSearch, traits: Traits) -> SafeSearch | None:

@@ -71,7 +71,10 @@ class Perplexity(BuiltIn):
 def _language(tag: str) -> str:
     code = tag.partition("-")[0]
     if len(code) != 2:
-        raise InvalidRequest("language must have a code of two letters with Perplexity.")
+        raise InvalidRequest(
+            "language must have a code of two letters with Perplexity.",
+            cause="language: not two letters",
+        )
     return code
 
 

@@ -77,7 +77,7 @@ def by_usual_status(response: Response) -> SearchError:
     """Like `by_status`, for an API whose 400 and 422 blame the request, and 401 and 403 the key."""
     match response.status:
         case 400 | 422:
-            return InvalidRequest()
+            return InvalidRequest(cause="request: refused by the provider")
         case 401 | 403:
             return ProviderAuth()
     return by_status(response)

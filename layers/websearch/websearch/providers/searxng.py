@@ -54,7 +54,10 @@ class Searxng(BuiltIn):
         if request.freshness in PERIOD_DAYS:
             params["time_range"] = request.freshness
         elif request.freshness != "any":
-            raise InvalidRequest("freshness must be any, day, week, month or year with SearXNG.")
+            raise InvalidRequest(
+                "freshness must be any, day, week, month or year with SearXNG.",
+                cause="freshness: the provider takes no dates",
+            )
         # People often give the address of the search page in place of the root.
         path = "" if re.search(r"[^/]/search\Z", self.endpoint) else "/search"
         return Outbound(path, params, {})
@@ -78,7 +81,10 @@ class Searxng(BuiltIn):
         """Return our error for one of SearXNG's. Most mean that the instance is set up wrongly."""
         match response.status:
             case 400:
-                return InvalidRequest("SearXNG refused a parameter. Check language and country.")
+                return InvalidRequest(
+                    "SearXNG refused a parameter. Check language and country.",
+                    cause="request: refused by the provider",
+                )
             case 403:
                 return ProviderError(
                     "SearXNG refused to answer in JSON. Ask the operator to add json to "
@@ -128,7 +134,10 @@ def _locale(request: Request) -> str:
     region = subtags[-1].upper() if subtags and len(subtags[-1]) == 2 else None
     if country := country_of(request):
         if not language or region not in (None, country):
-            raise InvalidRequest("country needs a language of the same region with SearXNG.")
+            raise InvalidRequest(
+                "country needs a language of the same region with SearXNG.",
+                cause="country: no language of its region",
+            )
         region = country
     if language == "zh" and subtags and not region:
         region = _SCRIPT_REGIONS.get(subtags[0])

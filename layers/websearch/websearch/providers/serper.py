@@ -47,14 +47,20 @@ class Serper(BuiltIn):
         }
         if request.page > 1:
             if request.count != PAGE_SIZE:
-                raise InvalidRequest(f"page needs a count of {PAGE_SIZE} with Serper.")
+                raise InvalidRequest(
+                    f"page needs a count of {PAGE_SIZE} with Serper.",
+                    cause=f"page: needs a count of {PAGE_SIZE}",
+                )
             fields["page"] = request.page
         if country := filters.country_of(request):
             fields["gl"] = country.lower()
         if request.freshness in _PERIODS:
             fields["tbs"] = _PERIODS[request.freshness]
         elif request.freshness != "any":
-            raise InvalidRequest("freshness must be any, day, week, month or year with Serper.")
+            raise InvalidRequest(
+                "freshness must be any, day, week, month or year with Serper.",
+                cause="freshness: the provider takes no dates",
+            )
         path = "/news" if request.kind == "news" else "/search"
         return post_json(path, fields, {"X-API-KEY": keys[KEY]})
 
@@ -76,10 +82,11 @@ class Serper(BuiltIn):
             case 400 if "query pattern not allowed" in message:
                 return NotInSubscription(
                     "A free Serper account allows neither include_domains nor operators such as "
-                    "site: in the query. Leave them out, or change the subscription."
+                    "site: in the query. Leave them out, or change the subscription.",
+                    cause="operators: not in the subscription",
                 )
             case 400:
-                return InvalidRequest()
+                return InvalidRequest(cause="request: refused by the provider")
             case 401 | 403:
                 return ProviderAuth()
         return by_status(response)

@@ -41,7 +41,10 @@ class Tavily(BuiltIn):
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
         if all(word.lower().startswith("site:") for word in request.query.split(" ")):
-            raise InvalidRequest("query must hold more than site: operators with Tavily.")
+            raise InvalidRequest(
+                "query must hold more than site: operators with Tavily.",
+                cause="query: only site: operators",
+            )
         fields: dict[str, object] = {
             "query": request.query,
             "topic": "news" if request.kind == "news" else "general",
@@ -66,7 +69,8 @@ class Tavily(BuiltIn):
         if response.status == 403 and request.safesearch == "strict":
             return NotInSubscription(
                 "Tavily forbade a search with safesearch strict, which some subscriptions lack. "
-                "Check the tenant's."
+                "Check the tenant's.",
+                cause="safesearch: not in the subscription",
             )
         return _error(response)
 
@@ -103,9 +107,14 @@ def _country(request: Request) -> dict[str, object]:
     if not code:
         return {}
     if request.kind == "news":
-        raise InvalidRequest("country must be left out of a news search with Tavily.")
+        raise InvalidRequest(
+            "country must be left out of a news search with Tavily.", cause="country: not with news"
+        )
     if code not in tavily_countries.NAMES:
-        raise InvalidRequest("country is not one that Tavily knows. Change it, or leave it out.")
+        raise InvalidRequest(
+            "country is not one that Tavily knows. Change it, or leave it out.",
+            cause="country: unknown to the provider",
+        )
     return {"country": tavily_countries.NAMES[code]}
 
 
