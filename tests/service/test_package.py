@@ -10,7 +10,7 @@ import websearch
 import websearch.admin
 import websearch.providers
 import websearch.testing
-from tests.support import ROOT
+from tests.support import KEY, ROOT
 from websearch._inbound.routes import NATIVE, PROTOCOLS
 
 
@@ -49,6 +49,36 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     unwanted += ("websearch._contract.page", "websearch._reads", "websearch._results.pieces")
     unwanted += ("websearch._contract.capabilities", "websearch._enquiries")
     unwanted += ("websearch._contract.usage",)
+    assert [name for name in loaded if name.startswith(unwanted)] == []
+
+
+OPERATORS_TOOLS = ("websearch.admin", "websearch.cli.tenant", "websearch.cli.advice", "boto")
+
+
+def modules_after_command(*words):
+    return modules_after(
+        "import sys, websearch.cli\n"
+        f"try: sys.exit(websearch.cli.main({words!r}))\n"
+        "except SystemExit as end: assert end.code == 0"
+    )
+
+
+def test_help_loads_no_command():
+    unwanted = (*OPERATORS_TOOLS, "websearch.cli.client_commands", "websearch.cli.stdio")
+    assert [name for name in modules_after_command("--help") if name.startswith(unwanted)] == []
+
+
+@pytest.mark.parametrize("command", ["read", "usage", "mcp"])
+def test_a_callers_command_starts_without_the_operators_tools(command):
+    loaded = modules_after_command(command, "--help")
+    assert [name for name in loaded if name.startswith(OPERATORS_TOOLS)] == []
+
+
+def test_a_local_search_loads_neither_the_operators_tools_nor_mcp(brave, monkeypatch):
+    monkeypatch.setenv("WEBSEARCH_BRAVE_URL", brave.url)
+    monkeypatch.setenv("BRAVE_SEARCH_KEY", KEY)
+    loaded = modules_after_command("search", "tides")
+    unwanted = (*OPERATORS_TOOLS, "websearch._inbound.mcp")
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 

@@ -6,7 +6,8 @@ Any failure is a message on standard error, and an exit status other than 0.
 import io
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 import websearch
@@ -14,10 +15,26 @@ from websearch._aws.calls import UNTRUSTED, error_code, is_from_botocore, is_unt
 from websearch._contract.errors import SearchError, SettingsError, described
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
-from websearch.admin import AdminError
-from websearch.cli import client_commands, plan, sharing, stack, stdio, tenant
 from websearch.cli.common import CommandError, option_for
 from websearch.cli.registry import Commands
+
+# Each command's help, and the function of this package that adds its arguments. That function is
+# imported only for a command that was typed, so a search does not wait for the operator's tools.
+_COMMANDS = {
+    "search": ("run one search", "client_commands:add_search_arguments"),
+    "read": ("read one page", "client_commands:add_read_arguments"),
+    "usage": ("show one tenant its own usage", "client_commands:add_usage_arguments"),
+    "mcp": ("serve MCP on standard input and output", "stdio:add_arguments"),
+    "tenant": ("manage tenants", "tenant:add_commands"),
+    "plan": ("manage plans", "plan:add_commands"),
+    "shared": ("manage the keys that tenants share", "sharing:add_commands"),
+    "doctor": ("check a deployed stack", "stack:add_doctor_arguments"),
+    "outputs": ("print the stack's outputs", "stack:add_outputs_arguments"),
+    "reencrypt": (
+        "move the providers' keys to the stack's KmsKeyArn, and change no value",
+        "stack:add_reencrypt_arguments",
+    ),
+}
 
 # What a parsed command holds besides the values of its options.
 _NOT_OPTIONS = ("run", "words", "address", "stack", "id", "file", "output")
@@ -34,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    parser = build_parser()
+    parser = build_parser(sys.argv[1:] if argv is None else argv)
     arguments, unexpected = parser.parse_known_args(argv)
     if "words" in arguments and not any(word.startswith("-") for word in unexpected):
         arguments.words += unexpected  # A query may go on after an option.
@@ -57,22 +74,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
-def build_parser() -> ArgumentParser:
-    """The parser of every command."""
+def build_parser(typed: Collection[str] = _COMMANDS) -> ArgumentParser:
+    """A parser that lists every command, and knows the arguments of those among the typed words."""
     parser: ArgumentParser = _Parser(
         prog="websearch", description="Web and news search for many tenants."
     )
     parser.add_argument("--version", action="version", version=websearch.__version__)
     commands = Commands(parser)
     parser.set_defaults(stack_name=None, region=None, profile=None)
-    client_commands.add_search_arguments(commands.parser("search", "run one search"))
-    client_commands.add_read_arguments(commands.parser("read", "read one page"))
-    client_commands.add_usage_arguments(commands.parser("usage", "show one tenant its own usage"))
-    stdio.add_arguments(commands.parser("mcp", "serve MCP on standard input and output"))
-    tenant.add_commands(commands.parser("tenant", "manage tenants"))
-    plan.add_commands(commands.group("plan", "manage plans"))
-    sharing.add_commands(commands.group("shared", "manage the keys that tenants share"))
-    stack.add_commands(commands)
+    for word, (summary, add_arguments) in _COMMANDS.items():
+        command = commands.parser(word, summary)
+        if word in typed:
+            resolve_name(f"websearch.cli.{add_arguments}")(command)
     return parser
 
 
@@ -92,7 +105,12 @@ def _one_line(error: Exception) -> str | None:
     """What to tell the user about an error, or `None` if it is a bug."""
     if isinstance(error, SearchError):
         return plain(" ".join([described(error), *getattr(error, "__notes__", [])]))
-    if isinstance(error, CommandError | AdminError | SettingsError):
+    if isinstance(error, CommandError | SettingsError):
+        return str(error)
+
+    from websearch.admin import AdminError  # A local search's failures do without it.
+
+    if isinstance(error, AdminError):
         return str(error)
     if not is_from_botocore(error):
         return None

@@ -20,7 +20,7 @@ from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
 from websearch._contract.usage import DailyUsage, MonthlyUsage
 from websearch._contract.values import entries, is_blank, is_placeholder, word
-from websearch.cli import advice, common, output
+from websearch.cli import common, output
 from websearch.cli.common import CommandError, option_for
 
 A = TypeVar("A", bound=BaseModel)
@@ -148,6 +148,8 @@ def _client(
             yield client
     except SearchError as error:
         if isinstance(client, websearch.Client):
+            from websearch.cli import advice  # It loads the operator's tools.
+
             advice.advise_operator(
                 error, arguments, tenant, fields.get("stack"), fields.get("provider")
             )

@@ -2,14 +2,15 @@
 
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import websearch
 from websearch._clients.base import BaseClient
 from websearch._contract.names import tenant_name
-from websearch.admin import Admin
-from websearch.admin._deployment import Deployment
 from websearch.providers import BUILT_IN, PageReader, load_provider
+
+if TYPE_CHECKING:
+    from websearch.admin import Admin
 
 DEFAULT_STACK_NAME = "websearch"
 
@@ -67,8 +68,10 @@ def aws_session(arguments: Namespace) -> Any:
     return boto3.Session(region_name=region, profile_name=arguments.profile)
 
 
-def open_admin(arguments: Namespace) -> Admin:
+def open_admin(arguments: Namespace) -> "Admin":
     """The `Admin` of the stack that the options name."""
+    from websearch.admin import Admin  # Only a command that uses a stack pays for this import.
+
     return Admin(stack_name(arguments), aws_session(arguments))
 
 
@@ -85,6 +88,8 @@ def choose_client(arguments: Namespace, tenant: Any, *, to_read: bool = False) -
             raise CommandError("With --url, set WEBSEARCH_TOKEN, or give --tenant to use IAM.")
         return websearch.HttpClient(arguments.url, tenant=tenant, session=aws_session(arguments))
     if tenant is not None or arguments.stack_name is not None:
+        from websearch.admin._deployment import Deployment  # A local search does without it.
+
         tenant_name(tenant)
         session = aws_session(arguments)
         function = Deployment(stack_name(arguments), session).outputs["SearchFunction"]

@@ -1,6 +1,6 @@
 """`websearch plan`: named sets of limits, restrictions and providers, for many tenants."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._settings import Limits
@@ -13,8 +13,9 @@ from websearch.cli.tenant import display, permissions
 _COLUMNS = ("plan", "tenants", *Limits._fields, "providers", "reading", *RESTRICTION_NAMES)
 
 
-def add_commands(commands: Commands) -> None:
+def add_commands(group: ArgumentParser) -> None:
     """Add every command for plans."""
+    commands = Commands(group)
     parser = commands.add("set", set_plan, takes_tenant=False)
     parser.add_argument("plan", type=name)
     permissions.add_limits(parser, Limits._fields, or_default=True)

@@ -2,10 +2,15 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from websearch._contract.names import NAME, NAME_RULE
-from websearch.admin import Admin
 from websearch.cli import common
+
+if TYPE_CHECKING:
+    from websearch.admin import Admin
+
+AdminCommand = Callable[["Admin", Namespace], None]
 
 
 class Commands:
@@ -17,22 +22,25 @@ class Commands:
 
     def parser(self, word: str, summary: str) -> ArgumentParser:
         """Add a word, and leave its arguments to the caller."""
-        return self._parsers.add_parser(word, help=summary)
+        return self._parsers.add_parser(word, help=summary, description=summary)
 
-    def add(
-        self, word: str, run: Callable[[Admin, Namespace], None], *, takes_tenant: bool = True
-    ) -> ArgumentParser:
+    def add(self, word: str, run: AdminCommand, *, takes_tenant: bool = True) -> ArgumentParser:
         """Add a command. The docstring of `run` is its help."""
         parser = self._parsers.add_parser(word, help=run.__doc__, description=run.__doc__)
-        parser.set_defaults(run=lambda arguments: run(common.open_admin(arguments), arguments))
-        common.add_deployment_options(parser)
+        run_with_admin(parser, run)
         if takes_tenant:
             parser.add_argument("tenant", type=name)
         return parser
 
     def group(self, word: str, summary: str) -> "Commands":
         """Add a word that has commands of its own."""
-        return Commands(self._parsers.add_parser(word, help=summary, description=summary))
+        return Commands(self.parser(word, summary))
+
+
+def run_with_admin(parser: ArgumentParser, run: AdminCommand) -> None:
+    """Make a command call `run` with the `Admin` of the stack that its options name."""
+    parser.set_defaults(run=lambda arguments: run(common.open_admin(arguments), arguments))
+    common.add_deployment_options(parser)
 
 
 def name(text: str) -> str:

@@ -1,7 +1,7 @@
 """`websearch shared`: the operator's own keys, which tenants use when their list says so."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,8 +13,9 @@ from websearch.cli.registry import Commands, add_key_name
 from websearch.cli.tenant import permissions
 
 
-def add_commands(commands: Commands) -> None:
+def add_commands(group: ArgumentParser) -> None:
     """Add every command for shared keys."""
+    commands = Commands(group)
     setting = commands.add("set-key", set_key, takes_tenant=False)
     limiting = commands.add("limit", limit, takes_tenant=False)
     output.add_format(commands.add("list", list_keys, takes_tenant=False))

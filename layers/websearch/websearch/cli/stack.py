@@ -16,24 +16,21 @@ from websearch.admin import Admin, Check
 from websearch.admin._doctor.steps import failing
 from websearch.cli import common, output
 from websearch.cli.common import CommandError
-from websearch.cli.registry import Commands, add_key_name, name
+from websearch.cli.registry import add_key_name, name, run_with_admin
 
 # No check quotes one, but a platform may name a tenant or a stack after an account.
 _ACCOUNT_NUMBER = re.compile(r"(?<![0-9])(?<![0-9a-f]{4}-)[0-9]{12}(?![0-9])")
 
 
-def add_commands(commands: Commands) -> None:
-    """Add this module's commands."""
-    _add_doctors_arguments(commands.parser("doctor", "check a deployed stack"))
-    parser = commands.add("outputs", outputs, takes_tenant=False)
+def add_outputs_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `outputs`."""
+    run_with_admin(parser, outputs)
     parser.add_argument("output", nargs="?", help="print only this output's value, for a script")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
-    add_key_name(commands.add("reencrypt", reencrypt, takes_tenant=False))
-
 
 def outputs(admin: Admin, arguments: Namespace) -> None:
-    """print the stack's outputs"""
+    """Print every output, or the one that is named."""
     values, wanted = admin.outputs, arguments.output
     if wanted is not None and wanted not in values:
         nearest = near_miss(wanted, values)
@@ -47,8 +44,14 @@ def outputs(admin: Admin, arguments: Namespace) -> None:
         output.print_rows("table", ["output", "value"], values.items())
 
 
+def add_reencrypt_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `reencrypt`."""
+    run_with_admin(parser, reencrypt)
+    add_key_name(parser)
+
+
 def reencrypt(admin: Admin, arguments: Namespace) -> None:
-    """move the providers' keys to the stack's KmsKeyArn, and change no value"""
+    """Move the keys, and say which were left and which failed."""
     result = admin.reencrypt(name=arguments.name)
     print(f"Moved {len(result.moved)} of the secrets.")
     for secret in result.left:
@@ -61,7 +64,8 @@ def reencrypt(admin: Admin, arguments: Namespace) -> None:
         )
 
 
-def _add_doctors_arguments(parser: ArgumentParser) -> None:
+def add_doctor_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `doctor`."""
     parser.description = "check a deployed stack, and say what to do about each failure"
     parser.epilog = (
         "The exit status is 1 if any check failed. On a stack that takes JWTs, put a good one in "
