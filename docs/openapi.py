@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 from websearch import Answer, Capabilities, Failure, MonthlyUsage, PageText
 from websearch._contract.errors import BY_CODE
 from websearch._contract.names import NAME
-from websearch._contract.page import ReadRequest
+from websearch._contract.reading import ReadRequest
 from websearch._contract.request import TimedRequest
 from websearch._contract.usage import MONTH_PATTERN
 from websearch._inbound.public import BUDGET_HEADER

@@ -13,7 +13,7 @@ import typing
 from tests.standins.corpus import corpus
 from websearch import Settings
 from websearch._contract.answer import to_json
-from websearch._contract.page import ReadRequest, parse_read
+from websearch._contract.reading import ReadRequest, parse_read
 from websearch._reads import Reading
 from websearch._report import Report
 from websearch.providers import Response, load_provider

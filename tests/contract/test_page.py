@@ -3,7 +3,7 @@
 import pytest
 
 from websearch import InvalidRequest
-from websearch._contract.page import ReadRequest, check_allowed, parse_read
+from websearch._contract.reading import ReadRequest, check_allowed, parse_read
 from websearch._contract.restrictions import Restrictions
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from websearch import InvalidRequest, PageText
-from websearch._contract.page import ReadRequest, parse_read
+from websearch._contract.reading import ReadRequest, parse_read
 from websearch._results.fit import size
 from websearch._results.pieces import piece_of, title_of, whole_text
 from websearch.providers import Fetched

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
         SettingsError,
         Timeout,
     )
-    from websearch._contract.page import PageText
+    from websearch._contract.reading import PageText
     from websearch._contract.request import (
         MAX_ANSWER_BYTES,
         MAX_COUNT,
@@ -125,7 +125,7 @@ _MODULES = (
     "_contract.request",
     "_contract.answer",
     "_contract.capabilities",
-    "_contract.page",
+    "_contract.reading",
     "_contract.usage",
     "_settings",
     "providers",

@@ -13,7 +13,7 @@ from websearch._service import Service
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
-    from websearch._contract.page import PageText, ReadRequest
+    from websearch._contract.reading import PageText, ReadRequest
     from websearch._contract.usage import MonthlyUsage
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest
 
 if TYPE_CHECKING:
-    from websearch._contract.page import PageText, ReadRequest
+    from websearch._contract.reading import PageText, ReadRequest
 
     AnyRequest = TimedRequest | ReadRequest
 

@@ -40,7 +40,7 @@ from websearch.providers.interface import Provider, bills
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
-    from websearch._contract.page import PageText, ReadRequest
+    from websearch._contract.reading import PageText, ReadRequest
     from websearch._contract.usage import MonthlyUsage
     from websearch._report import AnyRequest
 

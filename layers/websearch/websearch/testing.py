@@ -11,7 +11,7 @@ from websearch._contract.answer import Answer, Result
 from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import PageUnavailable, SearchError
 from websearch._contract.hosts import host_of
-from websearch._contract.page import DirectReadRequest, PageText, public_url
+from websearch._contract.reading import DirectReadRequest, PageText, public_url
 from websearch._contract.request import OPTIONS, DirectRequest
 from websearch._contract.restrictions import KINDS
 from websearch._contract.usage import DailyUsage, MonthlyUsage

@@ -13,7 +13,7 @@ from websearch._contract.answer import Answer, Failure
 from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import InvalidRequest, Timeout
 from websearch._contract.names import optional_tenant_name
-from websearch._contract.page import DirectReadRequest, PageText, parse_read
+from websearch._contract.reading import DirectReadRequest, PageText, parse_read
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 from websearch._contract.usage import MonthlyUsage, asked_month
 

@@ -24,7 +24,7 @@ from websearch._contract.errors import (
 )
 from websearch._contract.hosts import host_of, within
 from websearch._contract.names import named_tenant, tenant_name
-from websearch._contract.page import DirectReadRequest, PageText
+from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
 from websearch._contract.response import Response
 from websearch._contract.usage import MonthlyUsage

@@ -16,7 +16,7 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._contract.names import tenant_name
-from websearch._contract.page import DirectReadRequest, PageText
+from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
 from websearch._contract.usage import MonthlyUsage
 from websearch._pool import Pool

@@ -34,7 +34,7 @@ from websearch._inbound.http_event import HttpEvent, HttpReply, error_reply, rep
 
 if TYPE_CHECKING:
     from websearch._call import Call
-    from websearch._contract.page import PageText
+    from websearch._contract.reading import PageText
 
 Fields = dict[str, Any]
 T = TypeVar("T")

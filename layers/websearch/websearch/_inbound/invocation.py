@@ -31,7 +31,7 @@ def _search(fields: dict[str, Any], call: "Call") -> Answer:
 
 
 def _read(fields: dict[str, Any], call: "Call") -> BaseModel:
-    from websearch._contract.page import DirectReadRequest, parse_read
+    from websearch._contract.reading import DirectReadRequest, parse_read
 
     return call.read(parse_read(fields, DirectReadRequest))
 

@@ -23,8 +23,8 @@ from websearch._contract.tool_spec import Spec, ToolSpec, as_text, check_name
 
 if TYPE_CHECKING:
     from websearch._contract.capabilities import Capabilities
-    from websearch._contract.page import PageText
     from websearch._contract.read_spec import ReadSpec
+    from websearch._contract.reading import PageText
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600

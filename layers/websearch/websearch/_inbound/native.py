@@ -20,7 +20,7 @@ def _search(event: HttpEvent, call: "Call") -> HttpReply:
 
 
 def _read(event: HttpEvent, call: "Call") -> HttpReply:
-    from websearch._contract.page import ReadRequest, parse_read
+    from websearch._contract.reading import ReadRequest, parse_read
 
     return _success(call.read(parse_read(event.fields(), ReadRequest)))
 

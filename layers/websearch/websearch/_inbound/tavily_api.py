@@ -118,7 +118,7 @@ def _result(result: Result, rank: int, *, is_deep: bool, wants_raw: bool) -> Fie
 
 
 def _extract(event: HttpEvent, call: "Call") -> HttpReply:
-    from websearch._contract.page import ReadRequest, parse_read  # A search does without it.
+    from websearch._contract.reading import ReadRequest, parse_read  # A search does without it.
 
     fields = dropin.given(event, "query", may_repeat=())
     url = dropin.only_one(fields, "urls")

@@ -7,7 +7,7 @@ piece by position. A piece is never trimmed, and so the pieces join to the whole
 from collections.abc import Callable, Iterator
 
 from websearch._contract.errors import EmptyPage, InvalidRequest
-from websearch._contract.page import PageText, ReadRequest
+from websearch._contract.reading import PageText, ReadRequest
 from websearch._contract.text import clean, clean_passage
 from websearch._results.fit import FULL_STOPS, longest_start, size, start_within
 from websearch._results.normalize import MAX_RAW_CHARS, MAX_TITLE_BYTES, WITHHELD_TITLE

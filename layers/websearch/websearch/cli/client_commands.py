@@ -15,7 +15,7 @@ from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer, Failure, Result, day_of, to_json
 from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
-from websearch._contract.page import DirectReadRequest, PageText, ReadRequest
+from websearch._contract.reading import DirectReadRequest, PageText, ReadRequest
 from websearch._contract.request import DirectRequest, TimedRequest, doc_of
 from websearch._contract.text import plain
 from websearch._contract.usage import DailyUsage, MonthlyUsage
