@@ -10,7 +10,7 @@ from websearch._contract.errors import BY_CODE
 from websearch._contract.names import NAME
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import TimedRequest
-from websearch._contract.usage import MONTH_PATTERN
+from websearch._contract.tenant_info import MONTH_PATTERN
 from websearch._inbound.public import BUDGET_HEADER
 
 LENIENCY = (

@@ -47,8 +47,7 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     unwanted += ("websearch._net.client_dialer", "websearch._inbound.dropin")
     unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
     unwanted += ("websearch._contract.reading", "websearch._reads", "websearch._results.pieces")
-    unwanted += ("websearch._contract.capabilities", "websearch._enquiries")
-    unwanted += ("websearch._contract.usage",)
+    unwanted += ("websearch._contract.tenant_info", "websearch._enquiries")
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 

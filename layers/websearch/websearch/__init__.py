@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from websearch._clients.local import LocalClient
     from websearch._clients.tool import BaseTool, ReadTool, Tool, ToolOutput
     from websearch._contract.answer import Answer, Failure, Result
-    from websearch._contract.capabilities import Capabilities
     from websearch._contract.errors import (
         Busy,
         ConnectionFailed,
@@ -49,8 +48,8 @@ if TYPE_CHECKING:
         Request,
         parse,
     )
+    from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage
     from websearch._contract.text import clean
-    from websearch._contract.usage import DailyUsage, MonthlyUsage
     from websearch._contract.values import MAX_QUERY_WORDS
     from websearch._results.normalize import (
         MAX_TEXT_BYTES,
@@ -124,9 +123,8 @@ _MODULES = (
     "_contract.values",
     "_contract.request",
     "_contract.answer",
-    "_contract.capabilities",
     "_contract.reading",
-    "_contract.usage",
+    "_contract.tenant_info",
     "_settings",
     "providers",
     "_results.normalize",

@@ -12,9 +12,8 @@ from websearch._report import Report
 from websearch._service import Service
 
 if TYPE_CHECKING:
-    from websearch._contract.capabilities import Capabilities
     from websearch._contract.reading import PageText, ReadRequest
-    from websearch._contract.usage import MonthlyUsage
+    from websearch._contract.tenant_info import Capabilities, MonthlyUsage
 
 T = TypeVar("T")
 

@@ -6,10 +6,9 @@ Neither is a search, and a plain search does not load this.
 from collections import Counter
 from collections.abc import Sequence
 
-from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import Disabled
 from websearch._contract.request import OPTIONS
-from websearch._contract.usage import DailyUsage, MonthlyUsage
+from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage
 from websearch._tenants import counters, days, table
 from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import Profile

@@ -39,9 +39,8 @@ from websearch._tenants.reservation import Reservation
 from websearch.providers.interface import Provider, bills
 
 if TYPE_CHECKING:
-    from websearch._contract.capabilities import Capabilities
     from websearch._contract.reading import PageText, ReadRequest
-    from websearch._contract.usage import MonthlyUsage
+    from websearch._contract.tenant_info import Capabilities, MonthlyUsage
     from websearch._report import AnyRequest
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.

@@ -8,13 +8,12 @@ from typing import Any
 
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer, Result
-from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import PageUnavailable, SearchError
 from websearch._contract.hosts import host_of
 from websearch._contract.reading import DirectReadRequest, PageText, public_url
 from websearch._contract.request import OPTIONS, DirectRequest
 from websearch._contract.restrictions import KINDS
-from websearch._contract.usage import DailyUsage, MonthlyUsage
+from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage
 from websearch._results.fit import fit
 from websearch._results.pieces import piece_of
 

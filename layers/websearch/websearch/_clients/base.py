@@ -10,12 +10,11 @@ from pydantic_core import from_json, to_json
 
 from websearch._background import in_background
 from websearch._contract.answer import Answer, Failure
-from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import InvalidRequest, Timeout
 from websearch._contract.names import optional_tenant_name
 from websearch._contract.reading import DirectReadRequest, PageText, parse_read
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
-from websearch._contract.usage import MonthlyUsage, asked_month
+from websearch._contract.tenant_info import Capabilities, MonthlyUsage, asked_month
 
 LONGEST_DEADLINE = 25  # the most that the template lets an operator allow
 COLD_START_SECONDS = 4

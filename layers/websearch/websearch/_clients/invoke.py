@@ -7,7 +7,6 @@ from websearch._aws import calls
 from websearch._background import in_background
 from websearch._clients import base
 from websearch._contract.answer import Answer, to_json
-from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import (
     ConnectionFailed,
     InternalError,
@@ -18,7 +17,7 @@ from websearch._contract.errors import (
 from websearch._contract.names import tenant_name
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
-from websearch._contract.usage import MonthlyUsage
+from websearch._contract.tenant_info import Capabilities, MonthlyUsage
 from websearch._pool import Pool
 
 

@@ -8,10 +8,10 @@ from websearch._call import Call
 from websearch._clients.base import BaseClient, T
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import OperationName
-from websearch._contract.capabilities import Capabilities
 from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsError
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
+from websearch._contract.tenant_info import Capabilities
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service

@@ -31,7 +31,7 @@ from websearch._contract.request import (
 from websearch._contract.restrictions import KINDS, LEVELS, Restrictions, listed
 
 if TYPE_CHECKING:
-    from websearch._contract.capabilities import Capabilities
+    from websearch._contract.tenant_info import Capabilities
 
 DEFAULT_NAME = "web_search"
 DEFAULT_READ_NAME = "web_read"

@@ -43,7 +43,9 @@ def _capabilities(fields: dict[str, Any], call: "Call") -> BaseModel:
 
 
 def _usage(fields: dict[str, Any], call: "Call") -> BaseModel:
-    from websearch._contract.usage import asked_month  # A search's cold start does without it.
+    from websearch._contract.tenant_info import (
+        asked_month,  # A search's cold start does without it.
+    )
 
     month = asked_month(fields, also_known=_COMMON_FIELDS)
     _check_common_fields(_without("month", fields))

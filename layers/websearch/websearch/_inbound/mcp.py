@@ -22,9 +22,9 @@ from websearch._contract.json_input import MAX_INPUT_BYTES, as_object, json_valu
 from websearch._contract.tool_spec import Spec, ToolSpec, as_text, check_name
 
 if TYPE_CHECKING:
-    from websearch._contract.capabilities import Capabilities
     from websearch._contract.read_spec import ReadSpec
     from websearch._contract.reading import PageText
+    from websearch._contract.tenant_info import Capabilities
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600

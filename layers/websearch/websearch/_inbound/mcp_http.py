@@ -13,9 +13,9 @@ from websearch._settings import Settings
 
 if TYPE_CHECKING:
     from websearch._call import Call
-    from websearch._contract.capabilities import Capabilities
     from websearch._contract.read_spec import ReadSpec
     from websearch._contract.reading import PageText
+    from websearch._contract.tenant_info import Capabilities
 
 
 class _Backend:

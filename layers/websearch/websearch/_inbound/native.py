@@ -30,7 +30,9 @@ def _capabilities(event: HttpEvent, call: "Call") -> HttpReply:
 
 
 def _usage(event: HttpEvent, call: "Call") -> HttpReply:
-    from websearch._contract.usage import asked_month  # A search's cold start does without it.
+    from websearch._contract.tenant_info import (
+        asked_month,  # A search's cold start does without it.
+    )
 
     return _success(call.usage(asked_month(event.fields())))
 

@@ -8,8 +8,8 @@ from websearch._contract.errors import InvalidRequest
 from websearch._contract.hints import first_few
 from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.restrictions import RESTRICTION_NAMES, Restrictions
+from websearch._contract.tenant_info import checked_month
 from websearch._contract.text import plain
-from websearch._contract.usage import checked_month
 from websearch._tenants import counters, profiles
 from websearch._tenants.profiles import Profile
 from websearch._tenants.table import Changes

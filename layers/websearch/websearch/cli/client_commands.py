@@ -17,8 +17,8 @@ from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
 from websearch._contract.reading import DirectReadRequest, PageText, ReadRequest
 from websearch._contract.request import DirectRequest, TimedRequest, doc_of
+from websearch._contract.tenant_info import DailyUsage, MonthlyUsage
 from websearch._contract.text import plain
-from websearch._contract.usage import DailyUsage, MonthlyUsage
 from websearch._contract.values import entries, is_blank, is_placeholder, word
 from websearch.cli import common, output
 from websearch.cli.common import CommandError, option_for

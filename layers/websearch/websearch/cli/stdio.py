@@ -12,10 +12,10 @@ from weakref import WeakValueDictionary
 import websearch
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
-from websearch._contract.capabilities import Capabilities
 from websearch._contract.json_input import MAX_INPUT_BYTES
 from websearch._contract.read_spec import ReadSpec
 from websearch._contract.reading import PageText
+from websearch._contract.tenant_info import Capabilities
 from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
 from websearch._inbound.mcp import Backend, RequestId, Server, intent_of
 from websearch.cli import common

@@ -1,15 +1,39 @@
-"""What a tenant may ask about its own usage, and what it is told. No cost or payer is in it."""
+"""What a tenant may ask about itself: what it can do, and what it has used.
+
+A tool or a protocol asks the first so as to offer nothing that would be refused. No key, cost or
+payer is in either answer.
+"""
 
 import re
 from collections.abc import Collection, Mapping
+from typing import Literal
 
 from pydantic import BaseModel
 
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.request import check_names
+from websearch._contract.request import Kind, SafeSearch, check_names
 from websearch._contract.values import is_placeholder
 
 MONTH_PATTERN = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])"
+
+
+class Capabilities(BaseModel, frozen=True):
+    """What a tenant's restrictions allow and its providers can serve. It says nothing of keys.
+
+    Attributes:
+        ok: Always true.
+        kinds: The kinds of search that it can make.
+        options: Which of `country`, `language`, `freshness`, `safesearch`, `page`, `extra_snippets`
+            and `with_news` one of its providers has. Other fields always work.
+        safesearch: The most permissive level that it gets. A request below that is raised to it.
+        reading: Whether it may read pages, and has a provider that can.
+    """
+
+    ok: Literal[True] = True
+    kinds: tuple[Kind, ...]
+    options: tuple[str, ...]
+    safesearch: SafeSearch
+    reading: bool
 
 
 class DailyUsage(BaseModel, defer_build=True):
