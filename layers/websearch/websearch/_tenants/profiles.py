@@ -5,8 +5,7 @@
 | `pk`                       | `restrictions#<tenant>` or `plan#<name>`                 |        |
 | each field of restrictions | what it restricts to, if it restricts anything           | 1      |
 | `providers`                | the list, such as `tavily,brave:shared`                  | 2      |
-| `reading`                  | whether pages may be read                                | 2      |
-| `plan`                     | the name of a tenant's plan                              | 2      |
+| each of `_SIMPLE_SETTINGS` | the field of `Profile` that has its name                 | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
 | `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
 
@@ -45,7 +44,13 @@ CACHE_SECONDS = 60
 REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
 _LISTS = ("include_domains", "exclude_domains", "kinds")
-ATTRIBUTES = ("format", *RESTRICTION_NAMES, "providers", "reading", "plan", *Limits._fields)
+# The fields of `Profile` that are stored as they are, each with its type in DynamoDB: BOOL or S.
+# A tenant that leaves one at `None` gets its plan's.
+_SIMPLE_SETTINGS = {
+    "reading": "BOOL",
+    "plan": "S",
+}
+ATTRIBUTES = ("format", *RESTRICTION_NAMES, "providers", *_SIMPLE_SETTINGS, *Limits._fields)
 # A name has no colon, so that no stored list can pass for `module:name` and load code.
 _ENTRY = re.compile(r"(?P<provider>[^\s,:]+)(?P<shared>:shared)?")
 
@@ -84,11 +89,12 @@ class Profile(NamedTuple):
 
     def on(self, plan: "Profile") -> "Profile":
         """What holds for this tenant on a plan. Its own settings win, and all restrictions hold."""
+        unset = (name for name in _SIMPLE_SETTINGS if getattr(self, name) is None)
         return self._replace(
             restrictions=self.restrictions.and_also(plan.restrictions),
             providers=self.providers or plan.providers,
-            reading=plan.reading if self.reading is None else self.reading,
             limits=plan.limits,
+            **{name: getattr(plan, name) for name in unset},
         )
 
 
@@ -120,10 +126,9 @@ def to_item(key: Item, profile: Profile) -> Item:
     newer = {name: table.number(value) for name, value in profile.limits.items()}
     if profile.providers:
         newer["providers"] = {"S": ",".join(map(str, profile.providers))}
-    if profile.reading is not None:
-        newer["reading"] = {"BOOL": profile.reading}
-    if profile.plan:
-        newer["plan"] = {"S": profile.plan}
+    for name, stored_type in _SIMPLE_SETTINGS.items():
+        if (value := getattr(profile, name)) not in (None, ""):
+            newer[name] = {stored_type: value}
     item = {**key, "format": table.number(2 if newer else 1), **newer}
 
     restrictions = profile.restrictions
@@ -143,8 +148,7 @@ def from_item(item: Item) -> Profile:
     return Profile(
         restrictions=_restrictions(item),
         providers=_providers(item),
-        reading=_typed(item, "reading", "BOOL"),
-        plan=_typed(item, "plan", "S"),
+        **{name: _typed(item, name, stored_type) for name, stored_type in _SIMPLE_SETTINGS.items()},
         limits=counters.stored_limits(item),
     )
 
