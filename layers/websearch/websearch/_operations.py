@@ -10,8 +10,7 @@ from typing import Protocol, Self, TypeVar
 
 from pydantic import SecretStr
 
-from websearch._contract.attempt import OperationName
-from websearch._contract.response import Response
+from websearch._contract.attempt import OperationName, Response
 from websearch._report import Report
 from websearch._tenants.profiles import Profile
 from websearch.providers.interface import (

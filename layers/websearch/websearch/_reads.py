@@ -7,10 +7,9 @@ from typing import ClassVar, Self, cast
 
 from pydantic import SecretStr
 
-from websearch._contract.attempt import OperationName
+from websearch._contract.attempt import OperationName, Response
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.reading import PageText, ReadRequest, check_allowed, final_url
-from websearch._contract.response import Response
 from websearch._contract.restrictions import UNRESTRICTED, Restrictions
 from websearch._operations import Prepared
 from websearch._report import Report

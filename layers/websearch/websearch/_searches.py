@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 from websearch._contract import hosts
 from websearch._contract.answer import Answer
-from websearch._contract.attempt import OperationName
+from websearch._contract.attempt import OperationName, Response
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.request import (
     MAX_DOMAINS,
@@ -21,7 +21,6 @@ from websearch._contract.request import (
     SafeSearch,
     TimedRequest,
 )
-from websearch._contract.response import Response
 from websearch._operations import Prepared
 from websearch._report import Report
 from websearch._results.normalize import normalize

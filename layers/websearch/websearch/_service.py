@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from websearch._aws import calls
 from websearch._background import in_background
 from websearch._contract.answer import Answer
-from websearch._contract.attempt import Attempt, decisive
+from websearch._contract.attempt import Attempt, Response, decisive
 from websearch._contract.errors import (
     InternalError,
     InvalidRequest,
@@ -22,7 +22,6 @@ from websearch._contract.errors import (
     as_search_error,
 )
 from websearch._contract.request import Preference, TimedRequest
-from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch

@@ -25,7 +25,7 @@ from pydantic_core import to_json
 
 from websearch._aws import calls
 from websearch._background import in_background
-from websearch._contract.response import Response
+from websearch._contract.attempt import Response
 from websearch._deadline import Deadline
 from websearch._net.dialer import Dialer
 from websearch._net.egress import ANYWHERE

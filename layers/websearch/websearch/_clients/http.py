@@ -10,6 +10,7 @@ import websearch
 from websearch._aws import calls
 from websearch._clients import base
 from websearch._contract.answer import Answer
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     ConnectionFailed,
     DnsFailed,
@@ -25,7 +26,6 @@ from websearch._contract.hosts import host_of, within
 from websearch._contract.names import named_tenant, tenant_name
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
-from websearch._contract.response import Response
 from websearch._contract.tenant_info import Capabilities, MonthlyUsage
 from websearch._deadline import Deadline
 from websearch._muting import muted

@@ -1,6 +1,6 @@
-"""What one fetch from one provider came to. The limiter and the log both read it."""
+"""What one fetch came to: its reply, and the attempt that the limiter and the log both read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -8,6 +8,20 @@ from websearch._contract.errors import InvalidRequest, SearchError
 
 OperationName = Literal["search", "read"]
 Payer = Literal["tenant", "operator"]
+
+
+class Response(NamedTuple):
+    """A provider's whole reply.
+
+    Attributes:
+        status: The HTTP status.
+        headers: The headers, with their names in lower case.
+        body: The body, decompressed.
+    """
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
 
 
 class Charge(NamedTuple):

@@ -19,8 +19,8 @@ from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from websearch._background import finished, in_background
+from websearch._contract.attempt import Response
 from websearch._contract.errors import ConnectionFailed, InvalidResponse, ResponseTooLarge, Timeout
-from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._muting import muted
 from websearch._net.dialer import Dialer

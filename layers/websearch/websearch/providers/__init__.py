@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import SettingsError
-from websearch._contract.response import Response
 from websearch.providers.interface import Fetched, Hit, Outbound, Page, PageReader, Provider, Traits
 from websearch.providers.replies import by_status, json_object, objects
 

@@ -7,6 +7,7 @@ from typing import Any, assert_never
 
 from pydantic import SecretStr
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     Blame,
     InvalidRequest,
@@ -18,7 +19,6 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.request import BYTES_PER_TOKEN, MAX_PAGE, Request
-from websearch._contract.response import Response
 from websearch.providers.filters import fresh, is_traditional_chinese
 from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
 from websearch.providers.replies import (

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     InvalidRequest,
     NotInSubscription,
@@ -16,7 +17,6 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.request import Request
-from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, MAX_DESCRIPTION_CHARS, with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, post_json

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 from pydantic import SecretStr
 from pydantic_core import to_json
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import EmptyPage, InvalidRequest, PageUnavailable, SearchError
 from websearch._contract.request import OPTIONS, Request, SafeSearch
-from websearch._contract.response import Response
 from websearch._contract.restrictions import LEVELS, Restrictions
 
 if TYPE_CHECKING:

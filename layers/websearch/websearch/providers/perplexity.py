@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
 from websearch._contract.request import Request
-from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, with_excerpts
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, post_json

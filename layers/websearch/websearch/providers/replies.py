@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     InvalidRequest,
     InvalidResponse,
@@ -17,7 +18,6 @@ from websearch._contract.errors import (
     RateLimited,
     SearchError,
 )
-from websearch._contract.response import Response
 
 MAX_HITS = 1000  # No provider's page is near this, but a body of 1 MiB can hold 250,000.
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from pydantic import SecretStr
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     InvalidRequest,
     ProviderError,
@@ -13,7 +14,6 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.request import MAX_DOMAINS, Request
-from websearch._contract.response import Response
 from websearch.providers.filters import PERIOD_DAYS, country_of, fresh, with_sites
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page
 from websearch.providers.replies import by_status, json_object, results_of, retry_after

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     InvalidRequest,
     InvalidResponse,
@@ -16,7 +17,6 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.request import MAX_DOMAINS, Request
-from websearch._contract.response import Response
 from websearch.providers import filters
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
 from websearch.providers.replies import by_status, fields_of, json_object, objects

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     InvalidRequest,
     NotInSubscription,
@@ -15,7 +16,6 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.request import Request
-from websearch._contract.response import Response
 from websearch.providers import filters, tavily_countries
 from websearch.providers.excerpts import with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, bearer, post_json

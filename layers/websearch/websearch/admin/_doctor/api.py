@@ -11,8 +11,8 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from websearch._clients.http import Bearer, Iam, Outgoing, api_endpoint
+from websearch._contract.attempt import Response
 from websearch._contract.errors import SearchError
-from websearch._contract.response import Response
 from websearch._deadline import Deadline
 from websearch._inbound import routes
 from websearch._net.endpoint import Endpoint
