@@ -8,7 +8,8 @@ import json
 
 from ministack import app
 from ministack.core import iam_actions
-from ministack.services import apigateway, cloudformation, lambda_svc, secretsmanager
+from ministack.services import apigateway, cloudformation, dynamodb, lambda_svc, secretsmanager
+from ministack.services.cloudformation import provisioners
 
 
 def enforce_leading_keys():
@@ -79,6 +80,20 @@ def list_kms_keys():
     exec(source.replace(last, fuller), vars(secretsmanager))
 
 
+def back_up_tables():
+    """ministack's CloudFormation ignores a table's `PointInTimeRecoverySpecification`."""
+    handlers = provisioners._RESOURCE_HANDLERS["AWS::DynamoDB::Table"]
+    original = handlers["create"]
+
+    def create(logical_id, properties, stack_name):
+        name, attributes = original(logical_id, properties, stack_name)
+        recovery = properties.get("PointInTimeRecoverySpecification", {})
+        dynamodb._pitr_settings[name] = recovery.get("PointInTimeRecoveryEnabled") in (True, "true")
+        return name, attributes
+
+    handlers["create"] = create
+
+
 if __name__ == "__main__":
     enforce_leading_keys()
     enforce_event_sources()
@@ -86,4 +101,5 @@ if __name__ == "__main__":
     name_throttling()
     authorize_stacks_by_id()
     list_kms_keys()
+    back_up_tables()
     app.main()

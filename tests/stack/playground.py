@@ -1,28 +1,41 @@
-"""`make emulator`: an emulated AWS and a stand-in for Brave, on which to follow the tutorial."""
+"""`make emulator`: an emulated AWS and stand-ins for the providers, for the tutorial."""
 
 import shlex
 import signal
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tests.stack.cloud import ministack
 from tests.standins.aws import environment
-from tests.standins.brave import Brave, Plan
+from tests.standins.providers import STAND_INS
+from tests.standins.standin import Plan
 from tests.support import ROOT
 
 KEY = "demo-key-for-the-stand-in"
 
 
-def variables(cloud, brave):
-    """What points a shell at the emulator and the stand-in, and at nothing else."""
+@contextmanager
+def stand_ins():
+    """A stand-in for each provider that takes a key, by its name. Each knows only `KEY`."""
+    with ExitStack() as servers:
+        keyed = {name: kind for name, kind in STAND_INS.items() if kind.key_name}
+        started = {name: servers.enter_context(kind()) for name, kind in keyed.items()}
+        for server in started.values():
+            server.plans[KEY] = Plan()
+        yield started
+
+
+def variables(cloud, providers):
+    """What points a shell at the emulator and the stand-ins, and at nothing else."""
     for_sam = {name: value for name, value in cloud.environment.items() if "SAM_CLI" in name}
+    parameters = [f"{name.title()}Url={server.url}" for name, server in providers.items()]
     return (environment(cloud.url) | for_sam) | {
-        "BRAVE_SEARCH_KEY": KEY,
-        "WEBSEARCH_BRAVE_URL": brave.url,
+        **{server.key_name: KEY for server in providers.values()},
+        **{f"WEBSEARCH_{name.upper()}_URL": server.url for name, server in providers.items()},
         "WEBSEARCH_ALLOWED_NETWORKS": "127.0.0.1",
-        "STAND_IN": f"BraveUrl={brave.url} AllowedNetworks=127.0.0.1",
+        "STAND_IN": " ".join([*parameters, "AllowedNetworks=127.0.0.1"]),
     }
 
 
@@ -32,10 +45,10 @@ def main():
     with (
         tempfile.TemporaryDirectory() as folder,
         ministack(Path(folder)) as cloud,
-        Brave() as brave,
+        stand_ins() as providers,
     ):
-        brave.plans[KEY] = Plan()
-        exports = [f"export {k}={shlex.quote(v)}\n" for k, v in variables(cloud, brave).items()]
+        exported = variables(cloud, providers)
+        exports = [f"export {name}={shlex.quote(value)}\n" for name, value in exported.items()]
         script = ROOT / "build/emulator.sh"
         script.write_text("".join(["unset AWS_PROFILE AWS_SESSION_TOKEN\n", *exports]))
         print("The emulator is running. In another terminal, run: . build/emulator.sh")
