@@ -118,3 +118,16 @@ def test_the_command_prints_exact_costs_and_never_as_a_float(admin, run, dynamod
     assert [row["cost"] for row in printed] == [None, "100.00", "0.000000001"]
     assert " ".join(printed[0]) == "tenant month provider payer searches cost reads"
     assert run("usage acme --by day").out == "TENANT  DAY  PROVIDER  PAYER  SEARCHES  COST  READS\n"
+
+
+def test_one_tenants_usage_is_its_bill(acme, run, search):
+    search()
+    header, row = map(str.split, run("usage acme").out.splitlines())
+    assert dict(zip(header, row, strict=True))["COST"] == "0.0050"
+
+
+def test_a_table_gives_every_cost_the_same_places(admin, run, dynamodb):
+    counters = {"01:tenant:search:0.333:exa": 1, "02:operator:read:5:exa": 20_000}
+    store(dynamodb, counted("acme", counters))
+    rows = run(f"usage --month {MONTH} --by day").out.splitlines()
+    assert [row.split()[5] for row in rows] == ["COST", "0.0003", "100.0000"]

@@ -117,13 +117,13 @@ def test_a_tenant_is_removed_only_after_a_yes(acme, run, option, answer, termina
     assert result.code == (0 if state == "removed" else 1)
 
 
-def test_usage_shows_each_limit_beside_its_use(acme, run, search):
+def test_show_has_each_limit_beside_its_use(acme, run, search):
     run("limit acme --monthly-budget 1 --max-in-flight off --rate-per-minute 5")
     run("limit acme --rate-per-second OFF")
     run("limit acme --rate-per-minute default")
     run("restrict acme --include-domains .gov")
     search()
-    assert [row.split()[:3] for row in run("usage acme").out.splitlines()] == [
+    assert [row.split()[:3] for row in run("show acme").out.splitlines()[:9]] == [
         ["acme", "is", "enabled"],
         ["rate_per_minute", "600", "(default)"],
         ["max_in_flight", "off", "0"],

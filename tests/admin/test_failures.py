@@ -80,3 +80,19 @@ def test_a_bad_period_is_refused(admin, since):
 def test_a_mistyped_name_does_not_pass_for_a_tenant_with_no_failures(admin):
     with pytest.raises(UnknownTenant, match="Did you mean acme"):
         admin.failures("acmee")
+
+
+def test_attempts_that_a_later_provider_made_up_for_are_marked(admin, start, tavily, ship, run):
+    admin.set_key("acme", tavily.key, provider="tavily")
+    admin.set_providers("acme", "exa,tavily,brave")
+    tavily.fault = "outage"
+    search = start(limits_table="limits")
+    for fields in ({}, {}, {"provider": "tavily"}, {"provider": "brave"}):
+        search(EVENT | fields)
+    ship()
+    rows = json.loads(run("failures acme --json").out)
+    assert {(row["count"], row["outcome"], row["cause"][:10], row["outlived"]) for row in rows} == {
+        (2, "missing_secret", "exa did no", True),
+        (2, "provider_error", "tavily ans", True),
+        (1, "provider_error", "tavily ans", False),
+    }

@@ -105,7 +105,7 @@ def test_a_change_that_searches_would_ignore_is_refused(deploy, change):
 def test_a_limit_that_was_stored_as_text_is_named_and_can_be_mended(acme, dynamodb, run, search):
     item = {"pk": {"S": "acme"}, "format": {"N": "1"}, "monthly_budget": {"S": "2000"}}
     dynamodb.put_item(TableName="limits", Item=item)
-    assert "monthly_budget of acme is not a whole number" in run("usage acme").err
+    assert "monthly_budget of acme is not a whole number" in run("show acme").err
     assert "monthly_budget of acme is not a whole number" in run("list").err
     assert acme.usage("acme").searches == 0
     acme.limit("acme", monthly_budget=2000)

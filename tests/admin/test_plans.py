@@ -7,7 +7,9 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.standins.aws import error
+from tests.standins.server import http
 from tests.support import KEY, samples
+from websearch._tenants import profiles
 from websearch.admin import AdminError, BadRows, Restrictions, TenantExists
 
 
@@ -101,6 +103,76 @@ def test_a_floor_is_checked_across_a_tenant_and_its_plan(free):
         free.assign_plan("acme", "school")
     with pytest.raises(AdminError, match=r"every search of acme.*safesearch"):
         free.set_plan("free", safesearch="strict")
+
+
+def test_a_list_that_would_cut_tenants_off_is_refused_unless_it_is_forced(free, run, search):
+    for tenant in ("acme", "globex", "keyed"):
+        free.create(tenant, plan="free")
+    free.create("listed", plan="free", providers="brave:shared")
+    free.set_key("keyed", KEY)
+    refusal = run("set free --providers brave", group="plan").err
+    assert "2 tenants with no usable key: acme, globex." in refusal
+    assert "put brave:shared in the list" in refusal
+    assert "brave:shared" in run("set free --providers default", group="plan").err
+    assert ":shared" not in run("set free --providers exa", group="plan").err
+    assert search() == "ok"
+    assert run("set free --providers brave --force", group="plan").code == 0
+    assert search(tenant="globex") == "missing_secret"
+    with pytest.raises(AdminError, match=r"1 tenant with no usable key: keyed\."):
+        free.set_plan("free", providers="exa")
+
+
+def test_a_key_stacks_key_counts_and_one_that_a_floor_rules_out_does_not(free, serper):
+    free.set_plan("free", providers="serper,brave")
+    free.create("acme", plan="free")
+    free.set_key("acme", serper.key, "prod", provider="serper")
+    for change in ({"providers": "brave"}, {"safesearch": "strict"}):
+        with pytest.raises(AdminError, match="no usable key: acme"):
+            free.set_plan("free", **change)
+    free.set_key("acme", KEY, "prod")
+    assert free.set_plan("free", providers="brave").providers == ("brave",)
+
+
+def test_a_key_that_is_too_new_to_be_listed_counts(free, aws):
+    free.create("acme", plan="free")
+    free.set_key("acme", KEY)
+    aws.next_replies("ListSecrets", http(200, b'{"SecretList": []}'))
+    assert free.set_plan("free", providers="brave").providers == ("brave",)
+
+
+def test_many_tenants_keys_are_checked_with_one_listing(free, aws, dynamodb):
+    for number in range(60):
+        item = profiles.to_item(profiles.item_key(f"t{number}"), profiles.Profile(plan="free"))
+        dynamodb.put_item(TableName="limits", Item=item)
+    aws.seen.clear()
+    free.set_plan("free", providers="exa,brave:shared")
+    with pytest.raises(AdminError, match=r"60 tenants .* and 55 more"):
+        free.set_plan("free", providers="brave")
+    calls = [len(aws.calls(call)) for call in ("ListSecrets", "DescribeSecret", "UpdateItem")]
+    assert calls == [1, 0, 1]
+
+
+def test_a_tenant_with_no_key_is_told_of_the_shared_one_too(free, run):
+    for line in ("create acme --providers exa,brave", "check acme"):
+        advice = run(line).err
+        assert "websearch tenant set-key acme" in advice
+        assert advice.count("shared key") == 1
+        assert "websearch tenant providers acme exa,brave:shared" in advice
+    assert "shared key" not in run("providers acme brave,brave:shared").err
+
+
+def test_a_tenant_and_a_plan_that_are_swapped_are_said_to_be(free, run):
+    free.create("acme")
+    for line in ("plan free acme", "plan none acme"):
+        refusal = run(line).err
+        assert "swapped" in refusal
+        assert "--new" not in refusal
+    assert "--new" in run("plan globex free").err
+
+
+def test_a_plan_that_allows_reading_and_has_no_reader_says_so(free, run):
+    assert "Add tavily or exa" in run("set free --reading on", group="plan").err
+    assert run("set free --providers exa brave:shared", group="plan").err == ""
 
 
 def test_a_plan_that_is_not_there_takes_no_name(free, run):

@@ -172,3 +172,22 @@ def test_a_key_is_restored_for_the_provider_that_is_named(acme, run, tavily):
     assert "restore-key acme --provider tavily" in printed
     run("restore-key acme --provider tavily")
     assert acme.check("acme").provider == "tavily"
+
+
+def test_a_list_may_be_typed_as_tenant_list_prints_it(acme, run):
+    run("providers acme tavily brave")
+    run("create globex --providers tavily, brave")
+    run("create --providers tavily,brave hooli")
+    assert [tenant.providers for tenant in acme.tenants()] == [("tavily", "brave")] * 3
+    assert "must be one of" in run(f"providers acme brave {KEY}").err
+
+
+def test_check_says_when_the_function_is_behind_a_change(acme, run, aws, start, tavily):
+    aws.function = start(limits_table="limits")  # One instance, which keeps what it has read.
+    acme.create("globex")
+    for tenant in ("acme", "globex"):
+        assert "may not have seen" not in run(f"check {tenant}").err
+        acme.set_key(tenant, tavily.key, provider="tavily")
+        acme.set_providers(tenant, "tavily")
+    for line in ("check acme", "check acme --provider tavily", "check globex"):
+        assert "may not have seen a change from the last 60 s" in run(line).err

@@ -82,7 +82,7 @@ def test_each_stored_limit_and_the_switch_still_hold():
 
 def test_a_search_adds_to_the_stored_counts_and_keeps_every_month():
     searches({"tenant": "full"})
-    assert [" ".join(line.split()) for line in command("usage full").splitlines()] == [
+    assert [" ".join(line.split()) for line in command("show full").splitlines()[:5]] == [
         "full is enabled",
         "rate_per_minute 30 4 this minute",
         "max_in_flight 4 1 in flight",

@@ -1,10 +1,11 @@
 """The options that work alike in every command."""
 
 import argparse
+import re
 
 import pytest
 
-from websearch.cli import build_parser
+from websearch.cli import build_parser, main
 
 
 def commands(parser):
@@ -42,3 +43,24 @@ def test_the_stack_may_be_named_at_any_place(place):
         "eu-west-1",
         None,
     )
+
+
+def printed(capsys, *words):
+    with pytest.raises(SystemExit):
+        main(words)
+    return "".join(capsys.readouterr())
+
+
+def test_usage_with_a_name_points_to_the_bill(capsys):
+    assert "websearch tenant usage NAME" in printed(capsys, "usage", "acme")
+
+
+def test_the_help_of_read_tells_the_page_from_the_api(capsys):
+    text = printed(capsys, "read", "--help")
+    assert "[PAGE]" in text
+    assert "--url API_URL" in text
+
+
+def test_the_tenant_commands_begin_with_those_that_are_needed_first(capsys):
+    listed = re.findall(r"^    (\S+)", printed(capsys, "tenant", "--help"), re.MULTILINE)
+    assert listed[:4] == ["create", "set-key", "check", "token"]

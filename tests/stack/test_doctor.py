@@ -25,7 +25,6 @@ OTHERS = ("tavily", "exa", "serper", "perplexity")
 
 
 def back_up(cloud, table, is_on=True):
-    """The emulator ignores the template's own setting for this."""
     cloud.client("dynamodb").update_continuous_backups(
         TableName=table, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": is_on}
     )
@@ -44,7 +43,6 @@ def others():
 def stack(cloud, deployed, shared_brave, others):
     urls = {f"{name.title()}Url": server.url for name, server in others.items()}
     outputs = cloud.deploy(NAME, **reaching(shared_brave), **urls, ApiTokens="true")
-    back_up(cloud, outputs["LimitsTable"])
     return SimpleNamespace(**cloud.resources(NAME) | outputs)
 
 
@@ -139,6 +137,7 @@ def test_the_stores(cloud, stack, doctor, admin, mend):
     assert admin.reencrypt().moved == (secret,)
     assert list(failed) == ["table", "keys", "shared keys"]
     assert f"websearch reencrypt --stack-name {NAME}" in failed["keys"]
+    assert f"update-continuous-backups --table-name {stack.LimitsTable} " in failed["table"]
 
 
 def test_a_function_that_is_throttled_cannot_start_or_lacks_its_rights(cloud, stack, doctor, mend):
@@ -233,6 +232,21 @@ def test_a_plans_shared_key_is_tried_and_is_the_operators_to_mend(doctor, admin,
     assert report.checks["exa"]["status"] == "ok"
 
 
+def test_a_shared_key_is_offered_to_a_tenant_and_fails_once_it_is_spent(
+    doctor, admin, others, mend
+):
+    admin.set_shared_key("tavily", others["tavily"].key, rate_per_second="off", monthly_budget=1)
+    mend(admin.limit_shared_key, "tavily", monthly_budget="off")
+    admin.create("spender", providers="tavily")
+    failed = doctor("--tenant", "spender").failed
+    assert list(failed) == ["tavily"]
+    assert "tenant set-key spender" in failed["tavily"]
+    assert "put tavily:shared in its list" in failed["tavily"]
+    admin.set_providers("sharer", "tavily:shared", new=True)
+    admin.check("sharer")
+    assert "shared limit tavily --monthly-budget N" in doctor().failed["shared keys"]
+
+
 def test_the_other_providers_trials(doctor, admin, others):
     admin.create("tried", providers=OTHERS)
     for server in others.values():
@@ -265,7 +279,6 @@ def test_braves_trials(doctor, provider, is_as_assumed):
 
 
 def test_a_stack_with_jwts_and_a_kms_key(cloud, second, issuer, doctor, monkeypatch, mend):
-    back_up(cloud, second.LimitsTable)
     report = doctor(name="second")
     assert not report.failed
     assert report.checks["/search"]["status"] == "skipped"

@@ -17,7 +17,6 @@ import pytest
 from tests.stack import playground
 from tests.stack.cloud import ministack
 from tests.stack.conftest import KEYS, keys_used
-from tests.standins.brave import Brave, Plan
 from tests.standins.runtime import LAYER, PYTHON
 from tests.standins.server import http
 from tests.support import EVENT, ROOT, samples
@@ -28,9 +27,9 @@ BODY = json.dumps({"query": "class", "count": 2})
 class Terminal:
     """One shell session, in which each sample sees the variables that earlier ones exported."""
 
-    def __init__(self, cloud, brave, folder):
-        self.cloud, self.brave, self.folder = cloud, brave, folder
-        self.environment = cloud.environment | playground.variables(cloud, brave)
+    def __init__(self, cloud, providers, folder):
+        self.cloud, self.folder = cloud, folder
+        self.environment = cloud.environment | playground.variables(cloud, providers)
 
     def sh(self, script, **variables):
         exported = self.folder / "exported"
@@ -67,9 +66,11 @@ def copy_of_the_project(folder):
 
 @pytest.fixture(scope="module")
 def terminal(tmp_path_factory):
-    with ministack(tmp_path_factory.mktemp("emulator")) as cloud, Brave() as brave:
-        brave.plans[playground.KEY] = Plan()
-        yield Terminal(cloud, brave, copy_of_the_project(tmp_path_factory.mktemp("clone")))
+    with (
+        ministack(tmp_path_factory.mktemp("emulator")) as cloud,
+        playground.stand_ins() as providers,
+    ):
+        yield Terminal(cloud, providers, copy_of_the_project(tmp_path_factory.mktemp("clone")))
 
 
 @pytest.fixture(scope="module")
@@ -151,10 +152,25 @@ def test_managing_tenants(terminal, readme):
     commands = "".join(samples("docs/tenants.md", "sh")).splitlines()  # Each may read the key.
     printed = "".join(map(terminal.sh, commands))
     assert re.search(r"monthly_budget +2000 +1 in", printed)
+    assert re.search(r"globex +[-0-9]+ +1 +enabled +0.0050", printed)
     assert "staging server" in printed
     assert terminal.python(samples("docs/tenants.md", "python")[0]) == "0\n"
     listed = json.loads(terminal.sh("websearch tenant list --format json"))
     assert [row["tenant"] for row in listed] == ["007", "acme", "hooli", "umbrella"]
+
+
+def test_the_doctor_passes_the_tutorials_stack(terminal, readme):
+    assert "is backed up" in terminal.sh("websearch doctor")
+
+
+def test_every_provider_that_takes_a_key_can_be_tried(terminal, readme):
+    terminal.sh("websearch tenant create trier --providers tavily exa serper perplexity")
+    for name in ("tavily", "exa", "serper", "perplexity"):
+        terminal.sh(f"websearch tenant set-key trier --provider {name}")
+        assert name in terminal.sh(f"websearch tenant check trier --provider {name}")
+    found = json.loads(terminal.sh("websearch search lambda --provider exa --json"))
+    assert "lambda" in terminal.sh(f"websearch read {found['results'][0]['url']}").lower()
+    terminal.sh("websearch tenant remove trier --yes")
 
 
 def test_running_a_list_of_queries(terminal, readme):

@@ -27,6 +27,7 @@ from websearch.admin import (
 )
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.admin._catalog import Catalog
+from websearch.admin._cutoffs import Cutoffs
 from websearch.admin._deployment import Deployment
 from websearch.admin._doctor import Checkup
 from websearch.admin._doctor.steps import Subject
@@ -54,6 +55,7 @@ from websearch.admin._types import (
     Status,
     Tenant,
     Token,
+    UnknownTenant,
 )
 
 Reading = bool | Literal["on", "off", "default"]
@@ -82,7 +84,8 @@ class Admin:
         self._editor = Editor(self._catalog, self._table)
         self._roster = Roster(self._deployment, self._keys, self._table, self._editor)
         self._standings = Standings(self._deployment, self._catalog, self._keys, self._table)
-        self._plans = Plans(self._catalog, self._table, self._editor)
+        cutoffs = Cutoffs(self._catalog, self._keys, self._table)
+        self._plans = Plans(self._catalog, self._table, self._editor, cutoffs)
         self._shared_keys = SharedKeys(self._catalog, self._keys, self._table)
 
     @property
@@ -192,7 +195,14 @@ class Admin:
 
     def assign_plan(self, tenant: str, plan: str, *, new: bool = False) -> Status:
         """Put a tenant on a plan within 60 s, or with `"none"` take it off. Its counts stay."""
-        self._change(tenant, _inputs.plan_changes(plan), new)
+        try:
+            self._change(tenant, _inputs.plan_changes(plan), new)
+        except UnknownTenant:
+            if (tenant == "none" or self._plans.exists(tenant)) and not self._plans.exists(plan):
+                raise UnknownTenant(
+                    f"The tenant and the plan seem swapped. Name the tenant first, then {tenant}."
+                ) from None
+            raise
         return self.status(tenant)
 
     def set_reading(self, tenant: str, reading: Reading, *, new: bool = False) -> bool:
@@ -306,11 +316,14 @@ class Admin:
         clear: bool = False,
         providers: str | Sequence[str] | None = None,
         reading: Reading | None = None,
+        force: bool = False,
     ) -> Plan:
         """Create a plan, or change what is given and keep the rest. Tenants follow within 60 s.
 
         The arguments are those of `limit`, `restrict`, `set_providers` and `set_reading`. Each
         limit holds for each tenant on the plan, and not for all of them together.
+
+        A change that would take away a tenant's last usable key is refused, unless `force` is true.
         """
         limits = _inputs.limits(
             monthly_budget=monthly_budget,
@@ -331,7 +344,7 @@ class Admin:
             **({} if reading is None else _inputs.reading_changes(reading)),
         }
         self._require_limits()
-        return self._plans.set(_inputs.plan(plan), changes)
+        return self._plans.set(_inputs.plan(plan), changes, force=force)
 
     def plans(self) -> list[Plan]:
         """Every plan, sorted by name."""
@@ -457,6 +470,7 @@ class Admin:
     def failures(self, tenant: str, since: str | timedelta = "1d") -> list[Failures]:
         """The tenant's failures in the log, grouped by outcome and cause, the commonest first.
 
+        They include the failed attempts of searches that a later provider answered.
         `since` is how far back to look, such as `"30m"`, `"12h"` or `"2w"`.
         """
         self._roster.look_up(tenant)

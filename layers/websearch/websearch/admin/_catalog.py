@@ -112,6 +112,11 @@ class Catalog:
             return None
         return " ".join(["No provider in the list could serve a search.", *filter(None, reasons)])
 
+    def able(self, profile: Profile) -> list[Entry]:
+        """The entries of a profile's list that could serve a search under its restrictions."""
+        entries = profile.providers or [self.usual]
+        return [entry for entry in entries if not self.fault(profile._replace(providers=(entry,)))]
+
     @cached_property
     def _providers(self) -> dict[str, Provider]:
         providers = {name: load_provider(name, Settings()) for name in BUILT_IN}

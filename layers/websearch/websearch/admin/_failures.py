@@ -8,6 +8,7 @@ from typing import Any
 
 from websearch._aws.calls import json_object
 from websearch._contract.text import plain
+from websearch._tenants.profiles import Entry
 from websearch.admin._deployment import AwsService, Deployment
 from websearch.admin._types import AdminError
 
@@ -28,6 +29,7 @@ class Failures:
         last_seen: When the latest one was.
         request_id: The id that finds the latest one's log line.
         token_id: The token that the latest one came with, if any.
+        outlived: Whether these were attempts of searches that a later provider answered.
     """
 
     outcome: str
@@ -36,18 +38,21 @@ class Failures:
     last_seen: datetime
     request_id: str | None
     token_id: str | None
+    outlived: bool = False
 
 
 def grouped(deployment: Deployment, tenant: str, since: str | timedelta) -> list[Failures]:
     """The tenant's failures over the latest period, the commonest first."""
-    groups: dict[tuple[str, str | None], Failures] = {}
+    groups: dict[tuple[str, str | None, bool], Failures] = {}
     start = datetime.now(UTC).timestamp() - _period(since).total_seconds()
-    for time, line in _failed_lines(deployment, tenant, max(start, 0)):
-        outcome, cause = _outcome_and_cause(line)
-        count = groups[outcome, cause].count + 1 if (outcome, cause) in groups else 1
-        groups[outcome, cause] = Failures(
-            outcome, cause, count, time, line.get("request_id"), line.get("token_id")
-        )
+    for time, line in _lines(deployment, tenant, max(start, 0)):
+        outlived = line.get("outcome", "ok") == "ok"
+        for outcome, cause in _failed_attempts(line) if outlived else [_outcome_and_cause(line)]:
+            kind = (outcome, cause, outlived)
+            count = groups[kind].count + 1 if kind in groups else 1
+            groups[kind] = Failures(
+                outcome, cause, count, time, line.get("request_id"), line.get("token_id"), outlived
+            )
     return sorted(groups.values(), key=lambda group: (group.count, group.last_seen), reverse=True)
 
 
@@ -59,23 +64,23 @@ def _period(since: str | timedelta) -> timedelta:
     return since
 
 
-def _failed_lines(
+def _lines(
     deployment: Deployment, tenant: str, start: float
 ) -> Iterator[tuple[datetime, dict[str, Any]]]:
-    """Each line with its time, oldest first."""
+    """The tenant's lines that may tell of a failure, each with its time, oldest first."""
     logs = AwsService("logs", deployment.session)
     is_the_tenants = f'$.tenant = "{tenant}" || $.claimed_tenant = "{tenant}"'
+    has_a_failure = '$.outcome != "ok" || $.attempts[0].outcome != "ok"'
     request = {
         "logGroupName": deployment.outputs["LogGroup"],
         "startTime": int(start * 1000),
-        "filterPattern": f'{{ ({is_the_tenants}) && $.outcome != "ok" }}',
+        "filterPattern": f"{{ ({is_the_tenants}) && ({has_a_failure}) }}",
     }
     for page in logs.pages("filter_log_events", **request):
         for event in page["events"]:
             line = json_object(event["message"]) or {}  # Lambda's own lines may be plain text.
             # The filter only saves traffic. What is shown as this tenant's is decided here.
-            named = line.get("tenant") or line.get("claimed_tenant")
-            if named == tenant and line.get("outcome", "ok") != "ok":
+            if tenant == (line.get("tenant") or line.get("claimed_tenant")):
                 yield datetime.fromtimestamp(event["timestamp"] // 1000, UTC), line
 
 
@@ -83,7 +88,19 @@ def _outcome_and_cause(line: dict[str, Any]) -> tuple[str, str | None]:
     if line.get("message") == "authorize":
         unproved = "revoked, or never made. The sender is unproved"
         return f"{line['outcome']}_token", unproved if "claimed_tenant" in line else None
-    cause = plain(line.get("cause") or "")
     if status := line.get("provider_status"):
-        cause = f"{line.get('provider')} answered {status}. {cause}".strip()
-    return line["outcome"], cause or None
+        return line["outcome"], _cause(f"{line.get('provider')} answered {status}.", line)
+    return line["outcome"], _cause("", line)
+
+
+def _failed_attempts(line: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+    """The outcome and the cause of each. The cause always names the entry of the list."""
+    for attempt in line.get("attempts", ()):
+        if attempt["outcome"] != "ok":
+            entry = Entry(attempt["provider"], is_shared=attempt["payer"] == "operator")
+            how = f"answered {attempt['status']}" if "status" in attempt else "did not answer"
+            yield attempt["outcome"], _cause(f"{entry} {how}.", attempt)
+
+
+def _cause(opening: str, fields: dict[str, Any]) -> str | None:
+    return plain(f"{opening} {fields.get('cause') or ''}") or None

@@ -12,6 +12,7 @@ from websearch._tenants.profiles import PLAIN, Profile
 from websearch._tenants.table import Changes, Item
 from websearch.admin import _edits, _inputs
 from websearch.admin._catalog import Catalog
+from websearch.admin._cutoffs import Cutoffs
 from websearch.admin._edits import ATTRIBUTES, REMOVED, Editor
 from websearch.admin._records import Table
 from websearch.admin._types import AdminError, Plan
@@ -20,23 +21,34 @@ from websearch.admin._types import AdminError, Plan
 class Plans:
     """The plans of one stack."""
 
-    def __init__(self, catalog: Catalog, store: Table, editor: Editor) -> None:
+    def __init__(self, catalog: Catalog, store: Table, editor: Editor, cutoffs: Cutoffs) -> None:
         self._catalog = catalog
         self._table = store
         self._editor = editor
+        self._cutoffs = cutoffs
 
-    def set(self, name: str, changes: Changes) -> Plan:
-        """Create or change a plan, unless that would stop all the searches of a tenant on it."""
-        key, members = profiles.plan_key(name), self._members(name)
+    def set(self, name: str, changes: Changes, *, force: bool) -> Plan:
+        """Create or change a plan, unless that would stop all the searches of a tenant on it.
+
+        With `force`, they may stop for want of a key.
+        """
+        key = profiles.plan_key(name)
+        members = {tenant: _or_plain(item) for tenant, item in self._members(name).items()}
 
         def work_out(item: Item) -> Profile:
             # A removed plan begins afresh, unless that would free a tenant that is still on it.
             kept = item if _edits.is_plan(item) or members else {}
             plan = self._editor.view.checked(kept, changes)
-            self._check_members(members, kept, plan)
+            self._check_members(members, _or_plain(kept), plan)
+            if kept and not force:  # While a plan is missing, none of its tenants can search.
+                self._cutoffs.check(members, _or_plain(kept), plan)
             return plan
 
         return _plan(name, self._editor.change(key, changes, work_out), len(members))
+
+    def exists(self, name: str) -> bool:
+        """Whether a plan has this name."""
+        return _edits.is_plan(self._table.get(profiles.plan_key(name)))
 
     def listed(self) -> list[Plan]:
         """Every plan, sorted by name."""
@@ -76,14 +88,13 @@ class Plans:
             if (tenant := profiles.owner(item)) and plan_of(item) == name
         }
 
-    def _check_members(self, members: Mapping[str, Item], old: Item, new: Profile) -> None:
-        before, faults = _or_plain(old), {}
-        for tenant, item in members.items():
-            own = _or_plain(item)
+    def _check_members(self, members: Mapping[str, Profile], old: Profile, new: Profile) -> None:
+        faults = {}
+        for tenant, own in members.items():
             if own._replace(plan=None) == PLAIN:  # The plan alone has been checked.
                 continue
             fault = self._catalog.fault(own.on(new))
-            if fault and not self._catalog.fault(own.on(before)):
+            if fault and not self._catalog.fault(own.on(old)):
                 faults[tenant] = fault
         if faults:
             raise AdminError(

@@ -37,7 +37,7 @@ _COMMANDS = {
 }
 
 # What a parsed command holds besides the values of its options.
-_NOT_OPTIONS = ("run", "words", "address", "stack", "id", "file", "output")
+_NOT_OPTIONS = ("run", "words", "address", "stack", "id", "file", "output", "no_arguments")
 
 
 class _Parser(ArgumentParser):
@@ -53,8 +53,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     parser = build_parser(sys.argv[1:] if argv is None else argv)
     arguments, unexpected = parser.parse_known_args(argv)
-    if "words" in arguments and not any(word.startswith("-") for word in unexpected):
+    are_words = not any(word.startswith("-") for word in unexpected)
+    if are_words and "words" in arguments:
         arguments.words += unexpected  # A query may go on after an option.
+    elif are_words and isinstance(getattr(arguments, "providers", None), str):
+        # A list may have spaces. With nargs="+", --providers would swallow a name that follows it.
+        arguments.providers = " ".join([arguments.providers, *unexpected])
+    elif unexpected and are_words and "no_arguments" in arguments:
+        parser.error(arguments.no_arguments)
     elif unexpected:
         parser.error(_about_unexpected(unexpected, arguments))
     try:

@@ -1,6 +1,7 @@
 """The commands that we suggest to an operator, after a failure or a change that needs another."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from contextlib import suppress
 
 from websearch._contract.errors import (
@@ -12,11 +13,14 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._settings import Settings
+from websearch._tenants.profiles import CACHE_SECONDS
 from websearch.admin import Admin, AdminError, Details, UnknownTenant
 from websearch.admin._deployment import DENIED, ignoring
 from websearch.cli import output
 from websearch.cli.common import open_admin, with_stack_name
 from websearch.providers import BUILT_IN, PageReader, load_provider
+
+NOT_SEEN_YET = f"The function may not have seen a change from the last {CACHE_SECONDS} s yet."
 
 
 def advise_operator(
@@ -46,6 +50,8 @@ def advise_operator(
                 error.add_note(_about_keys(error, admin, arguments, details, stack, provider))
             elif is_about_a_budget:
                 error.add_note(_about_budgets(arguments, details))
+            elif provider and provider in map(_provider_of, details.providers):
+                error.add_note(f"{provider} is in the tenant's list now. {NOT_SEEN_YET}")
             elif provider in BUILT_IN:
                 error.add_note(how_to_add(admin, arguments, tenant, provider))
             return
@@ -68,12 +74,14 @@ def note_missing_keys(admin: Admin, arguments: Namespace, tenant: str) -> None:
         for entry in details.missing_keys if details.state != "removed" else ():
             command = _set_key(admin, arguments, tenant, None, entry)
             output.note(f"{tenant} has no key for {entry} yet. To store one, run: {command}")
+            if other_way := _how_to_share(admin, arguments, details, entry):
+                output.note(other_way)
 
 
-def note_no_reader(admin: Admin, tenant: str) -> None:
-    """Say so if no provider in a tenant's list is known to read pages."""
+def note_no_reader(entries: Iterable[str]) -> None:
+    """Say so if no provider in a tenant's or a plan's list is known to read pages."""
     readers = [name for name in BUILT_IN if isinstance(load_provider(name, Settings()), PageReader)]
-    listed = {entry.removesuffix(":shared") for entry in admin.providers(tenant)}
+    listed = set(map(_provider_of, entries))
     if listed <= BUILT_IN.keys() and listed.isdisjoint(readers):
         output.note(f"No provider in its list can read pages. Add {' or '.join(readers)}.")
 
@@ -116,19 +124,42 @@ def _about_keys(
     tried = [
         entry
         for entry in details.providers
-        if not provider or entry.removesuffix(":shared").lower() == provider.strip().lower()
+        if not provider or _provider_of(entry).lower() == provider.strip().lower()
     ]
     is_missing = isinstance(error, MissingSecret)
     likely = [entry for entry in tried if (entry in details.missing_keys) == is_missing]
     commands = (_set_key(admin, arguments, details.tenant, stack, each) for each in likely or tried)
-    return f"To store a key, run: {' or '.join(commands)}"
+    advice = [f"To store a key, run: {' or '.join(commands)}"]
+    if is_missing:
+        advice += (_how_to_share(admin, arguments, details, entry) for entry in likely)
+        if likely != tried:
+            advice.insert(0, f"The tenant's list has a stored key now. {NOT_SEEN_YET}")
+    return " ".join(filter(None, advice))
+
+
+def _how_to_share(admin: Admin, arguments: Namespace, details: Details, entry: str) -> str:
+    """How to use the shared key for an entry that has no key. It is empty if there is none."""
+    on_shared_key = f"{entry}:shared"
+    if not admin.uses_table or on_shared_key in details.providers:
+        return ""
+    with ignoring(DENIED):
+        if any(key.provider == entry for key in admin.shared_keys()):
+            entries = list(details.providers)
+            entries.insert(entries.index(entry) + 1, on_shared_key)
+            if not any(key.stack for key in details.keys):  # A key stack may still use the entry.
+                entries.remove(entry)
+            words = with_stack_name(arguments, f"{details.tenant} {','.join(entries)}")
+            return f"Or, to use the shared key, run: websearch tenant providers {words}"
+    return ""
 
 
 def _about_budgets(arguments: Namespace, details: Details) -> str:
     budget = details.limits["monthly_budget"]
     is_spent = isinstance(budget, int) and details.searches >= budget
-    if is_spent or not any(map(_is_shared, details.providers)):
+    if is_spent:
         return _raise_budget(with_stack_name(arguments, details.tenant))
+    if not any(map(_is_shared, details.providers)):
+        return f"The tenant's budget is not spent now. {NOT_SEEN_YET}"
     return (
         "A shared key's budget, or its credit with the provider, is spent. "
         f"To see its use, run: websearch shared {with_stack_name(arguments, 'list')}"
@@ -142,10 +173,13 @@ def _raise_budget(whom: str) -> str:
 def _set_key(admin: Admin, arguments: Namespace, tenant: str, stack: str | None, entry: str) -> str:
     """The command that stores the key for an entry of a tenant's list."""
     if _is_shared(entry):
-        provider = entry.removesuffix(":shared")
-        return f"websearch shared set-key {with_stack_name(arguments, provider)}"
+        return f"websearch shared set-key {with_stack_name(arguments, _provider_of(entry))}"
     options = key_options(stack, None if entry == admin.provider else entry)
     return f"websearch tenant set-key {with_stack_name(arguments, tenant)}{options}"
+
+
+def _provider_of(entry: str) -> str:
+    return entry.removesuffix(":shared")
 
 
 def _is_shared(entry: str) -> bool:

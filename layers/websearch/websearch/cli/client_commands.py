@@ -41,19 +41,24 @@ def add_read_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `read`."""
     parser.set_defaults(run=partial(_run, _read, _readable_page))
     parser.description = "Read one page, and print its text."
-    parser.add_argument("address", nargs="?", metavar="URL", help="the page to read")
+    parser.add_argument(
+        "address", nargs="?", metavar="PAGE", help="the address of the page to read"
+    )
     _add_options(parser, ReadRequest)
 
 
 def add_usage_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `usage`."""
-    parser.set_defaults(run=_show_usage)
+    parser.set_defaults(
+        run=_show_usage,
+        no_arguments="usage takes no name. For a tenant's bill, run: websearch tenant usage NAME",
+    )
     parser.description = "Show one tenant its searches in a month, and what is left of its budget."
     parser.epilog = (
         "It signs in as `websearch search` does. For the bill, with costs, "
         "see `websearch tenant usage`."
     )
-    parser.add_argument("--url", help="the stack's TokenApiUrl or ApiUrl")
+    parser.add_argument("--url", metavar="API_URL", help="the stack's TokenApiUrl or ApiUrl")
     parser.add_argument("--tenant", help="the tenant, unless the token says which it is")
     parser.add_argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC")
     common.add_deployment_options(parser)

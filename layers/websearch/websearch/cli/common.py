@@ -47,7 +47,7 @@ def add_client_options(parser: ArgumentParser) -> None:
         "variable, such as BRAVE_SEARCH_KEY or TAVILY_API_KEY. That is the provider in --provider "
         "or WEBSEARCH_PROVIDER, or else the first whose variable is set."
     )
-    parser.add_argument("--url", help="the stack's TokenApiUrl or ApiUrl")
+    parser.add_argument("--url", metavar="API_URL", help="the stack's TokenApiUrl or ApiUrl")
     parser.add_argument("--tenant", help="the tenant to search as")
     parser.add_argument("--key-stack", dest="stack", help="prefer the key of this key stack")
     add_deployment_options(parser)
@@ -129,8 +129,7 @@ def picked_provider(arguments: Namespace, client: BaseClient) -> str | None:
 
 
 def _named_providers(arguments: Namespace) -> list[str]:
-    words = (getattr(arguments, "provider", None) or "").lower().split(",")
-    return [word.strip() for word in words if word.strip()]
+    return (getattr(arguments, "provider", None) or "").lower().replace(",", " ").split()
 
 
 def _is_ready(name: str, *, to_read: bool) -> bool:

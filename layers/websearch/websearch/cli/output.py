@@ -14,6 +14,7 @@ Cell = str | int | Decimal | bool | list[str] | None
 Rows = Iterable[Sequence[Cell]]
 
 _MAX_SECRET_BYTES = 65536
+_TABLE_PLACES = 4  # One search can cost less than a tenth of a cent.
 
 
 def add_format(parser: ArgumentParser, *other_formats: str) -> None:
@@ -58,7 +59,7 @@ def read_secret(prompt: str) -> str:
 
 def _print_table(columns: Sequence[str], rows: Rows) -> None:
     lines = [[column.upper() for column in columns]]
-    lines += ([_text(cell) or "-" for cell in row] for row in rows)
+    lines += ([_text(_rounded(cell)) or "-" for cell in row] for row in rows)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
@@ -76,6 +77,10 @@ def _print_json(columns: Sequence[str], rows: Rows) -> None:
         line = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False, default=_text)
         print("," if index else "", line, sep="\n  ", end="")
     print("\n]")
+
+
+def _rounded(cell: Cell) -> Cell:
+    return f"{cell:.{_TABLE_PLACES}f}" if isinstance(cell, Decimal) else cell
 
 
 def _text(cell: Cell) -> str:

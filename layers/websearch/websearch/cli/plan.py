@@ -6,7 +6,7 @@ from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._settings import Limits
 from websearch._tenants.profiles import CACHE_SECONDS
 from websearch.admin import Admin, Plan
-from websearch.cli import output
+from websearch.cli import advice, output
 from websearch.cli.registry import Commands, add_providers, name
 from websearch.cli.tenant import display, permissions
 
@@ -22,6 +22,9 @@ def add_commands(group: ArgumentParser) -> None:
     permissions.add_restrictions(parser)
     add_providers(parser, "--providers")
     permissions.add_reading(parser, "--reading")
+    parser.add_argument(
+        "--force", action="store_true", help="go ahead even if tenants are left with no usable key"
+    )
 
     output.add_format(commands.add("list", list_plans, takes_tenant=False))
     commands.add("remove", remove, takes_tenant=False).add_argument("plan", type=name)
@@ -33,6 +36,7 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
         arguments.plan,
         providers=arguments.providers,
         reading=arguments.reading,
+        force=arguments.force,
         **{limit: getattr(arguments, limit) for limit in Limits._fields},
         **permissions.restrictions_in(arguments),
     )
@@ -47,6 +51,8 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
     display.print_setting("providers", ",".join(plan.providers) or "default")
     display.print_setting("reading", _reading(plan))
     display.print_restrictions(plan.restrictions)
+    if plan.reading:
+        advice.note_no_reader(plan.providers or [admin.provider])
 
 
 def list_plans(admin: Admin, arguments: Namespace) -> None:

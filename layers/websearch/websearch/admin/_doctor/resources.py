@@ -10,6 +10,7 @@ from websearch._aws.calls import error_code
 from websearch._contract.answer import Failure
 from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._tenants import shared, tokens
+from websearch.admin import _items
 from websearch.admin._deployment import NOT_FOUND, ignoring
 from websearch.admin._doctor.steps import Problem, Step, Subject
 from websearch.admin._edits import is_shared_key
@@ -69,7 +70,11 @@ def _table(subject: Subject) -> str:
     backups = dynamodb.call("describe_continuous_backups", TableName=name)
     recovery = backups["ContinuousBackupsDescription"].get("PointInTimeRecoveryDescription", {})
     if recovery.get("PointInTimeRecoveryStatus") != "ENABLED":
-        raise Problem("It has no backup.", "Turn on its point-in-time recovery.")
+        raise Problem(
+            "It has no backup.",
+            f"Run `aws dynamodb update-continuous-backups --table-name {name} "
+            "--point-in-time-recovery-specification PointInTimeRecoveryEnabled=true`.",
+        )
     unused = "" if subject.deployment.uses_table else " Searches ignore it: TenantLimits=false."
     return f"It is {status}, and is backed up.{unused}"
 
@@ -97,6 +102,13 @@ def _shared_keys(subject: Subject) -> str:
             raise Problem(
                 f"The one for {provider} has limits, but no secret.",
                 f"Run {subject.command(f'shared set-key {provider}')}.",
+            )
+        key = _items.shared_key(provider, items[provider])
+        budget = key.limits["monthly_budget"]
+        if isinstance(budget, int) and key.searches >= budget:
+            raise Problem(
+                f"The one for {provider} has spent its budget of {budget} for {key.month}.",
+                f"Run {subject.command(f'shared limit {provider} --monthly-budget N')}.",
             )
     return f"Stored, with limits: {', '.join(providers) or 'none'}."
 

@@ -27,6 +27,7 @@ from websearch._contract.restrictions import UNRESTRICTED
 from websearch._tenants import counters, shared, table
 from websearch._tenants.profiles import Entry, Profile
 from websearch.admin._doctor.steps import Problem, Skip, Step, Subject, failing
+from websearch.admin._edits import is_shared_key
 
 LONGEST_PAUSE = 5  # Some keys allow one search a second.
 
@@ -94,7 +95,8 @@ class _Tenant:
         for entry in entries:  # A search could fall over from one that has no key to the next.
             owner = shared.OWNER if entry.is_shared else self._name
             if self._subject.missing_key(owner, provider):
-                raise Problem(f"No key is stored for {entry}.", self._about_the_key(entry))
+                advice = self._about_the_key(entry) + self._about_sharing(provider)
+                raise Problem(f"No key is stored for {entry}.", advice)
         kinds = self._profile.restrictions.kinds or UNRESTRICTED.kinds
         try:
             self._search(provider, "python", kind=kinds[0], count=1)
@@ -133,6 +135,14 @@ class _Tenant:
         else:
             words = f"tenant set-key {self._name} --provider {entry.provider}"
         return f"Run {self._subject.command(words)}."
+
+    def _about_sharing(self, provider: str) -> str:
+        subject, entry = self._subject, Entry(provider, is_shared=True)
+        is_stored = is_shared_key(subject.table.get(shared.item_key(provider)))
+        if not is_stored or entry in self.entries or not subject.deployment.uses_table:
+            return ""
+        command = subject.command(f"tenant providers {self._name} LIST")
+        return f" Or, to use the shared key, put {entry} in its list with {command}."
 
 
 # The trials

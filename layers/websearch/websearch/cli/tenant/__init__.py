@@ -10,7 +10,9 @@ from websearch.cli.tenant import credentials, display, membership, permissions, 
 
 
 def add_commands(parser: ArgumentParser) -> None:
-    """Add every tenant command."""
+    """Add every tenant command, in the order in which people come to need them."""
     commands = Commands(parser)
-    for module in (credentials, permissions, display, reports, membership):
+    membership.add_create(commands)
+    for module in (credentials, display, permissions, reports, membership):
         module.add_commands(commands)
+    credentials.add_rare_commands(commands)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from argparse import ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
 
 from websearch._contract.errors import SearchError
@@ -15,18 +15,14 @@ from websearch.cli.tenant import display
 
 
 def add_commands(commands: Commands) -> None:
-    """Add this module's commands."""
-    setting = commands.add("set-key", set_key)
-    restoring = commands.add("restore-key", restore_key)
-    checking = commands.add("check", check)
-    for parser in (setting, restoring, checking):
-        parser.add_argument("--key-stack", type=name, help="the tenant's key for this key stack")
-    for parser in (setting, restoring):
-        parser.add_argument("--provider", type=str.lower, help="default: the stack's")
-    checking.add_argument("--provider", type=str.lower, help="try only this one of its providers")
-    add_key_name(setting)
-    add_key_name(restoring)
-    setting.add_argument("--yes", action="store_true", help="replace a key without asking")
+    """Add the commands that get a tenant searching."""
+    parser = commands.add("set-key", set_key)
+    _add_which_key(parser)
+    parser.add_argument("--yes", action="store_true", help="replace a key without asking")
+
+    parser = commands.add("check", check)
+    _add_key_stack(parser)
+    parser.add_argument("--provider", type=str.lower, help="try only this one of its providers")
 
     tokens = commands.group("token", "create, list and revoke a tenant's bearer tokens")
     parser = tokens.add("create", create_token)
@@ -36,6 +32,10 @@ def add_commands(commands: Commands) -> None:
     output.add_format(tokens.add("list", list_tokens))
     tokens.add("revoke", revoke_token).add_argument("id", help="as `token list` shows it")
 
+
+def add_rare_commands(commands: Commands) -> None:
+    """Add the rest of this module's commands."""
+    _add_which_key(commands.add("restore-key", restore_key))
     commands.add("policy", policy)
     commands.add("signup-policy", signup_policy, takes_tenant=False)
 
@@ -88,9 +88,14 @@ def check(admin: Admin, arguments: Namespace) -> None:
     with suppress(AdminError), ignoring(DENIED):  # `check` itself needs no right to see secrets.
         if stack and not admin.find_key(tenant, stack, provider=answer.provider):
             output.note(f"Note: {tenant} has no key for {stack}, so this did not try one.")
-        first = admin.providers(tenant)[0].removesuffix(":shared")
-        if not arguments.provider and first != answer.provider:
-            output.note(f"Note: {first} comes first. To see why it failed, add --provider {first}")
+        listed = [entry.removesuffix(":shared") for entry in admin.providers(tenant)]
+        if answer.provider not in listed:
+            output.note(f"Note: {answer.provider} is not in the list now. {advice.NOT_SEEN_YET}")
+        elif not arguments.provider and (first := listed[0]) != answer.provider:
+            output.note(
+                f"Note: {first} comes first. {advice.NOT_SEEN_YET} "
+                f"To see whether {first} fails, add --provider {first}"
+            )
 
 
 def create_token(admin: Admin, arguments: Namespace) -> None:
@@ -122,6 +127,16 @@ def policy(admin: Admin, arguments: Namespace) -> None:
 def signup_policy(admin: Admin, _: Namespace) -> None:
     """print the least IAM policy for code that signs tenants up"""
     print(json.dumps(admin.signup_policy(), indent=2))
+
+
+def _add_key_stack(parser: ArgumentParser) -> None:
+    parser.add_argument("--key-stack", type=name, help="the tenant's key for this key stack")
+
+
+def _add_which_key(parser: ArgumentParser) -> None:
+    _add_key_stack(parser)
+    parser.add_argument("--provider", type=str.lower, help="default: the stack's")
+    add_key_name(parser)
 
 
 def _days(text: str) -> int:

@@ -12,12 +12,15 @@ from websearch.cli.registry import Commands, add_key_name, add_providers, name
 from websearch.cli.tenant import display
 
 
-def add_commands(commands: Commands) -> None:
-    """Add this module's commands."""
+def add_create(commands: Commands) -> None:
+    """Add `create`."""
     parser = commands.add("create", create)
     parser.add_argument("--plan", type=name, help="the plan to put it on")
     add_providers(parser, "--providers")
 
+
+def add_commands(commands: Commands) -> None:
+    """Add the rest of this module's commands."""
     parser = commands.add("import", import_csv, takes_tenant=False)
     parser.add_argument(
         "file",

@@ -22,24 +22,25 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add("limit", limit)
     add_new(parser)
     add_limits(parser, Limits._fields, or_default=True)
-    add_new(commands.add("disable", disable))
-    add_new(commands.add("enable", enable))
-
-    parser = commands.add("restrict", restrict)
-    add_new(parser)
-    add_restrictions(parser)
-
-    parser = commands.add("providers", providers)
-    add_providers(parser, "providers")
-    add_new(parser)
 
     parser = commands.add("plan", plan)
     parser.add_argument("plan", type=name, help="the plan's name, or none")
     add_new(parser)
 
+    parser = commands.add("providers", providers)
+    add_providers(parser, "providers")
+    add_new(parser)
+
+    parser = commands.add("restrict", restrict)
+    add_new(parser)
+    add_restrictions(parser)
+
     parser = commands.add("reading", reading)
     add_reading(parser, "reading")
     add_new(parser)
+
+    add_new(commands.add("disable", disable))
+    add_new(commands.add("enable", enable))
 
 
 def add_limits(parser: ArgumentParser, names: Iterable[str], *, or_default: bool) -> None:
@@ -131,7 +132,7 @@ def reading(admin: Admin, arguments: Namespace) -> None:
         admin, arguments, f"{arguments.tenant} {'may' if may_read else 'may not'} read pages."
     )
     if may_read:
-        advice.note_no_reader(admin, arguments.tenant)
+        advice.note_no_reader(admin.providers(arguments.tenant))
 
 
 def _announce(admin: Admin, arguments: Namespace, news: str) -> None:

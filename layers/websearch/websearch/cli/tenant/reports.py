@@ -4,7 +4,6 @@ from argparse import Namespace
 from dataclasses import fields
 from operator import attrgetter
 
-from websearch._contract.restrictions import UNRESTRICTED
 from websearch.admin import (
     Admin,
     UsageByDay,
@@ -36,22 +35,19 @@ def add_commands(commands: Commands) -> None:
 def failures(admin: Admin, arguments: Namespace) -> None:
     """group a tenant's failures in the log by outcome and cause"""
     groups = admin.failures(arguments.tenant, arguments.since)
-    columns = ["count", "outcome", "last_seen", "request_id", "token_id", "cause"]
+    columns = ["count", "outcome", "last_seen", "request_id", "token_id", "cause", "outlived"]
     rows = (vars(group) | {"last_seen": group.last_seen.isoformat()} for group in groups)
     output.print_rows(arguments.format, columns, ([row[name] for name in columns] for row in rows))
+    if any(group.outlived for group in groups):
+        output.note("A failure is outlived if the search went on, and a later provider answered.")
     if not groups:
         output.note(f"The log has no failures of {arguments.tenant} in that time.")
 
 
 def usage(admin: Admin, arguments: Namespace) -> None:
-    """show a month's searches and their cost, or one tenant's limits and restrictions"""
-    tenant, is_table = arguments.tenant, arguments.format == "table"
+    """show the bill: a month's searches and their cost"""
     if arguments.format == "html":
-        print(admin.usage_page(tenant, arguments.month), end="")
-    elif tenant and is_table and arguments.month is None and arguments.by is None:
-        display.print_status(admin.status(tenant), arguments)
-        if (restrictions := admin.restrictions(tenant)) != UNRESTRICTED:
-            display.print_restrictions(restrictions)
+        print(admin.usage_page(arguments.tenant, arguments.month), end="")
     else:
         _print_bill(admin, arguments)
     display.note_unused_table(admin)
