@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from websearch import normalize, parse
+from websearch._results.fit import size as json_size
 from websearch.providers import Hit, Page
 
 SENTENCE = "The tide turns at noon. "
@@ -179,3 +180,15 @@ def test_the_room_of_a_dropped_result_goes_back_to_the_descriptions():
     reply = answer(*hits, huge, max_bytes=4096)
     assert reply["omitted"] == 1
     assert column(reply, "description") == ["d" * 200] * 9
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=10,
+)
+
+
+@given(JSON)
+def test_a_size_is_that_of_the_json_that_the_caller_receives(value):
+    assert json_size(value) == len(json.dumps(value, ensure_ascii=False).encode())

@@ -165,7 +165,17 @@ _UP_TO_THE_LAST_BREAK = re.compile(rf""".*(?:\n|[.!?]["')\]]?\s|[{FULL_STOPS}])"
 
 def size(value: object) -> int:
     """The bytes that a value takes in the JSON that the caller receives."""
-    return len(to_json(value).encode())
+    # Compact JSON is several times quicker to write, and differs only by its spaces.
+    return len(pydantic_core.to_json(value)) + _spaces(value)
+
+
+def _spaces(value: object) -> int:
+    """How many spaces the caller's JSON has after its commas and colons."""
+    if isinstance(value, dict) and value:
+        return 2 * len(value) - 1 + sum(map(_spaces, value.values()))
+    if isinstance(value, list) and value:
+        return len(value) - 1 + sum(map(_spaces, value))
+    return 0
 
 
 def longest_start(text: str, room: int) -> str:
