@@ -8,9 +8,11 @@ from contextlib import ExitStack
 from statistics import median
 from typing import NamedTuple
 
-from tests.benchmarks.rig import Started, cpu_ms, show
+from tests.benchmarks import bodies
+from tests.benchmarks.rig import Provider, Started, cpu_ms, show
 from tests.standins.events import with_jwt
 from tests.standins.runtime import LAYER, PYTHON, ROOT
+from websearch._tenants import profiles
 
 RELEASE = "82b300d"  # 0.2.0
 COLD_STARTS, WARM_ROUNDS, CALLS = 21, 40, 20
@@ -19,7 +21,14 @@ EVENTS = {
     "search": {"tenant": "acme", "query": "hello world"},
     "api": with_jwt(body={"query": "hello world"}),
 }
-FIGURES = ("First call, ms", "Its wait, ms", "Cold, ms", "Warm, ms", "Peak, MiB")
+FIGURES = (
+    "First call, ms",
+    "Its wait, ms",
+    "Cold, ms",
+    "Cold on the clock, ms",
+    "Warm, ms",
+    "Peak, MiB",
+)
 
 
 class Subject(NamedTuple):
@@ -36,6 +45,8 @@ def run(rig, peer):
         code = release / "functions" / function
         subjects[f"{function} 0.2.0"] = Subject(code, release / "layer", event)
     pairs = [(function, f"{function} 0.2.0") for function in EVENTS]
+    subjects["search, on Tavily"] = _on_another_provider(rig)
+    pairs.append(("search, on Tavily", "search 0.2.0"))
     if peer:
         for name, layer in _untrimmed_layers(rig.folder).items():
             subjects[name] = Subject(peer.resolve(), layer, EVENTS["search"])
@@ -44,6 +55,7 @@ def run(rig, peer):
     samples = {name: defaultdict(list) for name in subjects}
     _cold(rig, subjects, samples)
     _warm(rig, subjects, samples)
+    rig.environment["WEBSEARCH_TAVILY_URL"] = rig.provider.url
     medians = [[name, *(median(samples[name][f]) for f in FIGURES)] for name in subjects]
     show("The function's CPU time, and the first call's wait", ["", *FIGURES], medians)
     ratios = [
@@ -53,6 +65,18 @@ def run(rig, peer):
     show("As ratios", ["", *(figure.partition(",")[0] for figure in FIGURES)], ratios)
     size = sum(file.stat().st_size for file in LAYER.rglob("*") if file.is_file())
     print(f"\nThe layer is {size / 1e6:.1f} MB unzipped.")
+
+
+def _on_another_provider(rig):
+    """A tenant whose provider is not the stack's, so that its key cannot be read ahead."""
+    tavily = rig.enter_context(Provider(rig.tls, remember=0))
+    tavily.serve(bodies.excerpts_body(24_000, 0, "content"))
+    rig.servers += (tavily,)
+    rig.environment["WEBSEARCH_TAVILY_URL"] = tavily.url
+    rig.aws.secrets["websearch/globex/TAVILY_API_KEY"] = "key-of-globex"
+    profile = profiles.Profile(providers=(profiles.Entry("tavily"),))
+    rig.dynamodb.put(profiles.to_item(profiles.item_key("globex"), profile))
+    return Subject("functions/search", LAYER, EVENTS["search"] | {"tenant": "globex"})
 
 
 def _ratio(ours, theirs):
@@ -88,10 +112,12 @@ def _cold(rig, subjects, samples):
         server.connect_seconds = CONNECT_SECONDS
     for _ in range(COLD_STARTS):
         for name, (code, layer, event) in subjects.items():
+            began = time.monotonic()
             with Started(code, rig.environment, layer) as instance:
                 sent = time.monotonic()
                 samples[name]["First call, ms"].append(cpu_ms(instance, [event]))
                 samples[name]["Its wait, ms"].append((time.monotonic() - sent) * 1000)
+                samples[name]["Cold on the clock, ms"].append((time.monotonic() - began) * 1000)
                 samples[name]["Cold, ms"].append(instance.cpu_seconds() * 1000)
     for server in rig.servers:
         server.connect_seconds = 0
