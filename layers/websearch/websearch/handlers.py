@@ -25,7 +25,10 @@ def make_handler(function: str) -> Handler:
     # What INIT builds stays for good, and searching it for garbage adds a tenth to a cold start.
     gc.disable()
     try:
-        handler: Handler = resolve_name(_FUNCTIONS[function])().handle
+        from websearch._function.lifecycle import start
+
+        aws = start()
+        handler: Handler = resolve_name(_FUNCTIONS[function])(aws).handle
         gc.freeze()
     finally:
         gc.enable()

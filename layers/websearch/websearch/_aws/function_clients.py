@@ -7,6 +7,7 @@ these services they only copy the arguments and the reply. And our connections k
 have been idle, keep to a deadline, and share one parsed copy of the trusted authorities.
 """
 
+import json
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -21,7 +22,6 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import BotoCoreError
 from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
-from pydantic_core import to_json
 
 from websearch._aws import calls
 from websearch._background import in_background
@@ -60,7 +60,7 @@ class JsonClient:
         return partial(self._call, self._meta.method_to_api_mapping[method])
 
     def _call(self, operation: str, **arguments: object) -> dict[str, Any]:
-        model, body = self._meta.service_model, to_json(arguments)
+        model, body = self._meta.service_model, json.dumps(arguments).encode()
         headers = {
             "Content-Type": f"application/x-amz-json-{model.metadata['jsonVersion']}",
             "X-Amz-Target": f"{model.metadata['targetPrefix']}.{operation}",
@@ -100,26 +100,23 @@ class FunctionClients:
         self._session.register_component("data_loader", _model_loader())
         if not with_credentials:
             self._session.set_credentials("none", "none")
-        self._may_connect = with_credentials
-        self._endpoints: list[Endpoint] = []
+        self._clients: dict[str, Any] = {}
+        self._endpoints: dict[str, Endpoint] = {}
         self._connecting: list[Future[None]] = []
 
-    def client(self, service: str, *, connect_ahead: bool = False) -> Any:
-        """Make a client that tries each call once, and perhaps start to open its connection."""
-        region = self._session.get_config_variable("region") or calls.region()
-        create = partial(self._session.create_client, service, region_name=region)
-        client = calls.careful_client(create, attempts=1, seconds=CALL_SECONDS)
-        url = _url_of(client, *_SAMPLE_CALLS[service])
-        # botocore's own client can say what is wrong with the set-up, and can use a proxy.
-        if not url or get_environ_proxies(url):
-            return client
-        endpoint = Endpoint(url, Dialer(url, ANYWHERE, bundle=_trusted_bundle()), MAX_REPLY_BYTES)
-        self._endpoints.append(endpoint)
-        if connect_ahead and self._may_connect:
+    def client(self, service: str) -> Any:
+        """The client for a service, which tries each call once."""
+        if service not in self._clients:
+            self._clients[service] = self._new_client(service)
+        return self._clients[service]
+
+    def connect_ahead(self, service: str) -> None:
+        """Start to open a connection to a service."""
+        self.client(service)
+        if endpoint := self._endpoints.get(service):
             soon = Deadline.after(CONNECT_AHEAD_SECONDS)
             opening = in_background(lambda: endpoint.put_back(endpoint.connection(soon)))
             self._connecting.append(opening)
-        return JsonClient(client, self._session.get_credentials(), url, endpoint)
 
     def wait_until_connected(self) -> None:
         """Let the connections that were started ahead open, or fail. A call will try again."""
@@ -127,8 +124,20 @@ class FunctionClients:
 
     def close(self) -> None:
         """Close every idle connection."""
-        for endpoint in self._endpoints:
+        for endpoint in self._endpoints.values():
             endpoint.close()
+
+    def _new_client(self, service: str) -> Any:
+        region = self._session.get_config_variable("region") or calls.region()
+        create = partial(self._session.create_client, service, region_name=region)
+        client = calls.careful_client(create, attempts=1, seconds=CALL_SECONDS)
+        url = _url_of(client, *_SAMPLE_CALLS[service])
+        # botocore's own client can say what is wrong with the set-up, and can use a proxy.
+        if not url or get_environ_proxies(url):
+            return client
+        dialer = Dialer(url, ANYWHERE, bundle=_trusted_bundle())
+        endpoint = self._endpoints[service] = Endpoint(url, dialer, MAX_REPLY_BYTES)
+        return JsonClient(client, self._session.get_credentials(), url, endpoint)
 
 
 class _NotSentError(Exception):

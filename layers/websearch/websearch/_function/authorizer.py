@@ -23,11 +23,11 @@ class AuthorizerFunction:
     which comes before that of the API function.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, aws: FunctionClients) -> None:
         self._log = Log()
         self._table_name = os.environ["WEBSEARCH_LIMITS_TABLE"]
         self._claim = os.environ.get("WEBSEARCH_TENANT_CLAIM", "").strip() or "tenant"
-        self._store = Restorable(self._build_store)
+        self._store = Restorable(aws, self._build_store)
 
     def handle(self, event: object, context: Context | None) -> dict[str, Any]:
         """Allow or deny one request.

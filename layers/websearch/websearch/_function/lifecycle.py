@@ -1,10 +1,11 @@
-"""Keeps connections, credentials and keys out of a SnapStart snapshot.
+"""Starts a function, and keeps connections, credentials and keys out of a SnapStart snapshot.
 
 With SnapStart, Lambda runs INIT once, saves the process, and restores many instances from it, maybe
 days later. So the parts that talk to AWS are built twice: once in INIT without credentials, only to
 load their code and models, and again in each restored instance.
 """
 
+import logging
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -23,6 +24,20 @@ class Context(Protocol):
     def get_remaining_time_in_millis(self) -> int: ...
 
 
+def start() -> FunctionClients:
+    """Take the first steps of INIT, before most of a function's code is imported.
+
+    So the table's connection opens while that code loads. A first search learns from the table
+    which provider to dial, and would otherwise wait for one connection after the other.
+    """
+    # At DEBUG botocore logs secrets, and urllib3 logs URLs even in its warnings.
+    for library in ("boto3", "botocore", "urllib3"):
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+        logging.getLogger(library).propagate = False
+    before_snapshot = os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "snap-start"
+    return _clients(with_credentials=not before_snapshot)
+
+
 class Restorable(Generic[T]):
     """Holds a value that is built at start, dropped before a snapshot, and built again after it.
 
@@ -31,22 +46,33 @@ class Restorable(Generic[T]):
 
     value: T
 
-    def __init__(self, build: Callable[[FunctionClients, ExitStack], T]) -> None:
+    def __init__(
+        self, aws: FunctionClients, build: Callable[[FunctionClients, ExitStack], T]
+    ) -> None:
         self._build = build
         self._to_close = ExitStack()
-        before_snapshot = os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "snap-start"
-        self._open(with_credentials=not before_snapshot)
+        self._open(aws)
         with suppress(ImportError):  # Only Lambda's runtime has this module.
             import snapshot_restore_py
 
             snapshot_restore_py.register_before_snapshot(self._close)
-            snapshot_restore_py.register_after_restore(self._open)
+            snapshot_restore_py.register_after_restore(self._restore)
 
-    def _open(self, *, with_credentials: bool = True) -> None:
-        aws = FunctionClients(with_credentials=with_credentials)
+    def _open(self, aws: FunctionClients) -> None:
         self._to_close.callback(aws.close)
         self.value = self._build(aws, self._to_close)
+        aws.wait_until_connected()
 
     def _close(self) -> None:
         self._to_close.close()
         del self.value
+
+    def _restore(self) -> None:
+        self._open(_clients(with_credentials=True))
+
+
+def _clients(*, with_credentials: bool) -> FunctionClients:
+    aws = FunctionClients(with_credentials=with_credentials)
+    if with_credentials and os.environ.get("WEBSEARCH_LIMITS_TABLE", "").strip():
+        aws.connect_ahead("dynamodb")
+    return aws

@@ -27,10 +27,6 @@ class Log:
     """Writes through Powertools at every log level, because the alarms depend on these lines."""
 
     def __init__(self) -> None:
-        # At DEBUG botocore logs secrets, and urllib3 logs URLs even in its warnings.
-        for library in ("boto3", "botocore", "urllib3"):
-            logging.getLogger(library).setLevel(logging.CRITICAL + 1)
-            logging.getLogger(library).propagate = False
         # The template sets this to the name of the stack.
         service = self.service = os.environ.get("POWERTOOLS_SERVICE_NAME") or NAMESPACE
         self._logger = Logger(

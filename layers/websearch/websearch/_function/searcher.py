@@ -33,11 +33,11 @@ class _Function(ABC):
     only a share of one. A bad setting raises `SettingsError`, which stops the start.
     """
 
-    def __init__(self, request_model: type[TimedRequest]) -> None:
+    def __init__(self, aws: FunctionClients, request_model: type[TimedRequest]) -> None:
         self._log = Log()
         self.settings = Settings.load(os.environ)
         self._usual = usual_providers(self.settings)
-        self._service = Restorable(self._build_service)
+        self._service = Restorable(aws, self._build_service)
         parse({"query": "start"}, request_model)  # pydantic builds a validator on first use.
 
     def handle(self, event: object, context: Context | None) -> dict[str, Any]:
@@ -60,9 +60,7 @@ class _Function(ABC):
         settings, table_name = self.settings, self.settings.limits_table
         limiter = profiles = secrets = None
         if table_name:
-            # A first search learns from the table which provider to dial. With this connection
-            # open already, it waits for two more side by side, and not for one after the other.
-            dynamodb = aws.client("dynamodb", connect_ahead=True)
+            dynamodb = aws.client("dynamodb")
             open_events = partial(aws.client, "events")
             announcer = Announcer(dynamodb, table_name, open_events, stack=self._log.service)
             limiter = Limiter(dynamodb, table_name, settings.limits, announcer)
@@ -74,15 +72,14 @@ class _Function(ABC):
 
         sources = Sources(settings, self._usual, partial(provider_endpoint, settings=settings))
         to_close.callback(sources.close)
-        aws.wait_until_connected()
         return Service(settings, sources, keys, limiter=limiter, profiles=profiles)
 
 
 class SearchFunction(_Function):
     """Answers Lambdas and Step Functions."""
 
-    def __init__(self) -> None:
-        super().__init__(DirectRequest)
+    def __init__(self, aws: FunctionClients) -> None:
+        super().__init__(aws, DirectRequest)
 
     def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
         return invocation.handle(event, call, getattr(context, "tenant_id", None))
@@ -91,8 +88,8 @@ class SearchFunction(_Function):
 class ApiFunction(_Function):
     """Answers API Gateway."""
 
-    def __init__(self) -> None:
-        super().__init__(TimedRequest)
+    def __init__(self, aws: FunctionClients) -> None:
+        super().__init__(aws, TimedRequest)
         routes.load(routes.NATIVE)
 
     def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:

@@ -11,7 +11,6 @@ the time at which it lapses, or 0 once the event is sent.
 import json
 import time
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from websearch._contract.errors import InternalError
@@ -42,14 +41,14 @@ def due(item: Item, budget: int, now: float) -> list[int]:
 
 
 class Announcer:
-    """Sends one stack's events. `open_events` makes the client, which most instances never need."""
+    """Sends one stack's events. `open_events` gives the client, which most instances never need."""
 
     def __init__(
         self, dynamodb: Any, table_name: str, open_events: Callable[[], Any], stack: str
     ) -> None:
         self._dynamodb = dynamodb
         self._table_name = table_name
-        self._events = cache(open_events)
+        self._events = open_events
         self._stack = stack
 
     def announce(self, item: Item, budget: int, now: float) -> None:
