@@ -43,9 +43,8 @@ if TYPE_CHECKING:
     from websearch._report import AnyRequest
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
-FAIR_SHARE = (
-    0.8  # of the operator's deadline. A provider that had less is not blamed for a timeout.
-)
+# A provider that had less than this share of the operator's deadline is not blamed for a timeout.
+FAIR_SHARE = 0.8
 MIN_KEY_BYTES = 16  # A shorter one could stand in a reply by chance.
 
 T = TypeVar("T")
