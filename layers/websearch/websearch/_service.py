@@ -154,8 +154,7 @@ class Service:
         self, operation: Operation[T], request: "AnyRequest", report: Report, seconds: float
     ) -> T:
         job = self._start(request, report, seconds)
-        self._read_key_ahead(job)
-        profile = self._profile(report.tenant, job.send_by)
+        profile = self._profile(report.tenant, job.send_by, job)
         entries = _picked(profile.providers or self._sources.usual, request.provider)
         report.provider = entries[0].provider
         sources = self._sources.choose(entries, operation.narrowed(profile), report.attempts.append)
@@ -187,19 +186,18 @@ class Service:
         report.begin("key")
         return job
 
-    def _profile(self, tenant: str, deadline: Deadline) -> Profile:
+    def _profile(self, tenant: str, deadline: Deadline, job: _Job | None = None) -> Profile:
+        """A tenant's profile. If it has to be read, the key that a job likely needs is read too."""
         if not self._profiles:
             return self._common_profile
-        return self._profiles.cached(tenant) or calls.wait(
-            self._profiles.start_reading(tenant), deadline.remaining(), table.STORE
-        )
+        if profile := self._profiles.cached(tenant):
+            return profile
+        if job:
+            likely = (self._profiles.last_providers(tenant) or self._sources.usual)[0]
+            self._read_key_ahead(job, likely)
+        return calls.wait(self._profiles.start_reading(tenant), deadline.remaining(), table.STORE)
 
-    def _read_key_ahead(self, job: _Job) -> None:
-        """While a tenant's profile has to be read, read the key that it will likely need too."""
-        tenant = job.report.tenant
-        if not self._profiles or self._profiles.cached(tenant):
-            return
-        likely = (self._profiles.last_providers(tenant) or self._sources.usual)[0]
+    def _read_key_ahead(self, job: _Job, likely: Entry) -> None:
         with suppress(InternalError):  # It is reported if the list still names that provider.
             provider = self._sources.upstream(likely.provider).provider
             job.keys_read_ahead[likely] = in_background(
