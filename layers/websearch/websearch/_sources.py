@@ -31,19 +31,16 @@ T = TypeVar("T")
 class Upstream:
     """A provider, the connections to it, and how it has lately fared on this instance."""
 
-    def __init__(
-        self, provider: Provider, endpoint: Endpoint, wall_clock: Callable[[], float]
-    ) -> None:
+    def __init__(self, provider: Provider, endpoint: Endpoint) -> None:
         self.provider = provider
         self.traits = traits_of(provider)
         self.endpoint = endpoint
-        self._wall_clock = wall_clock
         self._outages = 0
         self._last_outage = 0.0
 
     def is_down(self) -> bool:
         """Whether it is to be tried last."""
-        is_recent = self._wall_clock() < self._last_outage + TRIED_LAST_SECONDS
+        is_recent = time.time() < self._last_outage + TRIED_LAST_SECONDS
         return is_recent and self._outages >= OUTAGES_IN_A_ROW
 
     def note(self, attempt: Attempt, *, was_hurried: bool) -> None:
@@ -68,7 +65,7 @@ class Upstream:
                 is_outage = isinstance(error, DnsFailed | ConnectionFailed)
         if is_outage:
             self._outages += 1
-            self._last_outage = self._wall_clock()
+            self._last_outage = time.time()
 
 
 class Source(NamedTuple, Generic[T]):
@@ -94,11 +91,9 @@ class Sources:
         settings: Settings,
         usual: Sequence[Provider],
         open_endpoint: Callable[[str], Endpoint],
-        wall_clock: Callable[[], float] = time.time,
     ) -> None:
         self._settings = settings
         self._open_endpoint = open_endpoint
-        self._wall_clock = wall_clock
         self._loading = Lock()
         self._upstreams = {provider.name: self._join(provider) for provider in usual}
         self.usual = tuple(map(Entry, self._upstreams))
@@ -174,4 +169,4 @@ class Sources:
         return Source(entry, upstream, suited, charge)
 
     def _join(self, provider: Provider) -> Upstream:
-        return Upstream(provider, self._open_endpoint(provider.endpoint), self._wall_clock)
+        return Upstream(provider, self._open_endpoint(provider.endpoint))
