@@ -9,6 +9,7 @@ import websearch
 from websearch._aws.calls import error_code
 from websearch._contract.answer import Failure
 from websearch._contract.errors import InvalidRequest, MissingSecret, described
+from websearch._contract.json_input import as_object
 from websearch._tenants import shared, tokens
 from websearch.admin import _items
 from websearch.admin._deployment import NOT_FOUND, ignoring
@@ -168,8 +169,7 @@ def _invoke(subject: Subject, function: str, event: object) -> dict[str, Any]:
             "It fails without an answer.",
             "Read the end of the stack's LogGroup, which names a bad setting or a denied call.",
         )
-    answer = json.load(reply["Payload"])
-    return answer if isinstance(answer, dict) else {}
+    return as_object(json.load(reply["Payload"]))
 
 
 def _other_code() -> Problem:
