@@ -50,7 +50,7 @@ def advise_operator(
                 error.add_note(_about_keys(error, admin, arguments, details, stack, provider))
             elif is_about_a_budget:
                 error.add_note(_about_budgets(arguments, details))
-            elif provider and provider in map(_provider_of, details.providers):
+            elif provider and provider in map(provider_of, details.providers):
                 error.add_note(f"{provider} is in the tenant's list now. {NOT_SEEN_YET}")
             elif provider in BUILT_IN:
                 error.add_note(how_to_add(admin, arguments, tenant, provider))
@@ -81,7 +81,7 @@ def note_missing_keys(admin: Admin, arguments: Namespace, tenant: str) -> None:
 def note_no_reader(entries: Iterable[str]) -> None:
     """Say so if no provider in a tenant's or a plan's list is known to read pages."""
     readers = [name for name in BUILT_IN if isinstance(load_provider(name, Settings()), PageReader)]
-    listed = set(map(_provider_of, entries))
+    listed = set(map(provider_of, entries))
     if listed <= BUILT_IN.keys() and listed.isdisjoint(readers):
         output.note(f"No provider in its list can read pages. Add {' or '.join(readers)}.")
 
@@ -124,7 +124,7 @@ def _about_keys(
     tried = [
         entry
         for entry in details.providers
-        if not provider or _provider_of(entry).lower() == provider.strip().lower()
+        if not provider or provider_of(entry).lower() == provider.strip().lower()
     ]
     is_missing = isinstance(error, MissingSecret)
     likely = [entry for entry in tried if (entry in details.missing_keys) == is_missing]
@@ -173,12 +173,13 @@ def _raise_budget(whom: str) -> str:
 def _set_key(admin: Admin, arguments: Namespace, tenant: str, stack: str | None, entry: str) -> str:
     """The command that stores the key for an entry of a tenant's list."""
     if _is_shared(entry):
-        return f"websearch shared set-key {with_stack_name(arguments, _provider_of(entry))}"
+        return f"websearch shared set-key {with_stack_name(arguments, provider_of(entry))}"
     options = key_options(stack, None if entry == admin.provider else entry)
     return f"websearch tenant set-key {with_stack_name(arguments, tenant)}{options}"
 
 
-def _provider_of(entry: str) -> str:
+def provider_of(entry: str) -> str:
+    """The provider that an entry of a list names, whoever's key it uses."""
     return entry.removesuffix(":shared")
 
 

@@ -88,7 +88,7 @@ def check(admin: Admin, arguments: Namespace) -> None:
     with suppress(AdminError), ignoring(DENIED):  # `check` itself needs no right to see secrets.
         if stack and not admin.find_key(tenant, stack, provider=answer.provider):
             output.note(f"Note: {tenant} has no key for {stack}, so this did not try one.")
-        listed = [entry.removesuffix(":shared") for entry in admin.providers(tenant)]
+        listed = [advice.provider_of(entry) for entry in admin.providers(tenant)]
         if answer.provider not in listed:
             output.note(f"Note: {answer.provider} is not in the list now. {advice.NOT_SEEN_YET}")
         elif not arguments.provider and (first := listed[0]) != answer.provider:
