@@ -12,7 +12,7 @@ from tests.standins.aws import error
 from tests.standins.server import hang_up, http, stall
 from tests.support import EVENT, QUERY, Clock
 from websearch import Client, MissingSecret, NoTenant, ProviderError, Timeout
-from websearch._pool import Pool
+from websearch._base.pool import Pool
 
 CRASH = {"X-Amz-Function-Error": "Unhandled"}
 

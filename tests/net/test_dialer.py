@@ -10,7 +10,7 @@ import pytest
 from tests.standins import tls
 from tests.standins.server import Server
 from websearch import ConnectionFailed, DestinationDenied, DnsFailed
-from websearch._deadline import Deadline
+from websearch._base.deadline import Deadline
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.dialer import Dialer
 from websearch._net.egress import Policy

@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from tests.standins.server import Server, drip, hang_up, http, stall
 from tests.support import Clock
 from websearch import ConnectionFailed, InvalidResponse, ResponseTooLarge, Timeout
-from websearch._deadline import Deadline
+from websearch._base.deadline import Deadline
 from websearch._net.dialer import Dialer
 from websearch._net.egress import Policy
 from websearch._net.endpoint import Endpoint, Progress

@@ -11,8 +11,8 @@ from tests.standins.aws import error, set_limits
 from tests.support import EVENT, Clock
 from websearch import SettingsError
 from websearch._aws import calls
+from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
-from websearch._deadline import Deadline
 from websearch._settings import Limits
 from websearch._tenants import counters, days, table
 from websearch._tenants.limiter import Limiter

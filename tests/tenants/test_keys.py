@@ -11,9 +11,9 @@ from tests.standins.server import drip, hang_up, http, stall
 from tests.support import EVENT, KEY, SECRET, Clock, outcome
 from websearch import InternalError, MissingSecret
 from websearch._aws import calls
-from websearch._deadline import Deadline
+from websearch._base.cache import Cache
+from websearch._base.deadline import Deadline
 from websearch._tenants import profiles
-from websearch._tenants.cache import Cache
 from websearch._tenants.keys import KeyStore
 
 NAME = "BRAVE_SEARCH_KEY"

@@ -13,8 +13,8 @@ from tests.standins.server import drip, hang_up, http, stall
 from tests.support import EVENT, KEY, Clock, eventually, outcome
 from websearch import SearchError
 from websearch._aws import calls
+from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
-from websearch._deadline import Deadline
 from websearch._settings import Limits
 from websearch._tenants import counters, quota, table, writes
 from websearch._tenants.limiter import Limiter

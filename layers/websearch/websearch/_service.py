@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from websearch._aws import calls
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.deadline import Deadline
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import Attempt, Response, decisive
 from websearch._contract.errors import (
@@ -22,7 +23,6 @@ from websearch._contract.errors import (
     as_search_error,
 )
 from websearch._contract.request import Preference, TimedRequest
-from websearch._deadline import Deadline
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
 from websearch._operations import Operation

@@ -24,9 +24,9 @@ from botocore.httpsession import get_cert_path
 from botocore.utils import get_environ_proxies
 
 from websearch._aws import calls
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Response
-from websearch._deadline import Deadline
 from websearch._net.dialer import Dialer
 from websearch._net.egress import ANYWHERE
 from websearch._net.endpoint import Endpoint

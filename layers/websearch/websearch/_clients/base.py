@@ -8,7 +8,7 @@ from typing import Self, TypedDict, TypeVar, Unpack
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
-from websearch._background import in_background
+from websearch._base.background import in_background
 from websearch._contract.answer import Answer, Failure
 from websearch._contract.errors import InvalidRequest, Timeout
 from websearch._contract.names import optional_tenant_name

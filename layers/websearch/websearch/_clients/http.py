@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import websearch
 from websearch._aws import calls
+from websearch._base.deadline import Deadline
+from websearch._base.muting import muted
 from websearch._clients import base
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import Response
@@ -27,8 +29,6 @@ from websearch._contract.names import named_tenant, tenant_name
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
 from websearch._contract.tenant_info import Capabilities, MonthlyUsage
-from websearch._deadline import Deadline
-from websearch._muting import muted
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.egress import Policy
 from websearch._net.endpoint import Endpoint

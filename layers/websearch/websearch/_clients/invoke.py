@@ -4,7 +4,8 @@ import time
 from typing import Any, NamedTuple
 
 from websearch._aws import calls
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.pool import Pool
 from websearch._clients import base
 from websearch._contract.answer import Answer, to_json
 from websearch._contract.errors import (
@@ -18,7 +19,6 @@ from websearch._contract.names import tenant_name
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
 from websearch._contract.tenant_info import Capabilities, MonthlyUsage
-from websearch._pool import Pool
 
 
 class _Reply(NamedTuple):

@@ -17,9 +17,9 @@ from urllib.request import getproxies_environment
 
 from urllib3.connection import HTTPConnection
 
+from websearch._base.deadline import Deadline
 from websearch._contract.errors import ConnectionFailed, SettingsError, Timeout
 from websearch._contract.hosts import host_of, within
-from websearch._deadline import Deadline
 from websearch._net.dialer import Dialer
 from websearch._net.egress import ANYWHERE, Policy
 from websearch._net.sockets import GuardedSocket

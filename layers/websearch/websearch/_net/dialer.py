@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import cast
 from urllib.parse import urlsplit
 
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.deadline import Deadline
 from websearch._contract.errors import ConnectionFailed, DestinationDenied, DnsFailed
 from websearch._contract.hosts import host_of
-from websearch._deadline import Deadline
 from websearch._net.egress import Policy
 from websearch._net.sockets import GuardedSocket, tls_context
 

@@ -18,14 +18,14 @@ from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
-from websearch._background import finished, in_background
+from websearch._base.background import finished, in_background
+from websearch._base.deadline import Deadline
+from websearch._base.muting import muted
+from websearch._base.pool import Pool
 from websearch._contract.attempt import Response
 from websearch._contract.errors import ConnectionFailed, InvalidResponse, ResponseTooLarge, Timeout
-from websearch._deadline import Deadline
-from websearch._muting import muted
 from websearch._net.dialer import Dialer
 from websearch._net.sockets import GuardedSocket
-from websearch._pool import Pool
 
 FRAMING_BYTES = 65536  # allowed on the wire beyond the body's cap, for headers and chunk sizes
 

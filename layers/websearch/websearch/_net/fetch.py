@@ -6,9 +6,9 @@ from urllib.parse import quote, urlencode
 
 from pydantic import SecretStr
 
-from websearch._background import finished
+from websearch._base.background import finished
+from websearch._base.deadline import Deadline
 from websearch._contract.errors import Timeout
-from websearch._deadline import Deadline
 from websearch._net.dialer import Dialer
 from websearch._net.egress import Policy
 from websearch._net.endpoint import Connection, Endpoint, Progress

@@ -6,8 +6,8 @@ import ssl
 from functools import cache
 from typing import Any
 
+from websearch._base.deadline import Deadline
 from websearch._contract.errors import ResponseTooLarge
-from websearch._deadline import Deadline
 
 
 class GuardedSocket(socket.socket):

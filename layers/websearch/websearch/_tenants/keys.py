@@ -21,10 +21,10 @@ from typing import Any, NamedTuple
 from pydantic import SecretStr
 
 from websearch._aws import calls
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.cache import MAX_ENTRIES, Cache
+from websearch._base.deadline import Deadline
 from websearch._contract.errors import InternalError, MissingSecret
-from websearch._deadline import Deadline
-from websearch._tenants.cache import MAX_ENTRIES, Cache
 
 KEY_SECONDS = 60
 RECHECK_SECONDS = 5

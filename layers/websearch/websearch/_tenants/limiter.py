@@ -34,13 +34,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from websearch._aws import calls
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.cache import Cache
+from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Charge
 from websearch._contract.errors import Busy, InternalError, MissingSecret, SearchError
-from websearch._deadline import Deadline
 from websearch._settings import Limits
 from websearch._tenants import counters, days, quota, shared, table, thresholds, writes
-from websearch._tenants.cache import Cache
 from websearch._tenants.table import Item, Update, Written
 from websearch._tenants.writes import Claim, Pace
 

@@ -23,7 +23,8 @@ from concurrent.futures import Future
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from websearch._background import in_background
+from websearch._base.background import in_background
+from websearch._base.cache import Cache
 from websearch._contract.attempt import Payer
 from websearch._contract.restrictions import (
     KINDS,
@@ -34,7 +35,6 @@ from websearch._contract.restrictions import (
 )
 from websearch._settings import Limits
 from websearch._tenants import counters, table
-from websearch._tenants.cache import Cache
 from websearch._tenants.table import Item, read_item
 
 KEY_PREFIX = "restrictions#"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 
 from websearch._aws import calls
+from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
 from websearch._contract.errors import InternalError, QuotaExceeded, SearchError, Timeout
-from websearch._deadline import Deadline
 from websearch._tenants import counters, table
 from websearch._tenants.limiter import Account, Limiter, Verdict
 

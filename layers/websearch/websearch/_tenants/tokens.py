@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from websearch._aws import calls
-from websearch._background import in_background
+from websearch._base.background import in_background
 from websearch._contract.names import RANDOM_BYTES, make_token, named_tenant
 from websearch._tenants import table
 from websearch._tenants.table import Item, read_item

@@ -13,9 +13,9 @@ from typing import Any, Generic, TypeVar
 
 from websearch._aws import calls
 from websearch._aws.calls import error_code
+from websearch._base.muting import loggers_of, muted
 from websearch._contract.errors import SettingsError
 from websearch._contract.text import plain
-from websearch._muting import loggers_of, muted
 from websearch._settings import Limits, Settings
 from websearch.admin._key_shapes import built_in_key_names
 from websearch.admin._types import AdminError

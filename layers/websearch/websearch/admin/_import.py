@@ -11,7 +11,7 @@ from threading import Event
 
 from pydantic import SecretStr
 
-from websearch._background import in_background
+from websearch._base.background import in_background
 from websearch._contract.text import plain
 from websearch._settings import Limits
 from websearch._tenants import counters, profiles

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from websearch._base.deadline import Deadline
 from websearch._clients.http import Bearer, Iam, Outgoing, api_endpoint
 from websearch._contract.attempt import Response
 from websearch._contract.errors import SearchError
-from websearch._deadline import Deadline
 from websearch._inbound import routes
 from websearch._net.endpoint import Endpoint
 from websearch._tenants import tokens
