@@ -11,7 +11,7 @@ from websearch._contract.names import NAME
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import TimedRequest
 from websearch._contract.tenant_info import MONTH_PATTERN
-from websearch._inbound.public import BUDGET_HEADER
+from websearch._edges.public import BUDGET_HEADER
 
 LENIENCY = (
     "The schemas give each field's plain form. The API also takes other letter case, numbers as "

@@ -9,10 +9,10 @@ from typing import Any
 from websearch._aws.function_clients import FunctionClients
 from websearch._call import Call
 from websearch._contract.request import DirectRequest, TimedRequest, parse
+from websearch._edges import gateway, invocation, routes
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
-from websearch._inbound import gateway, invocation, routes
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings

@@ -17,7 +17,7 @@ from websearch._contract.read_spec import ReadSpec
 from websearch._contract.reading import PageText
 from websearch._contract.tenant_info import Capabilities
 from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
-from websearch._inbound.mcp import Backend, RequestId, Server, intent_of
+from websearch._edges.mcp import Backend, RequestId, Server, intent_of
 from websearch.cli import common
 
 MAX_CALLS_AT_ONCE = 8

@@ -14,7 +14,7 @@ from websearch._base.deadline import Deadline
 from websearch._clients.http import Bearer, Iam, Outgoing, api_endpoint
 from websearch._contract.attempt import Response
 from websearch._contract.errors import SearchError
-from websearch._inbound import routes
+from websearch._edges import routes
 from websearch._net.endpoint import Endpoint
 from websearch._tenants import tokens
 from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Subject

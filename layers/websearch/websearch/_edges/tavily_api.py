@@ -8,10 +8,10 @@ from websearch._contract import values
 from websearch._contract.answer import Result
 from websearch._contract.errors import InvalidRequest, PageUnavailable, SearchError
 from websearch._contract.request import MAX_ANSWER_BYTES, Preference
-from websearch._inbound import dropin
-from websearch._inbound.dropin import Fields
-from websearch._inbound.http_event import HttpEvent, HttpReply
-from websearch._inbound.routes import Protocol, Route
+from websearch._edges import dropin
+from websearch._edges.dropin import Fields
+from websearch._edges.http_event import HttpEvent, HttpReply
+from websearch._edges.routes import Protocol, Route
 from websearch.providers import tavily_countries
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 from websearch._contract.errors import NoTenant
 from websearch._contract.json_input import as_object
 from websearch._contract.names import tenant_name, token_id_key
-from websearch._inbound.http_event import HttpEvent
+from websearch._edges.http_event import HttpEvent
 
 
 def check_verified(event: HttpEvent) -> None:

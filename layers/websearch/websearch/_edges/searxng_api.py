@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from websearch._contract.answer import Answer, Result
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.request import Preference
-from websearch._inbound import dropin
-from websearch._inbound.dropin import Fields
-from websearch._inbound.http_event import HttpEvent, HttpReply
-from websearch._inbound.routes import Protocol, Route
+from websearch._edges import dropin
+from websearch._edges.dropin import Fields
+from websearch._edges.http_event import HttpEvent, HttpReply
+from websearch._edges.routes import Protocol, Route
 
 if TYPE_CHECKING:
     from websearch._call import Call

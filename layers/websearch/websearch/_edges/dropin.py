@@ -30,7 +30,7 @@ from websearch._contract.request import (
     parse,
 )
 from websearch._contract.text import plain
-from websearch._inbound.http_event import HttpEvent, HttpReply, error_reply, reply
+from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
 
 if TYPE_CHECKING:
     from websearch._call import Call

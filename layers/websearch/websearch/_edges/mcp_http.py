@@ -6,9 +6,9 @@ from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.json_input import repeated
 from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
-from websearch._inbound import http_event, mcp, native, public
-from websearch._inbound.http_event import BodyTooLarge, HttpEvent, HttpReply
-from websearch._inbound.routes import Route
+from websearch._edges import http_event, mcp, native, public
+from websearch._edges.http_event import BodyTooLarge, HttpEvent, HttpReply
+from websearch._edges.routes import Route
 from websearch._settings import Settings
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from websearch._contract.answer import Failure, to_json
 from websearch._contract.errors import SearchError
 from websearch._contract.request import TimedRequest, parse
-from websearch._inbound.http_event import HttpEvent, HttpReply, error_reply, reply
-from websearch._inbound.routes import Protocol, Route
+from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
+from websearch._edges.routes import Protocol, Route
 
 if TYPE_CHECKING:
     from websearch._call import Call

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from websearch._inbound import identity, public, routes
-from websearch._inbound.http_event import HttpEvent, HttpReply
+from websearch._edges import identity, public, routes
+from websearch._edges.http_event import HttpEvent, HttpReply
 
 if TYPE_CHECKING:
     from websearch._call import Call

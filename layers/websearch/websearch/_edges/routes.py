@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from websearch._contract.attempt import OperationName
 from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._inbound.http_event import HttpEvent, HttpReply
+from websearch._edges.http_event import HttpEvent, HttpReply
 
 if TYPE_CHECKING:
     from websearch._call import Call
@@ -19,12 +19,12 @@ NATIVE = ""
 
 # Each protocol by the first part of its paths. Its module is imported when it is first called.
 PROTOCOLS = {
-    NATIVE: "websearch._inbound.native",
-    "mcp": "websearch._inbound.mcp_http",
-    "tavily": "websearch._inbound.tavily_api",
-    "searxng": "websearch._inbound.searxng_api",
-    "brave": "websearch._inbound.brave_api",
-    "perplexity": "websearch._inbound.perplexity_api",
+    NATIVE: "websearch._edges.native",
+    "mcp": "websearch._edges.mcp_http",
+    "tavily": "websearch._edges.tavily_api",
+    "searxng": "websearch._edges.searxng_api",
+    "brave": "websearch._edges.brave_api",
+    "perplexity": "websearch._edges.perplexity_api",
 }
 
 

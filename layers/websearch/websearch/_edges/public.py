@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection
 
 from websearch._contract.names import NAME
-from websearch._inbound.http_event import HttpEvent, HttpReply, reply
+from websearch._edges.http_event import HttpEvent, HttpReply, reply
 from websearch._settings import Settings
 
 BUDGET_HEADER = "Websearch-Budget-Remaining"
