@@ -20,7 +20,7 @@ from websearch import (
     ReadTool,
     Tool,
 )
-from websearch._contract.read_spec import ReadSpec
+from websearch._tool.read_spec import ReadSpec
 from websearch.testing import FakeClient
 
 URL = "https://docs.example.org/tides"

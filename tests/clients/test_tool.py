@@ -16,7 +16,7 @@ from tests.standins.brave import hit, web
 from tests.standins.server import http
 from tests.support import EVENT, KEY, QUERY
 from websearch import Busy, InternalError, InvalidRequest, LocalClient, Request, Tool
-from websearch._contract.tool_spec import OUTPUT_SCHEMA
+from websearch._tool.specs import OUTPUT_SCHEMA
 from websearch.testing import FakeClient
 
 PINS = {"include_domains": ["a.org", "docs.b.org"], "exclude_domains": ["x.a.org"]}

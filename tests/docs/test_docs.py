@@ -17,9 +17,9 @@ from tests.standins.server import Server, http
 from tests.support import KEY, ROOT, samples
 from websearch import Answer, Failure, PageText, Settings
 from websearch._contract.errors import BY_CODE, CODE_PREFIX
-from websearch._contract.read_spec import ReadSpec
 from websearch._contract.request import DirectRequest
-from websearch._contract.tool_spec import OUTPUT_SCHEMA
+from websearch._tool.read_spec import ReadSpec
+from websearch._tool.specs import OUTPUT_SCHEMA
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -43,7 +43,7 @@ def test_importing_every_public_name_loads_no_aws_code():
 def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, function, unwanted):
     monkeypatch.setenv("WEBSEARCH_LIMITS_TABLE", "limits")
     loaded = modules_after(f"import runpy; runpy.run_path('../../functions/{function}/app.py')")
-    unwanted += ("websearch._clients", "websearch._edges.mcp", "websearch._contract.tool_spec")
+    unwanted += ("websearch._clients", "websearch._tool.mcp", "websearch._tool.specs")
     unwanted += ("websearch._net.client_dialer", "websearch._edges.dropin")
     unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
     unwanted += ("websearch._contract.reading", "websearch._reads", "websearch._results.pieces")
@@ -77,7 +77,7 @@ def test_a_local_search_loads_neither_the_operators_tools_nor_mcp(brave, monkeyp
     monkeypatch.setenv("WEBSEARCH_BRAVE_URL", brave.url)
     monkeypatch.setenv("BRAVE_SEARCH_KEY", KEY)
     loaded = modules_after_command("search", "tides")
-    unwanted = (*OPERATORS_TOOLS, "websearch._edges.mcp")
+    unwanted = (*OPERATORS_TOOLS, "websearch._tool.mcp")
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 

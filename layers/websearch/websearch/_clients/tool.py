@@ -14,11 +14,11 @@ from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
 from websearch._contract.errors import SearchError
 from websearch._contract.names import optional_tenant_name
-from websearch._contract.read_spec import ReadSpec
 from websearch._contract.reading import PageText
 from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
 from websearch._contract.restrictions import Restrictions
-from websearch._contract.tool_spec import (
+from websearch._tool.read_spec import ReadSpec
+from websearch._tool.specs import (
     DEFAULT_MAX_BYTES,
     DEFAULT_NAME,
     DEFAULT_READ_NAME,

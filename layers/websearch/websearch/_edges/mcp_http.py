@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.json_input import repeated
-from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
-from websearch._edges import http_event, mcp, native, public
+from websearch._edges import http_event, native, public
 from websearch._edges.http_event import BodyTooLarge, HttpEvent, HttpReply
 from websearch._edges.routes import Route
 from websearch._settings import Settings
+from websearch._tool import mcp
+from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
 
 if TYPE_CHECKING:
     from websearch._call import Call
-    from websearch._contract.read_spec import ReadSpec
     from websearch._contract.reading import PageText
     from websearch._contract.tenant_info import Capabilities
+    from websearch._tool.read_spec import ReadSpec
 
 
 class _Backend:

@@ -13,11 +13,11 @@ import websearch
 from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer
 from websearch._contract.json_input import MAX_INPUT_BYTES
-from websearch._contract.read_spec import ReadSpec
 from websearch._contract.reading import PageText
 from websearch._contract.tenant_info import Capabilities
-from websearch._contract.tool_spec import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
-from websearch._edges.mcp import Backend, RequestId, Server, intent_of
+from websearch._tool.mcp import Backend, RequestId, Server, intent_of
+from websearch._tool.read_spec import ReadSpec
+from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
 from websearch.cli import common
 
 MAX_CALLS_AT_ONCE = 8

@@ -19,12 +19,12 @@ from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
 from websearch._contract.json_input import MAX_INPUT_BYTES, as_object, json_value
-from websearch._contract.tool_spec import Spec, ToolSpec, as_text, check_name
+from websearch._tool.specs import Spec, ToolSpec, as_text, check_name
 
 if TYPE_CHECKING:
-    from websearch._contract.read_spec import ReadSpec
     from websearch._contract.reading import PageText
     from websearch._contract.tenant_info import Capabilities
+    from websearch._tool.read_spec import ReadSpec
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -183,7 +183,7 @@ class Server:
         return tools
 
     def _read_spec(self) -> "ReadSpec":
-        from websearch._contract.read_spec import ReadSpec  # A search does without it.
+        from websearch._tool.read_spec import ReadSpec  # A search does without it.
 
         return ReadSpec(self._read_name)
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from websearch._contract.reading import PageText, ReadRequest, check_allowed, final_url, parse_read
 from websearch._contract.request import check_names
 from websearch._contract.restrictions import listed
-from websearch._contract.tool_spec import IGNORED_SCHEMA, Spec, present
+from websearch._tool.specs import IGNORED_SCHEMA, Spec, present
 
 
 @dataclass(frozen=True)
