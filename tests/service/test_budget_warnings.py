@@ -9,7 +9,8 @@ from tests.standins.aws import error
 from tests.standins.events import with_jwt
 from tests.standins.server import http
 from tests.support import EVENT, QUERY, outcome
-from websearch._tenants import counters, thresholds
+from websearch._limits import thresholds
+from websearch._tenants import counters
 
 ACCEPTED = http(200, {"FailedEntryCount": 0, "Entries": [{"EventId": "1"}]})
 REJECTED = http(200, {"FailedEntryCount": 1, "Entries": [{"ErrorCode": "InternalFailure"}]})

@@ -219,7 +219,7 @@ def test_a_query_that_searxng_fails_with_a_200_changes_no_order(platform, searxn
 
 
 def test_timeouts_after_a_tenants_own_wait_change_no_order(platform, brave, monkeypatch):
-    monkeypatch.setattr("websearch._tenants.quota.MIN_SECONDS_AFTER_A_WAIT", 0.1)
+    monkeypatch.setattr("websearch._limits.quota.MIN_SECONDS_AFTER_A_WAIT", 0.1)
     platform.tenant(providers="brave,exa")
     platform.tenant("paced", providers="brave")
     search = platform.start(timeout=1)

@@ -13,10 +13,10 @@ from websearch import SettingsError
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
+from websearch._limits.limiter import Limiter
+from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._tenants import counters, days, table
-from websearch._tenants.limiter import Limiter
-from websearch._tenants.reservation import Reservation
 from websearch.providers.brave import Brave
 
 DAY = 86400
@@ -54,7 +54,7 @@ class Books:
 
 @pytest.fixture(autouse=True)
 def patient_releases(monkeypatch):
-    monkeypatch.setattr("websearch._tenants.reservation.RELEASE_SECONDS", 20)
+    monkeypatch.setattr("websearch._limits.reservation.RELEASE_SECONDS", 20)
 
 
 @pytest.mark.parametrize(("seed", "max_in_flight"), [(1, 100), (2, 100), (3, 0)])

@@ -15,10 +15,11 @@ from websearch import SearchError
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
+from websearch._limits import quota, writes
+from websearch._limits.limiter import Limiter
+from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
-from websearch._tenants import counters, quota, table, writes
-from websearch._tenants.limiter import Limiter
-from websearch._tenants.reservation import Reservation
+from websearch._tenants import counters, table
 
 CHARGE = Charge("brave", "tenant", "search", 5)
 OFF = Limits(0, 0, 0, 0)

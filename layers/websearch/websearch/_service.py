@@ -23,6 +23,8 @@ from websearch._contract.errors import (
     as_search_error,
 )
 from websearch._contract.request import Preference, TimedRequest
+from websearch._limits.limiter import Limiter
+from websearch._limits.reservation import Reservation
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
 from websearch._operations import Operation
@@ -32,9 +34,7 @@ from websearch._settings import Settings
 from websearch._sources import Source, Sources
 from websearch._tenants import counters, shared, table
 from websearch._tenants.keys import Key, KeyStore
-from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import PLAIN, Entry, Profile, ProfileStore
-from websearch._tenants.reservation import Reservation
 from websearch.providers.interface import Provider, bills
 
 if TYPE_CHECKING:

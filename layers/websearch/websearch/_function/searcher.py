@@ -13,14 +13,14 @@ from websearch._edges import gateway, invocation, routes
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
+from websearch._limits.limiter import Limiter
+from websearch._limits.thresholds import Announcer
 from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
 from websearch._sources import Sources
 from websearch._tenants.keys import KeyStore
-from websearch._tenants.limiter import Limiter
 from websearch._tenants.profiles import ProfileStore
-from websearch._tenants.thresholds import Announcer
 from websearch.providers import usual_providers
 
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply

@@ -24,8 +24,8 @@ from collections.abc import Mapping
 from typing import Literal
 
 from websearch._contract.names import NAME
+from websearch._limits.quota import Standing
 from websearch._settings import Limits
-from websearch._tenants.quota import Standing
 from websearch._tenants.table import Changes, Item, check_format, name_of, number, whole_number
 
 MINUTE_PREFIX = "minute:"

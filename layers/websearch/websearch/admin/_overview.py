@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from websearch._tenants import counters, days, shared, thresholds
+from websearch._limits import thresholds
+from websearch._tenants import counters, days, shared
 from websearch._tenants.table import Item
 from websearch.admin import _bill, _items
 from websearch.admin._bill import Ledger, Total

@@ -15,7 +15,7 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from websearch._tenants import thresholds
+from websearch._limits import thresholds
 from websearch.admin._bill import Total
 from websearch.admin._overview import Allowance, Overview, Spending
 

@@ -39,10 +39,11 @@ from websearch._base.cache import Cache
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Charge
 from websearch._contract.errors import Busy, InternalError, MissingSecret, SearchError
+from websearch._limits import quota, thresholds, writes
+from websearch._limits.writes import Claim, Pace
 from websearch._settings import Limits
-from websearch._tenants import counters, days, quota, shared, table, thresholds, writes
+from websearch._tenants import counters, days, shared, table
 from websearch._tenants.table import Item, Update, Written
-from websearch._tenants.writes import Claim, Pace
 
 LEASE_GRACE_SECONDS = 1  # past the deadline, for the release and for clocks that differ
 MAX_WRITE_ALLOWANCE_SECONDS = 0.25  # A turn allows for the last write's duration, up to this.

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from websearch._contract.attempt import Charge
+from websearch._limits import quota
 from websearch._settings import Limits
-from websearch._tenants import counters, days, quota, table
+from websearch._tenants import counters, days, table
 from websearch._tenants.table import Item, Update, number
 
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
