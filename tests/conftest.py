@@ -21,7 +21,7 @@ from tests.standins.providers import STAND_INS
 from tests.standins.standin import Plan
 from tests.standins.tenancy import Platform
 from tests.support import KEY, ROOT
-from websearch._tenants import tokens
+from websearch._store import tokens
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

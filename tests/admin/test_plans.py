@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 from tests.standins.aws import error
 from tests.standins.server import http
 from tests.support import KEY, samples
-from websearch._tenants import profiles
+from websearch._store import profiles
 from websearch.admin import AdminError, BadRows, Restrictions, TenantExists
 
 

@@ -10,7 +10,7 @@ from tests.standins.brave import hit, web
 from tests.standins.events import with_jwt
 from tests.standins.server import http
 from tests.support import EVENT, KEY, QUERY, Clock, outcome
-from websearch._tenants.profiles import ProfileStore
+from websearch._store.profiles import ProfileStore
 from websearch.admin import AdminError, Restrictions
 
 ITEM_KEY = {"pk": {"S": "restrictions#acme"}}

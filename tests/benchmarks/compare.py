@@ -12,7 +12,7 @@ from tests.benchmarks import bodies
 from tests.benchmarks.rig import Provider, Started, cpu_ms, show
 from tests.standins.events import with_jwt
 from tests.standins.runtime import LAYER, PYTHON, ROOT
-from websearch._tenants import profiles
+from websearch._store import profiles
 
 RELEASE = "82b300d"  # 0.2.0
 COLD_STARTS, WARM_ROUNDS, CALLS = 21, 40, 20

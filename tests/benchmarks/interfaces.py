@@ -16,8 +16,8 @@ from tests.standins.events import to_authorize, with_jwt
 from tests.standins.gateway import Gateway
 from tests.standins.runtime import LAYER, PYTHON, ROOT
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, days, profiles, table, tokens
-from websearch._tenants.profiles import Entry, Profile
+from websearch._store import counters, days, profiles, table, tokens
+from websearch._store.profiles import Entry, Profile
 
 CALLS = 30
 SITES = [f"site{number}.example" for number in range(19)]

@@ -20,7 +20,7 @@ from tests.standins.providers import STAND_INS
 from tests.standins.runtime import Instance
 from tests.standins.server import Server, http
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, profiles, shared, table
+from websearch._store import counters, profiles, shared, table
 
 KEY_NAMES = [each.key_name for each in STAND_INS.values() if each.key_name]
 USUAL_RESTRICTIONS = Restrictions(

@@ -19,7 +19,7 @@ from tests.standins.server import Server, http
 from tests.standins.standin import Plan
 from tests.standins.tavily import Tavily
 from tests.support import outcome
-from websearch._tenants import profiles, shared
+from websearch._store import profiles, shared
 
 SEARCHES = 200
 RATE, INSTANCES, SECONDS = 50, 12, 20

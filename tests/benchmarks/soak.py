@@ -19,8 +19,8 @@ from tests.standins.events import http_api, to_authorize
 from tests.standins.server import Server, drip, hang_up, http, stall
 from tests.standins.tavily import Tavily
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, days, profiles, shared, table, tokens
-from websearch._tenants.profiles import Entry, Profile
+from websearch._store import counters, days, profiles, shared, table, tokens
+from websearch._store.profiles import Entry, Profile
 
 CALLS, TENANTS, MAX_SECONDS = 20_000, 1_000, 2400
 DEADLINE, GRACE = 0.5, 0.1

@@ -15,7 +15,7 @@ from tests.standins.server import http
 from tests.standins.standin import WebPage
 from tests.support import QUERY
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import profiles
+from websearch._store import profiles
 
 TAVILY, SEARXNG, PERPLEXITY = "/tavily/search", "/searxng/search", "/perplexity/search"
 BRAVE, NEWS, CONTEXT = (

@@ -13,7 +13,7 @@ from tests.interop.search_clients import (
 from tests.standins.gateway import Gateway
 from tests.standins.standin import WebPage
 from tests.support import samples
-from websearch._tenants import profiles
+from websearch._store import profiles
 
 EXTRACT_IN_PYTHON = """
 import sys, tavily

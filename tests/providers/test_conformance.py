@@ -11,7 +11,7 @@ from tests.standins.events import with_jwt
 from tests.standins.server import Server, http
 from tests.support import EVENT, KEY, outcome, samples
 from websearch import ProviderAuth, Request, SearchError, registered
-from websearch._tenants import profiles
+from websearch._store import profiles
 from websearch.admin import Restrictions
 
 FINDER = "finder:Finder"  # the one in the docs

@@ -10,7 +10,7 @@ from tests.standins.events import with_jwt
 from tests.standins.server import http
 from tests.support import EVENT, QUERY, outcome
 from websearch._limits import thresholds
-from websearch._tenants import counters
+from websearch._store import counters
 
 ACCEPTED = http(200, {"FailedEntryCount": 0, "Entries": [{"EventId": "1"}]})
 REJECTED = http(200, {"FailedEntryCount": 1, "Entries": [{"ErrorCode": "InternalFailure"}]})

@@ -8,7 +8,7 @@ from tests.standins.providers import STAND_INS
 from tests.standins.server import http
 from tests.support import EVENT, QUERY, SECRET, outcome
 from websearch import LocalClient, MissingSecret, SettingsError, _sources
-from websearch._tenants import profiles
+from websearch._store import profiles
 
 
 def tried(line):

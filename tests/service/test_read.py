@@ -8,7 +8,7 @@ from tests.standins.events import with_jwt
 from tests.standins.server import http
 from tests.standins.standin import WebPage
 from tests.support import EVENT, ROOT, outcome
-from websearch._tenants import days
+from websearch._store import days
 
 URL = "https://docs.example.org/tides"
 READ = {"operation": "read", "tenant": "acme", "url": URL}

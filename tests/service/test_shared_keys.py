@@ -11,7 +11,7 @@ from tests.standins.standin import Plan
 from tests.support import EVENT, Clock, outcome
 from websearch import SettingsError
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, profiles
+from websearch._store import counters, profiles
 
 SHARED = "shared#tavily"
 

@@ -14,8 +14,8 @@ from tests.standins.providers import STAND_INS
 from tests.standins.server import http
 from tests.standins.standin import Plan
 from tests.support import KEY, OTHER_KEY
-from websearch._tenants import profiles, shared
-from websearch._tenants.profiles import Profile
+from websearch._store import profiles, shared
+from websearch._store.profiles import Profile
 from websearch.admin import Admin
 from websearch.cli import main
 

@@ -4,7 +4,7 @@ import time
 
 from tests.standins.aws import set_limits
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, days, profiles, shared, table
+from websearch._store import counters, days, profiles, shared, table
 
 
 class Platform:

@@ -16,7 +16,7 @@ from websearch._contract.attempt import Attempt, Charge
 from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
-from websearch._tenants import counters, days, table
+from websearch._store import counters, days, table
 from websearch.providers.brave import Brave
 
 DAY = 86400

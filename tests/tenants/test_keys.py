@@ -13,8 +13,8 @@ from websearch import InternalError, MissingSecret
 from websearch._aws import calls
 from websearch._base.cache import Cache
 from websearch._base.deadline import Deadline
-from websearch._tenants import profiles
-from websearch._tenants.keys import KeyStore
+from websearch._store import profiles
+from websearch._store.keys import KeyStore
 
 NAME = "BRAVE_SEARCH_KEY"
 STACK_SECRET = f"websearch/acme/prod/{NAME}"

@@ -19,7 +19,7 @@ from websearch._limits import quota, writes
 from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
-from websearch._tenants import counters, table
+from websearch._store import counters, table
 
 CHARGE = Charge("brave", "tenant", "search", 5)
 OFF = Limits(0, 0, 0, 0)

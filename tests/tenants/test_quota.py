@@ -3,7 +3,7 @@ import pytest
 from websearch import Busy, Disabled, QuotaExceeded, RateLimited
 from websearch._limits.quota import Standing, check
 from websearch._settings import Limits
-from websearch._tenants.counters import month_counter
+from websearch._store.counters import month_counter
 
 NOW = 1_800_000_012.5  # 12.5 s into a minute
 LIMITS = Limits(rate_per_minute=10, max_in_flight=2, rate_per_second=1, monthly_budget=100)

@@ -12,7 +12,7 @@ from tests.standins.events import to_authorize
 from tests.standins.gateway import Gateway
 from tests.support import QUERY
 from websearch import HttpClient, InternalError, MissingSecret
-from websearch._tenants import tokens
+from websearch._store import tokens
 
 BRAVE = "/token/brave/res/v1/web/search"
 

@@ -10,8 +10,8 @@ from websearch._contract.errors import Disabled
 from websearch._contract.request import OPTIONS
 from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage
 from websearch._limits.limiter import Limiter
-from websearch._tenants import counters, days, table
-from websearch._tenants.profiles import Profile
+from websearch._store import counters, days, table
+from websearch._store.profiles import Profile
 from websearch.providers.interface import PageReader, Provider, traits_of, why_unable
 
 

@@ -12,7 +12,7 @@ from pydantic import SecretStr
 
 from websearch._contract.attempt import OperationName, Response
 from websearch._report import Report
-from websearch._tenants.profiles import Profile
+from websearch._store.profiles import Profile
 from websearch.providers.interface import (
     Outbound,
     Provider,

@@ -15,7 +15,7 @@ from websearch._operations import Prepared
 from websearch._report import Report
 from websearch._results.pieces import piece_of, title_of, whole_text
 from websearch._settings import Settings
-from websearch._tenants.profiles import Profile
+from websearch._store.profiles import Profile
 from websearch.providers.interface import PageReader, Provider, Traits
 
 # The share of the time left that the provider may spend on the page. A page that it gives up on is

@@ -25,7 +25,7 @@ from websearch._operations import Prepared
 from websearch._report import Report
 from websearch._results.normalize import normalize
 from websearch._settings import Settings
-from websearch._tenants.profiles import Profile
+from websearch._store.profiles import Profile
 from websearch.providers.interface import (
     Provider,
     Traits,

@@ -32,9 +32,9 @@ from websearch._report import Report
 from websearch._searches import Searching
 from websearch._settings import Settings
 from websearch._sources import Source, Sources
-from websearch._tenants import counters, shared, table
-from websearch._tenants.keys import Key, KeyStore
-from websearch._tenants.profiles import PLAIN, Entry, Profile, ProfileStore
+from websearch._store import counters, shared, table
+from websearch._store.keys import Key, KeyStore
+from websearch._store.profiles import PLAIN, Entry, Profile, ProfileStore
 from websearch.providers.interface import Provider, bills
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from websearch._contract.errors import (
 from websearch._net.endpoint import Endpoint
 from websearch._operations import Operation
 from websearch._settings import Settings
-from websearch._tenants.profiles import Entry
+from websearch._store.profiles import Entry
 from websearch.providers import Provider, open_provider
 from websearch.providers.interface import rehearsal_keys, traits_of
 

@@ -17,8 +17,8 @@ from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
 from websearch._sources import Sources
-from websearch._tenants.keys import KeyStore, read_key
-from websearch._tenants.profiles import Profile
+from websearch._store.keys import KeyStore, read_key
+from websearch._store.profiles import Profile
 from websearch.providers import usual_providers
 
 

@@ -10,7 +10,7 @@ from websearch._contract.errors import InternalError
 from websearch._contract.names import token_id_key
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log, count
-from websearch._tenants.tokens import TokenStore
+from websearch._store.tokens import TokenStore
 
 # Brave's clients send the token alone, in X-Subscription-Token. All others use Authorization.
 BARE_TOKEN_ROUTE = "ANY /token/brave/{proxy+}"  # noqa: S105 - a route, and no secret

@@ -19,8 +19,8 @@ from websearch._net.fetch import provider_endpoint
 from websearch._service import Service
 from websearch._settings import Settings
 from websearch._sources import Sources
-from websearch._tenants.keys import KeyStore
-from websearch._tenants.profiles import ProfileStore
+from websearch._store.keys import KeyStore
+from websearch._store.profiles import ProfileStore
 from websearch.providers import usual_providers
 
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply

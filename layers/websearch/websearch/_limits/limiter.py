@@ -42,8 +42,8 @@ from websearch._contract.errors import Busy, InternalError, MissingSecret, Searc
 from websearch._limits import quota, thresholds, writes
 from websearch._limits.writes import Claim, Pace
 from websearch._settings import Limits
-from websearch._tenants import counters, days, shared, table
-from websearch._tenants.table import Item, Update, Written
+from websearch._store import counters, days, shared, table
+from websearch._store.table import Item, Update, Written
 
 LEASE_GRACE_SECONDS = 1  # past the deadline, for the release and for clocks that differ
 MAX_WRITE_ALLOWANCE_SECONDS = 0.25  # A turn allows for the last write's duration, up to this.

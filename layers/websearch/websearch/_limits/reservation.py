@@ -8,7 +8,7 @@ from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
 from websearch._contract.errors import InternalError, QuotaExceeded, SearchError, Timeout
 from websearch._limits.limiter import Account, Limiter, Verdict
-from websearch._tenants import counters, table
+from websearch._store import counters, table
 
 RELEASE_SECONDS = 0.25
 WARNING_SECONDS = 1.5  # It takes a new client and a new connection, and comes twice a month.

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from typing import Any
 
 from websearch._contract.errors import InternalError
-from websearch._tenants import counters, shared, table
-from websearch._tenants.table import Item, Update, number
+from websearch._store import counters, shared, table
+from websearch._store.table import Item, Update, number
 
 SOURCE = "websearch"
 DETAIL_TYPE = "Budget threshold reached"

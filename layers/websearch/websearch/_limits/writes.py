@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from websearch._contract.attempt import Charge
 from websearch._limits import quota
 from websearch._settings import Limits
-from websearch._tenants import counters, days, table
-from websearch._tenants.table import Item, Update, number
+from websearch._store import counters, days, table
+from websearch._store.table import Item, Update, number
 
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
 # A turn that has only just passed will do, so fewer guesses that there is a queue are wrong.

@@ -13,8 +13,8 @@ from pydantic import SecretStr
 from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import counters, table
-from websearch._tenants.table import Changes, Item
+from websearch._store import counters, table
+from websearch._store.table import Changes, Item
 from websearch.admin import (
     _bill,
     _failures,

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from websearch._contract.attempt import Payer
-from websearch._tenants import counters, days, table
-from websearch._tenants.table import Item
+from websearch._store import counters, days, table
+from websearch._store.table import Item
 from websearch.admin import _items
 from websearch.admin._records import BATCH_SIZE, Table
 from websearch.admin._types import Usage

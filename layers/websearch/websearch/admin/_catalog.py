@@ -14,8 +14,8 @@ from websearch._contract.request import parse
 from websearch._contract.restrictions import Restrictions
 from websearch._contract.text import plain
 from websearch._settings import Settings
-from websearch._tenants.profiles import Entry, Profile
-from websearch._tenants.table import Changes
+from websearch._store.profiles import Entry, Profile
+from websearch._store.table import Changes
 from websearch.admin import _inputs
 from websearch.admin._deployment import Deployment
 from websearch.admin._types import AdminError

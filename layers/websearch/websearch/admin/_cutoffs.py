@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from functools import cache
 
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants import shared
-from websearch._tenants.profiles import Entry, Profile
+from websearch._store import shared
+from websearch._store.profiles import Entry, Profile
 from websearch.admin import _edits, _inputs
 from websearch.admin._catalog import Catalog
 from websearch.admin._records import Table

@@ -11,9 +11,9 @@ So at least one of the two sees the other, and takes its own write back.
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
-from websearch._tenants import counters, profiles, shared, table
-from websearch._tenants.profiles import PLAIN, Profile
-from websearch._tenants.table import Changes, Item
+from websearch._store import counters, profiles, shared, table
+from websearch._store.profiles import PLAIN, Profile
+from websearch._store.table import Changes, Item
 from websearch.admin._catalog import Catalog
 from websearch.admin._records import Table, later_format
 from websearch.admin._types import AdminError

@@ -14,8 +14,8 @@ from pydantic import SecretStr
 from websearch._base.background import in_background
 from websearch._contract.text import plain
 from websearch._settings import Limits
-from websearch._tenants import counters, profiles
-from websearch._tenants.table import Changes
+from websearch._store import counters, profiles
+from websearch._store.table import Changes
 from websearch.admin import _edits, _inputs, _key_shapes, _sheet
 from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import Deployment, until

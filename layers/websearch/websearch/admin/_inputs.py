@@ -10,9 +10,9 @@ from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.restrictions import RESTRICTION_NAMES, Restrictions
 from websearch._contract.tenant_info import checked_month
 from websearch._contract.text import plain
-from websearch._tenants import counters, profiles
-from websearch._tenants.profiles import Profile
-from websearch._tenants.table import Changes
+from websearch._store import counters, profiles
+from websearch._store.profiles import Profile
+from websearch._store.table import Changes
 from websearch.admin._key_shapes import check_new_name
 from websearch.admin._types import AdminError
 

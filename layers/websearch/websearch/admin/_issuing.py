@@ -4,8 +4,8 @@ import time
 from datetime import UTC, datetime
 
 from websearch._contract.text import plain
-from websearch._tenants import counters, table, tokens
-from websearch._tenants.table import Item
+from websearch._store import counters, table, tokens
+from websearch._store.table import Item
 from websearch.admin._records import Table, was_removed
 from websearch.admin._types import AdminError, NewToken, Token
 

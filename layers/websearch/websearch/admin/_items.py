@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Literal
 
 from websearch._settings import Limits
-from websearch._tenants import counters, shared, table
-from websearch._tenants.table import Item
+from websearch._store import counters, shared, table
+from websearch._store.table import Item
 from websearch.admin._records import later_format
 from websearch.admin._types import AdminError, SharedKey, Status, Usage
 

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from websearch._contract import values
 from websearch._contract.names import named_tenant
 from websearch._settings import Settings
-from websearch._tenants.keys import read_key
+from websearch._store.keys import read_key
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, load_provider
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from websearch._limits import thresholds
-from websearch._tenants import counters, days, shared
-from websearch._tenants.table import Item
+from websearch._store import counters, days, shared
+from websearch._store.table import Item
 from websearch.admin import _bill, _items
 from websearch.admin._bill import Ledger, Total
 from websearch.admin._records import Table

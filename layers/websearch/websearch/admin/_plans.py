@@ -7,9 +7,9 @@ tenant had before, and its searches would fail if that item were gone.
 from collections import Counter
 from collections.abc import Mapping
 
-from websearch._tenants import profiles, table
-from websearch._tenants.profiles import PLAIN, Profile
-from websearch._tenants.table import Changes, Item
+from websearch._store import profiles, table
+from websearch._store.profiles import PLAIN, Profile
+from websearch._store.table import Changes, Item
 from websearch.admin import _edits, _inputs
 from websearch.admin._catalog import Catalog
 from websearch.admin._cutoffs import Cutoffs

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from websearch._tenants import profiles, shared, tokens
+from websearch._store import profiles, shared, tokens
 from websearch.admin._deployment import Deployment
 from websearch.admin._types import AdminError
 

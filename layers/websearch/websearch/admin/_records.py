@@ -8,8 +8,8 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from websearch._tenants import table
-from websearch._tenants.table import Changes, Item
+from websearch._store import table
+from websearch._store.table import Changes, Item
 from websearch.admin._deployment import AwsService, Deployment, ignoring
 from websearch.admin._types import AdminError
 

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator
 from pydantic import SecretStr
 
 from websearch._contract.hints import near_miss
-from websearch._tenants import counters, profiles, table, tokens
-from websearch._tenants.table import Changes, Item
+from websearch._store import counters, profiles, table, tokens
+from websearch._store.table import Changes, Item
 from websearch.admin import _inputs, _issuing, _key_shapes
 from websearch.admin._deployment import DENIED, Deployment, ignoring
 from websearch.admin._edits import Editor, owner

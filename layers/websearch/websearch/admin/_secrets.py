@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import SecretStr
 
 from websearch._contract.names import NAME
-from websearch._tenants.keys import read_key, secret_name
+from websearch._store.keys import read_key, secret_name
 from websearch.admin._deployment import (
     DENIED,
     NOT_FOUND,

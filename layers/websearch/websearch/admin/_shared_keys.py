@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 from pydantic import SecretStr
 
-from websearch._tenants import counters, profiles, shared
-from websearch._tenants.profiles import Entry
-from websearch._tenants.table import Changes, Item
+from websearch._store import counters, profiles, shared
+from websearch._store.profiles import Entry
+from websearch._store.table import Changes, Item
 from websearch.admin import _edits, _inputs, _items
 from websearch.admin._catalog import Catalog
 from websearch.admin._records import Table

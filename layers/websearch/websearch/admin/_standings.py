@@ -8,9 +8,9 @@ from functools import cache, partial
 
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
-from websearch._tenants import profiles, shared, table
-from websearch._tenants.profiles import Entry, Profile
-from websearch._tenants.table import Item
+from websearch._store import profiles, shared, table
+from websearch._store.profiles import Entry, Profile
+from websearch._store.table import Item
 from websearch.admin import _edits, _inputs, _issuing, _items
 from websearch.admin._catalog import Catalog
 from websearch.admin._deployment import DENIED, Deployment, ignoring

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from websearch._contract.restrictions import Restrictions
-from websearch._tenants.counters import State as State
+from websearch._store.counters import State as State
 
 # A number above 0, "off" for no limit, or "default" for the plan's or the stack's.
 Limit = int | Literal["off", "default"]

@@ -13,7 +13,7 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._settings import Settings
-from websearch._tenants.profiles import CACHE_SECONDS
+from websearch._store.profiles import CACHE_SECONDS
 from websearch.admin import Admin, AdminError, Details, UnknownTenant
 from websearch.admin._deployment import DENIED, ignoring
 from websearch.cli import output

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._settings import Limits
-from websearch._tenants.profiles import CACHE_SECONDS
+from websearch._store.profiles import CACHE_SECONDS
 from websearch.admin import Admin, Plan
 from websearch.cli import advice, output
 from websearch.cli.registry import Commands, add_providers, name

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from websearch._tenants.keys import KEY_SECONDS
-from websearch._tenants.shared import LIMITS
+from websearch._store.keys import KEY_SECONDS
+from websearch._store.shared import LIMITS
 from websearch.admin import Admin, SharedKey
 from websearch.cli import output
 from websearch.cli.registry import Commands, add_key_name

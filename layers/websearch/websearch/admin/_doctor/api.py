@@ -16,7 +16,7 @@ from websearch._contract.attempt import Response
 from websearch._contract.errors import SearchError
 from websearch._edges import routes
 from websearch._net.endpoint import Endpoint
-from websearch._tenants import tokens
+from websearch._store import tokens
 from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Subject
 from websearch.providers.replies import dig, fields_of
 

@@ -10,7 +10,7 @@ from websearch._aws.calls import error_code
 from websearch._contract.answer import Failure
 from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._contract.json_input import as_object
-from websearch._tenants import shared, tokens
+from websearch._store import shared, tokens
 from websearch.admin import _items
 from websearch.admin._deployment import NOT_FOUND, ignoring
 from websearch.admin._doctor.steps import Problem, Step, Subject

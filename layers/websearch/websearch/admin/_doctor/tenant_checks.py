@@ -24,8 +24,8 @@ from websearch._contract.errors import (
 from websearch._contract.hosts import host_of
 from websearch._contract.request import MAX_QUERY_CHARS
 from websearch._contract.restrictions import UNRESTRICTED
-from websearch._tenants import counters, shared, table
-from websearch._tenants.profiles import Entry, Profile
+from websearch._store import counters, shared, table
+from websearch._store.profiles import Entry, Profile
 from websearch.admin._doctor.steps import Problem, Skip, Step, Subject, failing
 from websearch.admin._edits import is_shared_key
 

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
 
 from websearch._contract.errors import SearchError
-from websearch._tenants.keys import KEY_SECONDS
+from websearch._store.keys import KEY_SECONDS
 from websearch.admin import Admin, AdminError
 from websearch.admin._deployment import DENIED, ignoring
 from websearch.cli import advice, common, output

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from websearch._contract.text import plain
-from websearch._tenants.keys import KEY_SECONDS
+from websearch._store.keys import KEY_SECONDS
 from websearch.admin import Admin
 from websearch.cli import advice, output
 from websearch.cli.common import CommandError

@@ -7,7 +7,7 @@ from typing import Any
 
 from websearch._contract.restrictions import KINDS, LEVELS
 from websearch._settings import Limits
-from websearch._tenants.profiles import CACHE_SECONDS
+from websearch._store.profiles import CACHE_SECONDS
 from websearch.admin import Admin
 from websearch.cli import advice
 from websearch.cli.common import option_for

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from websearch._aws import calls
 from websearch._base.background import in_background
 from websearch._contract.names import RANDOM_BYTES, make_token, named_tenant
-from websearch._tenants import table
-from websearch._tenants.table import Item, read_item
+from websearch._store import table
+from websearch._store.table import Item, read_item
 
 KEY_PREFIX = "tokens#"
 _ATTRIBUTE_PREFIX = "token:"

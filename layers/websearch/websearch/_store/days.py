@@ -16,8 +16,8 @@ from decimal import Decimal
 from typing import NamedTuple, cast
 
 from websearch._contract.attempt import Charge, OperationName, Payer
-from websearch._tenants import counters, table
-from websearch._tenants.table import Item, Update
+from websearch._store import counters, table
+from websearch._store.table import Item, Update
 
 KEY_PREFIX = "days#"
 PREFIX = "day:"

@@ -16,8 +16,8 @@ from websearch._contract.errors import (
     RateLimited,
     SearchError,
 )
-from websearch._tenants import table
-from websearch._tenants.table import Item
+from websearch._store import table
+from websearch._store.table import Item
 
 OWNER = "_shared"
 KEY_PREFIX = "shared#"

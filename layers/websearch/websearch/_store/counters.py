@@ -26,7 +26,7 @@ from typing import Literal
 from websearch._contract.names import NAME
 from websearch._limits.quota import Standing
 from websearch._settings import Limits
-from websearch._tenants.table import Changes, Item, check_format, name_of, number, whole_number
+from websearch._store.table import Changes, Item, check_format, name_of, number, whole_number
 
 MINUTE_PREFIX = "minute:"
 MONTH_PREFIX = "month:"

@@ -34,8 +34,8 @@ from websearch._contract.restrictions import (
     Restrictions,
 )
 from websearch._settings import Limits
-from websearch._tenants import counters, table
-from websearch._tenants.table import Item, read_item
+from websearch._store import counters, table
+from websearch._store.table import Item, read_item
 
 KEY_PREFIX = "restrictions#"
 PLAN_PREFIX = "plan#"

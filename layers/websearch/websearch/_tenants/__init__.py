@@ -1,1 +1,0 @@
-"""What is stored about each tenant, and how a search reads and updates it."""
