@@ -14,8 +14,8 @@ from tests.standins.corpus import corpus
 from websearch import Settings
 from websearch._contract.answer import to_json
 from websearch._contract.reading import ReadRequest, parse_read
-from websearch._reads import Reading
-from websearch._report import Report
+from websearch._core.read import Reading
+from websearch._core.report import Report
 from websearch.providers import Response, load_provider
 
 CAP = 1_040_000  # With the rest of the reply, this is just within the default MaxResponseBytes.

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from websearch._call import Call
 from websearch._clients.base import BaseClient, T
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import OperationName
@@ -12,11 +11,12 @@ from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsErro
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import DirectRequest
 from websearch._contract.tenant_info import Capabilities
+from websearch._core.call import Call
+from websearch._core.service import Service
+from websearch._core.sources import Sources
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.fetch import provider_endpoint
-from websearch._service import Service
 from websearch._settings import Settings
-from websearch._sources import Sources
 from websearch._store.keys import KeyStore, read_key
 from websearch._store.profiles import Profile
 from websearch.providers import usual_providers

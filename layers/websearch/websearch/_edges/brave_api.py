@@ -12,7 +12,7 @@ from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 _CONTEXT_TOKENS = 8192  # Brave's default
 _CODES = {

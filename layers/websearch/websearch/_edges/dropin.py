@@ -33,8 +33,8 @@ from websearch._contract.text import plain
 from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
 
 if TYPE_CHECKING:
-    from websearch._call import Call
     from websearch._contract.reading import PageText
+    from websearch._core.call import Call
 
 Fields = dict[str, Any]
 T = TypeVar("T")

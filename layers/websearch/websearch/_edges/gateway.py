@@ -6,7 +6,7 @@ from websearch._edges import identity, public, routes
 from websearch._edges.http_event import HttpEvent, HttpReply
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 
 def handle(raw_event: object, call: "Call") -> HttpReply:

@@ -14,7 +14,7 @@ from websearch._contract.names import tenant_name
 from websearch._contract.request import DirectRequest, check_names, parse, reply_path
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 _COMMON_FIELDS = ("tenant", "raise_errors", "into")
 

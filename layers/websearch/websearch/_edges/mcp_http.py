@@ -13,9 +13,9 @@ from websearch._tool import mcp
 from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
 
 if TYPE_CHECKING:
-    from websearch._call import Call
     from websearch._contract.reading import PageText
     from websearch._contract.tenant_info import Capabilities
+    from websearch._core.call import Call
     from websearch._tool.read_spec import ReadSpec
 
 

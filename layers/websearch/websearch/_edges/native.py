@@ -11,7 +11,7 @@ from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
 from websearch._edges.routes import Protocol, Route
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 
 def _search(event: HttpEvent, call: "Call") -> HttpReply:

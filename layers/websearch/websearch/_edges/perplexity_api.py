@@ -11,7 +11,7 @@ from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 # The tokens of each page for each `search_context_size`. With none, a page has its description.
 _PAGE_TOKENS = {"low": 0, "medium": 512, "high": 2048}

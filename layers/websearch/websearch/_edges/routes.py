@@ -13,7 +13,7 @@ from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._edges.http_event import HttpEvent, HttpReply
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 NATIVE = ""
 

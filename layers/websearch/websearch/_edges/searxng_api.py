@@ -11,7 +11,7 @@ from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 _CATEGORIES = {"web": "general", "news": "news"}
 _OUR_ENGINES = {"web": "websearch", "news": "websearch news"}

@@ -15,7 +15,7 @@ from websearch._edges.routes import Protocol, Route
 from websearch.providers import tavily_countries
 
 if TYPE_CHECKING:
-    from websearch._call import Call
+    from websearch._core.call import Call
 
 _CHUNK_BYTES = 500  # Tavily quotes a page in chunks of about this size.
 _MOST_DAYS = 36500

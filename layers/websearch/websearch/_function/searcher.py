@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
-from websearch._call import Call
 from websearch._contract.request import DirectRequest, TimedRequest, parse
+from websearch._core.call import Call
+from websearch._core.service import Service
+from websearch._core.sources import Sources
 from websearch._edges import gateway, invocation, routes
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
@@ -16,9 +18,7 @@ from websearch._function.log import Log
 from websearch._limits.limiter import Limiter
 from websearch._limits.thresholds import Announcer
 from websearch._net.fetch import provider_endpoint
-from websearch._service import Service
 from websearch._settings import Settings
-from websearch._sources import Sources
 from websearch._store.keys import KeyStore
 from websearch._store.profiles import ProfileStore
 from websearch.providers import usual_providers

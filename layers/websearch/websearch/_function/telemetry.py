@@ -14,9 +14,9 @@ from websearch._contract.errors import (
     SearchError,
     published_class,
 )
+from websearch._core.report import Report
+from websearch._core.service import MIN_FETCH_SECONDS, seconds_to_send
 from websearch._function.log import Log, count, milliseconds
-from websearch._report import Report
-from websearch._service import MIN_FETCH_SECONDS, seconds_to_send
 
 _PARTIES = get_args(Blame)
 

@@ -38,7 +38,7 @@ def test_importing_every_public_name_loads_no_aws_code():
 
 @pytest.mark.parametrize(
     ("function", "unwanted"),
-    [("search", ()), ("api", ()), ("authorizer", ("pydantic.main", "websearch._service"))],
+    [("search", ()), ("api", ()), ("authorizer", ("pydantic.main", "websearch._core.service"))],
 )
 def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, function, unwanted):
     monkeypatch.setenv("WEBSEARCH_LIMITS_TABLE", "limits")
@@ -46,8 +46,8 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     unwanted += ("websearch._clients", "websearch._tool.mcp", "websearch._tool.specs")
     unwanted += ("websearch._net.client_dialer", "websearch._edges.dropin")
     unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
-    unwanted += ("websearch._contract.reading", "websearch._reads", "websearch._results.pieces")
-    unwanted += ("websearch._contract.tenant_info", "websearch._enquiries")
+    unwanted += ("websearch._contract.reading", "websearch._core.read", "websearch._results.pieces")
+    unwanted += ("websearch._contract.tenant_info", "websearch._core.enquiries")
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 

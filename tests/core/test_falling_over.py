@@ -7,7 +7,8 @@ import pytest
 from tests.standins.providers import STAND_INS
 from tests.standins.server import http
 from tests.support import EVENT, QUERY, SECRET, outcome
-from websearch import LocalClient, MissingSecret, SettingsError, _sources
+from websearch import LocalClient, MissingSecret, SettingsError
+from websearch._core import sources
 from websearch._store import profiles
 
 
@@ -185,7 +186,7 @@ def test_after_three_outages_a_provider_is_tried_last_for_a_while(platform, brav
     assert [search(EVENT)["ok"] for _ in range(5)] == [False] * 3 + [True] * 2
     assert len(brave.seen) == 3
     brave.fault = None
-    monkeypatch.setattr(_sources, "TRIED_LAST_SECONDS", 0.01)
+    monkeypatch.setattr(sources, "TRIED_LAST_SECONDS", 0.01)
     time.sleep(0.02)
     assert search(EVENT)["provider"] == "brave"
 

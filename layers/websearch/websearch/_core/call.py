@@ -8,8 +8,8 @@ from websearch._contract.answer import Answer
 from websearch._contract.attempt import OperationName
 from websearch._contract.errors import Disabled, SearchError, as_search_error
 from websearch._contract.request import Preference, TimedRequest
-from websearch._report import Report
-from websearch._service import Service
+from websearch._core.report import Report
+from websearch._core.service import Service
 
 if TYPE_CHECKING:
     from websearch._contract.reading import PageText, ReadRequest

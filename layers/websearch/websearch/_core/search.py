@@ -21,8 +21,8 @@ from websearch._contract.request import (
     SafeSearch,
     TimedRequest,
 )
-from websearch._operations import Prepared
-from websearch._report import Report
+from websearch._core.operations import Prepared
+from websearch._core.report import Report
 from websearch._results.normalize import normalize
 from websearch._settings import Settings
 from websearch._store.profiles import Profile

@@ -11,8 +11,8 @@ from websearch._contract.attempt import OperationName, Response
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.reading import PageText, ReadRequest, check_allowed, final_url
 from websearch._contract.restrictions import UNRESTRICTED, Restrictions
-from websearch._operations import Prepared
-from websearch._report import Report
+from websearch._core.operations import Prepared
+from websearch._core.report import Report
 from websearch._results.pieces import piece_of, title_of, whole_text
 from websearch._settings import Settings
 from websearch._store.profiles import Profile

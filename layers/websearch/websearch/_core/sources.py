@@ -15,8 +15,8 @@ from websearch._contract.errors import (
     SettingsError,
     Timeout,
 )
+from websearch._core.operations import Operation
 from websearch._net.endpoint import Endpoint
-from websearch._operations import Operation
 from websearch._settings import Settings
 from websearch._store.profiles import Entry
 from websearch.providers import Provider, open_provider

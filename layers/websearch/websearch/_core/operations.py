@@ -11,7 +11,7 @@ from typing import Protocol, Self, TypeVar
 from pydantic import SecretStr
 
 from websearch._contract.attempt import OperationName, Response
-from websearch._report import Report
+from websearch._core.report import Report
 from websearch._store.profiles import Profile
 from websearch.providers.interface import (
     Outbound,

@@ -23,15 +23,15 @@ from websearch._contract.errors import (
     as_search_error,
 )
 from websearch._contract.request import Preference, TimedRequest
+from websearch._core.operations import Operation
+from websearch._core.report import Report
+from websearch._core.search import Searching
+from websearch._core.sources import Source, Sources
 from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
-from websearch._operations import Operation
-from websearch._report import Report
-from websearch._searches import Searching
 from websearch._settings import Settings
-from websearch._sources import Source, Sources
 from websearch._store import counters, shared, table
 from websearch._store.keys import Key, KeyStore
 from websearch._store.profiles import PLAIN, Entry, Profile, ProfileStore
@@ -40,7 +40,7 @@ from websearch.providers.interface import Provider, bills
 if TYPE_CHECKING:
     from websearch._contract.reading import PageText, ReadRequest
     from websearch._contract.tenant_info import Capabilities, MonthlyUsage
-    from websearch._report import AnyRequest
+    from websearch._core.report import AnyRequest
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
 # A provider that had less than this share of the operator's deadline is not blamed for a timeout.
@@ -104,7 +104,7 @@ class Service:
 
     def read(self, request: "ReadRequest", report: Report, seconds: float) -> "PageText":
         """Read one page for the report's tenant, in at most `seconds`."""
-        from websearch._reads import Reading
+        from websearch._core.read import Reading
 
         try:
             return self._run(Reading(request, self.settings), request, report, seconds)
@@ -117,7 +117,7 @@ class Service:
 
     def capabilities(self, tenant: str, seconds: float) -> "Capabilities":
         """What a tenant can do. This reads its profile at most, and counts nothing."""
-        from websearch._enquiries import capabilities_of
+        from websearch._core.enquiries import capabilities_of
 
         profile = self._profile(tenant, Deadline.after(min(seconds, self.settings.timeout)))
         providers = []
@@ -128,7 +128,7 @@ class Service:
 
     def usage(self, month: str | None, report: Report, seconds: float) -> "MonthlyUsage":
         """The report's tenant's usage in a month, by default the current one."""
-        from websearch._enquiries import usage_of
+        from websearch._core.enquiries import usage_of
 
         tenant, limiter = report.tenant, self._limiter
         if not limiter:
