@@ -124,12 +124,15 @@ def has_cause(node):
     return any(keyword.arg == "cause" for keyword in getattr(node, "keywords", ()))
 
 
+def constructor_has_cause(definition):
+    constructors = [each for each in definition.body if getattr(each, "name", "") == "__init__"]
+    return any(has_cause(node) for each in constructors for node in ast.walk(each))
+
+
 def test_every_refusal_in_the_functions_code_is_given_a_cause():
     nodes = list(nodes_of_the_functions())
     # A class whose own constructor passes a cause needs none from its callers.
-    names = {
-        each.name for each in refusal_classes(nodes) if not any(map(has_cause, ast.walk(each)))
-    }
+    names = {each.name for each in refusal_classes(nodes) if not constructor_has_cause(each)}
     assert {"InvalidRequest", "NoTenant", "NotInSubscription", "BodyTooLarge"} <= names
 
     without = []

@@ -133,6 +133,7 @@ def test_the_shape_of_a_failure(start, brave):
             "message": "The provider's rate limit was reached. Try again in 1 s.",
             "kind": "backend",
             "retryable": True,
+            "billed": False,
             "status": 429,
             "retry_after": 1,
         },

@@ -16,7 +16,7 @@ from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
 from websearch._limits import quota, writes
-from websearch._limits.limiter import Limiter
+from websearch._limits.limiter import Limiter, standing
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store import counters, table
@@ -66,7 +66,7 @@ class Fleet:
         return self.dynamodb.get_item(**ADDRESS).get("Item", {})
 
     def used(self, now=None):
-        usage = counters.standing(self.item(), now or self.clock.now)
+        usage = standing(self.item(), now or self.clock.now)
         return {"minute": usage.this_minute, "month": usage.this_month, "leases": usage.in_flight}
 
 
@@ -379,7 +379,7 @@ def test_the_condition_in_dynamodb_and_the_rules_in_python_agree(fleet):
         fleet.dynamodb.put_item(TableName="limits", Item=item)
         limits = counters.limits(item, defaults)
         try:
-            quota.check(limits, counters.standing(item, now), now, now + 3)
+            quota.check(limits, standing(item, now), now, now + 3)
             may_go = True
         except SearchError:
             may_go = False

@@ -7,7 +7,9 @@ function's cold start pays for no client.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.3.0"
+from websearch._contract.names import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from websearch._clients.base import BaseClient

@@ -19,7 +19,7 @@ from pydantic import (
 from websearch._contract import hosts, values
 from websearch._contract.errors import SettingsError
 from websearch._contract.hints import printable
-from websearch.providers import BUILT_IN
+from websearch._contract.names import PROVIDERS
 
 
 class Limits(NamedTuple):
@@ -84,7 +84,7 @@ def _origins(value: object) -> frozenset[str]:
 
 # Each built-in provider has a setting such as `brave_url`. Empty means the provider's usual root.
 _url_fields: dict[str, Any] = {
-    f"{name}_url": (Annotated[str, AfterValidator(root_url)], "") for name in BUILT_IN
+    f"{name}_url": (Annotated[str, AfterValidator(root_url)], "") for name in PROVIDERS
 }
 if TYPE_CHECKING:
     _ProviderUrls = BaseModel
@@ -105,7 +105,7 @@ class Settings(_ProviderUrls):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     enabled: bool = True
-    provider: Annotated[str, BeforeValidator(_provider_names)] = next(iter(BUILT_IN))
+    provider: Annotated[str, BeforeValidator(_provider_names)] = PROVIDERS[0]
     secret_prefix: str = Field(default="websearch", pattern=r"^[A-Za-z0-9_+=.@-]{1,128}$")
     env_fallback: bool = False
     timeout: float = Field(default=5, gt=0, le=900)

@@ -6,7 +6,6 @@ from ipaddress import ip_network
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import websearch
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._base.muting import muted
@@ -25,7 +24,7 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._contract.hosts import host_of, within
-from websearch._contract.names import named_tenant, tenant_name
+from websearch._contract.names import VERSION, named_tenant, tenant_name
 from websearch._contract.reading import DirectReadRequest, PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
 from websearch._contract.tenant_info import Capabilities, MonthlyUsage
@@ -89,7 +88,7 @@ class HttpClient(base.BaseClient):
         self._headers = {
             "Host": urlsplit(self._root).netloc,
             "Content-Type": "application/json",
-            "User-Agent": f"websearch/{websearch.__version__}",
+            "User-Agent": f"websearch/{VERSION}",
         }
 
     def __repr__(self) -> str:

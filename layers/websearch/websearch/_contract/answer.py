@@ -87,6 +87,8 @@ class Error(BaseModel, defer_build=True):
     message: str
     kind: Stage
     retryable: bool
+    billed: bool = True  # A stack of an earlier release does not say, and so it may have been.
+    field: str | None = optional()
     status: int | None = optional()
     retry_after: int | None = optional()
 
@@ -99,7 +101,8 @@ class Failure(BaseModel, defer_build=True):
         query: The query, if the request could be parsed.
         provider: The provider whose failure this is, or that would have been tried first.
         request_id: The id that finds the search's log line.
-        error: The `code`, `message`, `kind`, `retryable`, `status` and `retry_after`.
+        error: The `code`, `message`, `kind`, `retryable`, `billed`, `field`, `status` and
+            `retry_after`.
     """
 
     ok: Literal[False] = False
@@ -116,6 +119,8 @@ class Failure(BaseModel, defer_build=True):
             message=plain(str(error.message)),  # A user's provider may have written it.
             kind=error.kind,
             retryable=error.retryable,
+            billed=error.billed,
+            field=error.field and plain(error.field),
             status=error.status,
             retry_after=error.retry_after,
         )
@@ -130,7 +135,9 @@ class Failure(BaseModel, defer_build=True):
             status=self.error.status,
             retry_after=self.error.retry_after,
             request_id=self.request_id,
+            field=self.error.field,
         )
+        error.billed = self.error.billed
         error.stage = self.error.kind
         error.query = self.query
         error.provider = self.provider

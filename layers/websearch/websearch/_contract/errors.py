@@ -28,6 +28,8 @@ class SearchError(Exception):
         code: The failure's name on the wire, such as `txco_web_timeout`.
         message: What happened, and what the caller can do about it.
         retryable: Whether the same search can succeed later with no change of set-up.
+        billed: Whether a provider may have billed the search, so that a repeat would pay again.
+        field: The request's field that is at fault, if one is known to be.
         status: The provider's HTTP status, if it answered.
         retry_after: How many seconds to wait before another try, if that is known.
         request_id: The id that finds the search's log line, if it ran in Lambda.
@@ -43,6 +45,8 @@ class SearchError(Exception):
     blame: Blame | None = "provider"  # This chooses the alarm that the failure counts toward.
     message: str = "The provider answered with a failure."
     retryable: bool = False
+    billed: bool = False
+    field: str | None = None
     status: int | None = None
     retry_after: int | None = None
     request_id: str | None = None
@@ -59,8 +63,10 @@ class SearchError(Exception):
         retry_after: int | None = None,
         request_id: str | None = None,
         cause: str | None = None,
+        field: str | None = None,
     ) -> None:
         self.message = message or self.message
+        self.field = field
         if retryable is not None:
             self.retryable = retryable
         self.status = status
@@ -97,6 +103,11 @@ class InvalidRequest(SearchError):
     stage = "request"
     blame: Blame = "tenant"
     message = "The provider refused a parameter. Check the request's options."
+
+    @classmethod
+    def about(cls, field: str, rule: str, *, cause: str) -> Self:
+        """Refuse one field. The message is its name and then the rule, such as "must be 1"."""
+        return cls(f"{field} {rule}", field=field, cause=f"{field}: {cause}")
 
 
 class NoTenant(SearchError):
@@ -263,6 +274,10 @@ class NotInSubscription(InvalidRequest):
     """The key's subscription with the provider lacks an option of the request."""
 
 
+class AgainstPolicy(InvalidRequest):
+    """The provider's content policy forbids the request, so no other provider is asked instead."""
+
+
 class EmptyPage(PageUnavailable):
     """The provider fetched the page, and so bills it, but the page has no text."""
 
@@ -291,6 +306,8 @@ def as_search_error(caught: Exception) -> SearchError:
         caught.retry_after = bounded_wait(caught.retry_after)
         if not isinstance(caught.cause, str | None):
             caught.cause = type(caught.cause).__name__
+        if not isinstance(caught.field, str):
+            caught.field = None
         return caught
     frames = (
         f"{PurePath(frame.f_code.co_filename).name}:{line} {frame.f_code.co_name}"

@@ -44,7 +44,8 @@ def as_object(value: object) -> dict[str, Any]:
 
 def repeated(name: str) -> InvalidRequest:
     """The refusal of a field that is given twice, with different values."""
-    return InvalidRequest(f"{printable(name)} must be given only once.", cause="field: repeated")
+    name = printable(name)
+    return InvalidRequest(f"{name} must be given only once.", field=name, cause="field: repeated")
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The names of tenants and of key stacks, and the shape of the token that carries a tenant's name.
+"""The names of the release, the providers, tenants and key stacks, and the shape of a token.
 
 A key stack is a label, such as `staging`, under which a tenant keeps a separate key. Requests call
 it `stack`. It has nothing to do with a CloudFormation stack.
@@ -10,6 +10,11 @@ says where to look the token up, and proves nothing. The digits are 256 random b
 import re
 
 from websearch._contract.errors import NoTenant
+
+VERSION = "0.3.0"
+
+# The built-in providers, of which the first is the default. Each is a module of `providers`.
+PROVIDERS = ("brave", "tavily", "exa", "serper", "perplexity", "searxng")
 
 # A name has no "/" or "#", so it cannot reach into another tenant's secrets or table items.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")

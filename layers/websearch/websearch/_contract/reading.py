@@ -119,10 +119,12 @@ def check_allowed(url: str, restrictions: Restrictions, denied: Collection[str] 
     host = hosts.host_of(url) or ""
     allowed = restrictions.include_domains
     if allowed and not hosts.within(host, allowed):
-        raise InvalidRequest(f"url must be within {listed(allowed)}.", cause="restrictions: url")
+        raise InvalidRequest(
+            f"url must be within {listed(allowed)}.", field="url", cause="restrictions: url"
+        )
     if hosts.within(host, restrictions.exclude_domains) or hosts.within(host, denied):
         raise InvalidRequest(
-            "url is on a site that is not allowed here.", cause="restrictions: url"
+            "url is on a site that is not allowed here.", field="url", cause="restrictions: url"
         )
 
 
@@ -136,6 +138,7 @@ def final_url(
     except (ValueError, InvalidRequest):
         raise InvalidRequest(
             "url leads to a page on a site that is not allowed here.",
+            field="url",
             cause="restrictions: final url",
         ) from None
     return url

@@ -239,9 +239,10 @@ def _merge_search_lang(given: dict[str, object]) -> None:
     if "language" not in given:
         given["language"] = search_lang
     elif not _same_language(given["language"], search_lang):
-        raise InvalidRequest(
-            "language and search_lang disagree. Give only one of them.",
-            cause="language: differs from search_lang",
+        raise InvalidRequest.about(
+            "language",
+            "and search_lang disagree. Give only one of them.",
+            cause="differs from search_lang",
         )
 
 
@@ -260,29 +261,29 @@ def validated(fields: Mapping[str, object], model: type[M]) -> M:
         fault = error.errors()[0]
     # This is raised outside the except block, because pydantic's error holds the caller's input.
     name = str(fault["loc"][0])
-    message = f"{name} must be {doc_of(model, name).rule}."
+    rule = f"must be {doc_of(model, name).rule}."
     detail = fault.get("ctx", {}).get("error")
     if isinstance(detail, hosts.BadDomain):
-        raise InvalidRequest(f"{message} {detail}", cause=f"{name}: not a host")
+        raise InvalidRequest.about(name, f"{rule} {detail}", cause="not a host")
     if isinstance(detail, values.BrokenRule):
-        raise InvalidRequest(message, cause=f"{name}: {detail}")
-    raise InvalidRequest(message, cause=f"{name}: {_RULES.get(fault['type'], 'not valid')}")
+        raise InvalidRequest.about(name, rule, cause=str(detail))
+    raise InvalidRequest.about(name, rule, cause=_RULES.get(fault["type"], "not valid"))
 
 
 def _check_options_suit_the_kind(request: Request) -> None:
     if request.kind == "passages" and request.page > 1:
-        raise InvalidRequest(
-            "page must be left out with kind passages, which has only one page.",
-            cause="page: not with passages",
+        raise InvalidRequest.about(
+            "page",
+            "must be left out with kind passages, which has only one page.",
+            cause="not with passages",
         )
     if request.kind == "passages" and request.extra_snippets:
-        raise InvalidRequest(
-            "extra_snippets must be left out with kind passages.",
-            cause="extra_snippets: not with passages",
+        raise InvalidRequest.about(
+            "extra_snippets", "must be left out with kind passages.", cause="not with passages"
         )
     if request.kind != "web" and request.with_news:
-        raise InvalidRequest(
-            "with_news must be left out unless kind is web.", cause="with_news: only with web"
+        raise InvalidRequest.about(
+            "with_news", "must be left out unless kind is web.", cause="only with web"
         )
 
 

@@ -52,9 +52,8 @@ class Restrictions:
         """
         allowed = _domains("include_domains", include_domains, MAX_ALLOWED_DOMAINS)
         if include_domains is not None and not allowed:
-            raise InvalidRequest(
-                "include_domains names no host. Leave it out to allow all sites.",
-                cause="include_domains: empty",
+            raise InvalidRequest.about(
+                "include_domains", "names no host. Leave it out to allow all sites.", cause="empty"
             )
         return cls(
             safesearch="off" if safesearch is None else _one_of("safesearch", safesearch, LEVELS),
@@ -140,17 +139,17 @@ def _in_common(some: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...
 
 
 def _refusal(field: str, reason: str) -> InvalidRequest:
-    return InvalidRequest(f"{field} {reason}", cause=f"restrictions: {field}")
+    return InvalidRequest(f"{field} {reason}", field=field, cause=f"restrictions: {field}")
 
 
 def _domains(name: str, value: object, most: int) -> tuple[str, ...]:
-    rule = f"{name} must be up to {most} hosts such as example.com."
+    rule = f"must be up to {most} hosts such as example.com."
     try:
         return values.domains(value, most)
     except hosts.BadDomain as cause:
-        raise InvalidRequest(f"{rule} {cause}", cause=f"{name}: not a host") from None
+        raise InvalidRequest.about(name, f"{rule} {cause}", cause="not a host") from None
     except ValueError:
-        raise InvalidRequest(rule, cause=f"{name}: not valid") from None
+        raise InvalidRequest.about(name, rule, cause="not valid") from None
 
 
 def _kinds(value: object) -> tuple[Kind, ...]:
@@ -159,9 +158,8 @@ def _kinds(value: object) -> tuple[Kind, ...]:
     except ValueError:
         named = set()
     if not named:
-        raise InvalidRequest(
-            f"kinds must be one or more of {', '.join(KINDS)}.",
-            cause="kinds: not among the choices",
+        raise InvalidRequest.about(
+            "kinds", f"must be one or more of {', '.join(KINDS)}.", cause="not among the choices"
         )
     return tuple(kind for kind in KINDS if kind in named)
 
@@ -170,7 +168,6 @@ def _one_of(name: str, value: object, choices: tuple[Word, ...]) -> Word:
     for choice in choices:
         if isinstance(value, str) and values.word(value) == choice:
             return choice
-    raise InvalidRequest(
-        f"{name} must be {', '.join(choices[:-1])} or {choices[-1]}.",
-        cause=f"{name}: not among the choices",
+    raise InvalidRequest.about(
+        name, f"must be {', '.join(choices[:-1])} or {choices[-1]}.", cause="not among the choices"
     )

@@ -73,8 +73,8 @@ class MonthlyUsage(BaseModel, defer_build=True):
 def checked_month(value: object) -> str:
     """A calendar month such as `2026-12`. Anything else raises `InvalidRequest`."""
     if not isinstance(value, str) or not re.fullmatch(MONTH_PATTERN, value.strip()):
-        raise InvalidRequest(
-            "month must be a year and a month, such as 2026-12.", cause="month: not a month"
+        raise InvalidRequest.about(
+            "month", "must be a year and a month, such as 2026-12.", cause="not a month"
         )
     return value.strip()
 

@@ -87,6 +87,7 @@ class Call:
         report = self.report
         error = as_search_error(caught)
         error.status = report.decisive.status if report.decisive else None
+        error.billed = any(attempt.may_be_billed for attempt in report.attempts)
         error.request_id = report.request_id
         error.query = report.request.query if isinstance(report.request, TimedRequest) else None
         error.provider = report.provider

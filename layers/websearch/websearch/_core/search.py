@@ -71,10 +71,11 @@ class Searching:
         if request.include_domains:
             barred = self.settings.denied_domains.union(request.exclude_domains)
             if all(hosts.within(domain, barred) for domain in request.include_domains):
-                raise InvalidRequest(
-                    "include_domains names only sites that are excluded or not allowed here, "
+                raise InvalidRequest.about(
+                    "include_domains",
+                    "names only sites that are excluded or not allowed here, "
                     "so nothing could be found.",
-                    cause="include_domains: all excluded",
+                    cause="all excluded",
                 )
         if request is allowed.request:
             return allowed

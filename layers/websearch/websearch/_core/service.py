@@ -283,7 +283,7 @@ def _picked(entries: Sequence[Entry], provider: str | None) -> Sequence[Entry]:
     if picked := [entry for entry in entries if entry.provider.lower() == provider]:
         return picked
     names = " or ".join(dict.fromkeys(entry.provider for entry in entries))
-    raise InvalidRequest(f"provider must be {names} here.", cause="provider: not in the list")
+    raise InvalidRequest.about("provider", f"must be {names} here.", cause="not in the list")
 
 
 def _check_no_key_in(response: Response, keys: Keys) -> None:

@@ -35,8 +35,8 @@ def _web(event: HttpEvent, call: "Call") -> HttpReply:
         answer = _search(call, fields, _paging(fields) | {"kind": "news"}, "extra_snippets")
         pages, stories = [], answer.results
     else:
-        raise InvalidRequest(
-            "result_filter must include web or news here.", cause="result_filter: no web or news"
+        raise InvalidRequest.about(
+            "result_filter", "must include web or news here.", cause="no web or news"
         )
     body = {
         "type": "search",
@@ -76,8 +76,8 @@ def _given(event: HttpEvent) -> Fields:
 def _paging(fields: Fields) -> Fields:
     offset = dropin.whole_number(fields, "offset", 0, least=0)  # It counts pages, and not results.
     if offset >= MAX_PAGE:
-        raise InvalidRequest(
-            f"offset must be at most {MAX_PAGE - 1}.", cause="offset: out of range"
+        raise InvalidRequest.about(
+            "offset", f"must be at most {MAX_PAGE - 1}.", cause="out of range"
         )
     return {
         "count": dropin.count(fields, "count", MAX_COUNT),

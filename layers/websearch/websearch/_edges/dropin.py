@@ -81,8 +81,8 @@ def choice(fields: Fields, name: str, meanings: Mapping[str, T], default: T) -> 
     try:
         return meanings[word(fields, name)]
     except KeyError:
-        raise InvalidRequest(
-            f"{name} must be {' or '.join(meanings)}.", cause=f"{name}: not among the choices"
+        raise InvalidRequest.about(
+            name, f"must be {' or '.join(meanings)}.", cause="not among the choices"
         ) from None
 
 
@@ -90,9 +90,10 @@ def whole_number(fields: Fields, name: str, default: int, least: int = 1) -> int
     """The field's number, or the default if the field is not given."""
     number = values.number(fields.get(name, default))
     if type(number) is not int or number < least:
-        raise InvalidRequest(
-            f"{name} must be a whole number, and at least {least}.",
-            cause=f"{name}: not a whole number in range",
+        raise InvalidRequest.about(
+            name,
+            f"must be a whole number, and at least {least}.",
+            cause="not a whole number in range",
         )
     return number
 
@@ -107,8 +108,8 @@ def entries(fields: Fields, name: str) -> list[str]:
     try:
         return [entry.lower() for entry in values.entries(fields.get(name))]
     except ValueError:
-        raise InvalidRequest(
-            f"{name} must be a list of strings.", cause=f"{name}: not a list of strings"
+        raise InvalidRequest.about(
+            name, "must be a list of strings.", cause="not a list of strings"
         ) from None
 
 
@@ -118,9 +119,10 @@ def only_one(fields: Fields, name: str) -> object:
     if not isinstance(value, list):
         return value
     if len(value) != 1:
-        raise InvalidRequest(
-            f"{name} must have exactly one entry here. Make a call for each.",
-            cause=f"{name}: not exactly one entry",
+        raise InvalidRequest.about(
+            name,
+            "must have exactly one entry here. Make a call for each.",
+            cause="not exactly one entry",
         )
     return value[0]
 
@@ -129,9 +131,10 @@ def refuse_filters(fields: Fields, *names: str) -> None:
     """Refuse filters that we cannot apply. Ignoring one would widen the search in silence."""
     for name in names:
         if is_on(fields.get(name)):
-            raise InvalidRequest(
-                f"{name} must be left out here, where it cannot be applied.",
-                cause=f"{name}: cannot be applied",
+            raise InvalidRequest.about(
+                name,
+                "must be left out here, where it cannot be applied.",
+                cause="cannot be applied",
             )
 
 
@@ -168,13 +171,13 @@ def freshness(fields: Fields, period: str, start: str, end: str, periods: Mappin
     if start not in fields and end not in fields:
         return choice(fields, period, periods, "any")
     if period in fields:
-        raise InvalidRequest(
-            f"{period} must be left out with {start} or {end}.", cause=f"{period}: not with dates"
+        raise InvalidRequest.about(
+            period, f"must be left out with {start} or {end}.", cause="not with dates"
         )
     first = _day(fields, start) or _FIRST_DAY
     last = _day(fields, end) or max(first, today() + timedelta(days=1))
     if first > last:
-        raise InvalidRequest(f"{start} must not be after {end}.", cause=f"{start}: after {end}")
+        raise InvalidRequest.about(start, f"must not be after {end}.", cause=f"after {end}")
     return f"{first}to{last}"
 
 
@@ -184,8 +187,8 @@ def _day(fields: Fields, name: str) -> date | None:
     for form in ("%Y-%m-%d", "%m/%d/%Y"):
         with suppress(ValueError):
             return datetime.strptime(str(fields[name]).strip(), form).replace(tzinfo=UTC).date()
-    raise InvalidRequest(
-        f"{name} must be a real date, such as 2026-03-31 or 3/31/2026.", cause=f"{name}: not a date"
+    raise InvalidRequest.about(
+        name, "must be a real date, such as 2026-03-31 or 3/31/2026.", cause="not a date"
     )
 
 

@@ -58,9 +58,7 @@ def _check_common_fields(fields: dict[str, Any]) -> None:
 
 
 def _unknown(fields: dict[str, Any], call: "Call") -> BaseModel:
-    raise InvalidRequest(
-        f"operation must be {' or '.join(_OPERATIONS)}.", cause="operation: unknown"
-    )
+    raise InvalidRequest.about("operation", f"must be {' or '.join(_OPERATIONS)}.", cause="unknown")
 
 
 _OPERATIONS = {

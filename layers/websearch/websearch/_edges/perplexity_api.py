@@ -37,9 +37,8 @@ def _request(fields: Fields) -> Fields:
     dropin.choice(fields, "search_type", {"web": None, "fast": None}, None)
     languages = dropin.entries(fields, "search_language_filter")
     if len(set(languages)) > 1:
-        raise InvalidRequest(
-            "search_language_filter must name at most one language here.",
-            cause="search_language_filter: more than one",
+        raise InvalidRequest.about(
+            "search_language_filter", "must name at most one language here.", cause="more than one"
         )
     domains = dropin.entries(fields, "search_domain_filter")
     count = dropin.count(fields, "max_results", 10)

@@ -66,9 +66,10 @@ def _request(fields: Fields) -> tuple[Fields, tuple[Preference, ...]]:
     if sites and not ours.get("include_domains"):
         ours["include_domains"] = sites
     elif sites:
-        raise InvalidRequest(
-            "engines must not name a site if q has site: operators.",
-            cause="engines: a site, beside site: operators",
+        raise InvalidRequest.about(
+            "engines",
+            "must not name a site if q has site: operators.",
+            cause="a site, beside site: operators",
         )
     # LangChain sends en with every search, so it is no sign that anyone chose it.
     return ours, ("language",) if language == "en" else ()
@@ -80,8 +81,8 @@ def _scope(categories: list[str], engines: list[str]) -> tuple[str, list[str]]:
     SearXNG merges the results of all that a request names. So it is enough to serve one of them.
     """
     if categories and not {"general", "web", "news"}.intersection(categories):
-        raise InvalidRequest(
-            "categories must include general or news here.", cause="categories: no general or news"
+        raise InvalidRequest.about(
+            "categories", "must include general or news here.", cause="no general or news"
         )
     kind = "news" if categories and not {"general", "web"}.intersection(categories) else "web"
     if not engines or _WEB_ENGINES.intersection(engines):
@@ -90,10 +91,11 @@ def _scope(categories: list[str], engines: list[str]) -> tuple[str, list[str]]:
         return "news", []
     if sites := [_SITE_ENGINES[engine] for engine in engines if engine in _SITE_ENGINES]:
         return kind, sites
-    raise InvalidRequest(
-        "engines must include one for the web or the news, such as google or bing news, "
+    raise InvalidRequest.about(
+        "engines",
+        "must include one for the web or the news, such as google or bing news, "
         f"or one of {', '.join(_SITE_ENGINES)}.",
-        cause="engines: none is served",
+        cause="none is served",
     )
 
 

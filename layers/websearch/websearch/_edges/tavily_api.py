@@ -86,9 +86,10 @@ def _country(value: object) -> str | None:
     try:
         return tavily_countries.CODES.get(values.word(value)) or values.country(value)
     except ValueError:
-        raise InvalidRequest(
-            "country must be a name such as united states, or a code such as US.",
-            cause="country: not a country",
+        raise InvalidRequest.about(
+            "country",
+            "must be a name such as united states, or a code such as US.",
+            cause="not a country",
         ) from None
 
 

@@ -138,7 +138,7 @@ class Limiter:
             if not charge and not item:
                 raise MissingSecret(cause="limits: not set")
             now = self._wall_clock()
-            usage = counters.standing(item, now)
+            usage = standing(item, now)
             limits, queue_until = self._learn(account, item, None), counters.next_turn_ms(item)
             try:
                 quota.check(limits, usage, now, ends)
@@ -263,6 +263,18 @@ class Limiter:
             return table.update_item(self._client, self._table_name, key, update)
 
         return calls.with_one_retry(write) if repeatable else write()
+
+
+def standing(item: Item, now: float) -> quota.Standing:
+    """Where the tenant or the shared key with this item stands now."""
+    table.check_format(item)
+    return quota.Standing(
+        disabled=counters.state(item) != "enabled",
+        this_minute=counters.this_minute(item, now),
+        this_month=counters.searches(item, counters.month_of(now)),
+        in_flight=counters.in_flight(item, now),
+        next_turn=counters.next_turn_ms(item) / 1000,
+    )
 
 
 def _turns_lost() -> Busy:

@@ -40,9 +40,10 @@ def piece_of(
     """The piece of a whole page that begins at the request's `start`, and fits its `max_bytes`."""
     whole, start = page.text, request.start
     if start >= len(whole):
-        raise InvalidRequest(
-            f"start must be less than {len(whole)}, which is the length of the page's text.",
-            cause="start: past the end",
+        raise InvalidRequest.about(
+            "start",
+            f"must be less than {len(whole)}, which is the length of the page's text.",
+            cause="past the end",
         )
     # Room is left for every key that the piece may come to have, and for the longer title.
     title = max(page.title, WITHHELD_TITLE, key=size)

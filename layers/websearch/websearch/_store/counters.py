@@ -24,7 +24,6 @@ from collections.abc import Mapping
 from typing import Literal
 
 from websearch._contract.names import NAME
-from websearch._limits.quota import Standing
 from websearch._settings import Limits
 from websearch._store.table import Changes, Item, check_format, name_of, number, whole_number
 
@@ -70,16 +69,9 @@ def limit_changes(limits: Mapping[str, int | None]) -> Changes:
     return {name: None if value is None else number(value) for name, value in limits.items()}
 
 
-def standing(item: Item, now: float) -> Standing:
-    """Where the tenant stands now."""
-    check_format(item)
-    return Standing(
-        disabled=state(item) != "enabled",
-        this_minute=whole_number(item, minute_counter(now)),
-        this_month=searches(item, month_of(now)),
-        in_flight=in_flight(item, now),
-        next_turn=next_turn_ms(item) / 1000,
-    )
+def this_minute(item: Item, now: float) -> int:
+    """How many searches were sent in the current minute."""
+    return whole_number(item, minute_counter(now))
 
 
 def next_turn_ms(item: Item) -> int:

@@ -14,11 +14,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-import websearch
 from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
 from websearch._contract.json_input import MAX_INPUT_BYTES, as_object, json_value
+from websearch._contract.names import VERSION
 from websearch._tool.specs import Spec, ToolSpec, as_text, check_name
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _META_VERSION = "io.modelcontextprotocol/protocolVersion"
 _META_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
 _META_SERVER = "io.modelcontextprotocol/serverInfo"
 
-_SERVER = {"name": "websearch", "version": websearch.__version__}
+_SERVER = {"name": "websearch", "version": VERSION}
 _CAPABILITIES: dict[str, Any] = {"tools": {}}
 _CACHE_HINTS = {"ttlMs": 3_600_000, "cacheScope": "private"}
 # A tenant's tools follow its restrictions and providers, which can change within a minute.

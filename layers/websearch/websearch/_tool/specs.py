@@ -261,14 +261,16 @@ class ToolSpec(Spec[Answer]):
         request = self.pins.narrow(TimedRequest.model_construct(**self._defaults | given))
         # The narrowed request has yet to travel to the service, which takes only so many hosts.
         if len(request.exclude_domains) > MAX_DOMAINS:
-            raise InvalidRequest(
-                f"exclude_domains must be at most {self._exclusions} hosts here.",
-                cause="exclude_domains: too many domains",
+            raise InvalidRequest.about(
+                "exclude_domains",
+                f"must be at most {self._exclusions} hosts here.",
+                cause="too many domains",
             )
         if len(request.include_domains) > MAX_DOMAINS:
-            raise InvalidRequest(
-                "include_domains covers too many of the allowed sites. Name fewer.",
-                cause="include_domains: covers too many allowed sites",
+            raise InvalidRequest.about(
+                "include_domains",
+                "covers too many of the allowed sites. Name fewer.",
+                cause="covers too many allowed sites",
             )
         return request
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
+from websearch._limits import limiter
 from websearch._settings import Limits
 from websearch._store import counters, shared, table
 from websearch._store.table import Item
@@ -29,7 +30,7 @@ def status(
     """Where the tenant stands now. A limit of its plan is `None` if it cannot be read."""
     month = counters.month_of(now)
     with readable(item):
-        standing = counters.standing(item, now)
+        standing = limiter.standing(item, now)
     inherited: dict[str, int | None] = {**defaults._asdict(), **plan_limits}
     return Status(
         **vars(usage(tenant, item, month)),

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from websearch._contract.errors import (
     Disabled,
-    InvalidRequest,
     MissingSecret,
     ProviderAuth,
     QuotaExceeded,
@@ -34,7 +33,7 @@ def advise_operator(
     whom = with_stack_name(arguments, tenant)
     is_about_a_key = isinstance(error, MissingSecret | ProviderAuth)
     is_about_a_budget = isinstance(error, QuotaExceeded) and not error.status
-    is_about_the_list = isinstance(error, InvalidRequest) and error.message.startswith("provider ")
+    is_about_the_list = error.field == "provider"
     if isinstance(error, Disabled):
         error.add_note(f"To see why, run: websearch tenant show {whom}")
     if not (is_about_a_key or is_about_a_budget or is_about_the_list):

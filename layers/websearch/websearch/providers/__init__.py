@@ -1,19 +1,17 @@
 """The search engines that can answer, and what is needed to write another.
 
-A new provider is a module beside `brave`, and a line in `BUILT_IN` below.
+A new provider is a module beside `brave`, and its name in `PROVIDERS`, in `_contract/names.py`.
 """
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from websearch._contract.attempt import Response
 from websearch._contract.errors import SettingsError
+from websearch._contract.names import PROVIDERS
+from websearch._settings import Settings
 from websearch.providers.interface import Fetched, Hit, Outbound, Page, PageReader, Provider, Traits
 from websearch.providers.replies import by_status, json_object, objects
-
-if TYPE_CHECKING:
-    from websearch._settings import Settings
 
 __all__ = [
     "Fetched",
@@ -32,17 +30,10 @@ __all__ = [
     "registered",
 ]
 
-# Each module is imported only when its provider is used. Each name has a setting, `<name>_url`.
-BUILT_IN = {
-    "brave": "websearch.providers.brave:Brave",
-    "tavily": "websearch.providers.tavily:Tavily",
-    "exa": "websearch.providers.exa:Exa",
-    "serper": "websearch.providers.serper:Serper",
-    "perplexity": "websearch.providers.perplexity:Perplexity",
-    "searxng": "websearch.providers.searxng:Searxng",
-}
+# Each module is imported only when its provider is used.
+BUILT_IN = {name: f"websearch.providers.{name}:{name.title()}" for name in PROVIDERS}
 
-Factory = Callable[["Settings"], Provider]
+Factory = Callable[[Settings], Provider]
 
 _registered: dict[str, Factory] = {}
 
@@ -59,7 +50,7 @@ def registered() -> list[str]:
     return sorted({*BUILT_IN, *_registered})
 
 
-def open_provider(name: str, settings: "Settings") -> Provider:
+def open_provider(name: str, settings: Settings) -> Provider:
     """Open a registered provider, or the factory at `module:name`."""
     provider = load_provider(name, settings)
     if not provider.endpoint:
@@ -68,7 +59,7 @@ def open_provider(name: str, settings: "Settings") -> Provider:
     return provider
 
 
-def usual_providers(settings: "Settings") -> list[Provider]:
+def usual_providers(settings: Settings) -> list[Provider]:
     """Open what the setting `provider` names: one provider, or several with commas between."""
     names = [name.strip() for name in settings.provider.split(",")]
     if any(name.lower().endswith(":shared") for name in names):
@@ -80,7 +71,7 @@ def usual_providers(settings: "Settings") -> list[Provider]:
     return providers or [open_provider("", settings)]
 
 
-def load_provider(name: str, settings: "Settings") -> Provider:
+def load_provider(name: str, settings: Settings) -> Provider:
     """A provider, to learn what it needs and what it can do. It may have no endpoint."""
     if ":" in name:
         try:

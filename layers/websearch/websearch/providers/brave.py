@@ -148,10 +148,11 @@ def _goggle(request: Request) -> str:
     rules = _including(request.include_domains) if request.include_domains else []
     room = MAX_RULES_BYTES - _size_in_url(rules)
     if room < 0:  # Only a tenant's restrictions can name so many.
-        raise InvalidRequest(
-            "include_domains is too long: its rules would not fit in the provider's URL. "
+        raise InvalidRequest.about(
+            "include_domains",
+            "is too long: its rules would not fit in the provider's URL. "
             "Name fewer hosts, or their parent domains.",
-            cause="include_domains: too long for the provider",
+            cause="too long for the provider",
         )
     for host in request.exclude_domains:
         rule = f"$discard,site={host}"
@@ -336,6 +337,7 @@ def _refused_input(request: Request, faults: object) -> SearchError:
             case ["query", "q"] if request.kind == "news":
                 return InvalidRequest(
                     "Brave refused the query. For news it allows 400 characters and 50 words.",
+                    field="query",
                     cause="query: refused by the provider",
                 )
             case ["query", str(name), *_] if name in sent:
@@ -347,7 +349,9 @@ def _refused_field(field: str) -> InvalidRequest:
     message = f"Brave refused the {field}. Change it, or leave it out."
     if field in _KNOWN_VALUES:
         message += f" These are known to work: {_KNOWN_VALUES[field]}."
-    return InvalidRequest(message, cause=f"{field}: refused by the provider")
+    return InvalidRequest(
+        message, field=field.partition(" or ")[0], cause=f"{field}: refused by the provider"
+    )
 
 
 def _rate_limited(response: Response) -> RateLimited:

@@ -68,14 +68,16 @@ def check_included(request: Request, provider: str, *, most: int, suffixes: bool
     Exclusions need no such check: one that is not sent costs only a few of the results.
     """
     if len(request.include_domains) > most:
-        raise InvalidRequest(
-            f"include_domains must name at most {most} hosts with {provider}.",
-            cause="include_domains: too many for the provider",
+        raise InvalidRequest.about(
+            "include_domains",
+            f"must name at most {most} hosts with {provider}.",
+            cause="too many for the provider",
         )
     if not suffixes and any(map(is_suffix, request.include_domains)):
-        raise InvalidRequest(
-            f"include_domains must name whole hosts with {provider}, and no suffix such as .gov.",
-            cause="include_domains: the provider takes no suffix",
+        raise InvalidRequest.about(
+            "include_domains",
+            f"must name whole hosts with {provider}, and no suffix such as .gov.",
+            cause="the provider takes no suffix",
         )
 
 

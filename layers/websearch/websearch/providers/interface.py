@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from pydantic import SecretStr
 from pydantic_core import to_json
@@ -11,9 +11,7 @@ from websearch._contract.attempt import Response
 from websearch._contract.errors import EmptyPage, InvalidRequest, PageUnavailable, SearchError
 from websearch._contract.request import OPTIONS, Request, SafeSearch
 from websearch._contract.restrictions import LEVELS, Restrictions
-
-if TYPE_CHECKING:
-    from websearch._settings import Settings
+from websearch._settings import Settings
 
 # What a provider supports if it does not say. These never grow, so that a kind or an option that
 # is added later is refused by name, and not silently dropped by a provider that never heard of it.
@@ -175,7 +173,7 @@ class BuiltIn:
     default_url: str
     secrets: tuple[str, ...]
 
-    def __init__(self, settings: "Settings") -> None:
+    def __init__(self, settings: Settings) -> None:
         self.endpoint: str = getattr(settings, f"{self.name}_url") or self.default_url
 
 
@@ -199,22 +197,25 @@ def check_supported(name: str, traits: Traits, request: Request) -> None:
     """Raise `InvalidRequest` for a kind or an option that a provider has not declared."""
     if request.kind not in traits.kinds:
         kinds = " or ".join(traits.kinds)
-        raise InvalidRequest(
-            f"kind must be {kinds} with {name}, which has no {request.kind}.",
-            cause="kind: the provider lacks it",
+        raise InvalidRequest.about(
+            "kind",
+            f"must be {kinds} with {name}, which has no {request.kind}.",
+            cause="the provider lacks it",
         )
     # The other levels get a provider's usual filtering, so only `strict` can be refused.
     if request.safesearch == "strict" and "strict" not in traits.safesearch_levels:
-        raise InvalidRequest(
-            f"safesearch must not be strict with {name}, which is not known to apply it.",
-            cause="safesearch: the provider lacks strict",
+        raise InvalidRequest.about(
+            "safesearch",
+            f"must not be strict with {name}, which is not known to apply it.",
+            cause="the provider lacks strict",
         )
     for option in OPTIONS:
         is_supported = option == "safesearch" or option in traits.options
         if not is_supported and getattr(request, option) != Request.model_fields[option].default:
-            raise InvalidRequest(
-                f"{option} must be left out with {name}, which lacks it.",
-                cause=f"{option}: the provider lacks it",
+            raise InvalidRequest.about(
+                option,
+                f"must be left out with {name}, which lacks it.",
+                cause="the provider lacks it",
             )
 
 

@@ -71,9 +71,8 @@ class Perplexity(BuiltIn):
 def _language(tag: str) -> str:
     code = tag.partition("-")[0]
     if len(code) != 2:
-        raise InvalidRequest(
-            "language must have a code of two letters with Perplexity.",
-            cause="language: not two letters",
+        raise InvalidRequest.about(
+            "language", "must have a code of two letters with Perplexity.", cause="not two letters"
         )
     return code
 

@@ -54,9 +54,10 @@ class Searxng(BuiltIn):
         if request.freshness in PERIOD_DAYS:
             params["time_range"] = request.freshness
         elif request.freshness != "any":
-            raise InvalidRequest(
-                "freshness must be any, day, week, month or year with SearXNG.",
-                cause="freshness: the provider takes no dates",
+            raise InvalidRequest.about(
+                "freshness",
+                "must be any, day, week, month or year with SearXNG.",
+                cause="the provider takes no dates",
             )
         # People often give the address of the search page in place of the root.
         path = "" if re.search(r"[^/]/search\Z", self.endpoint) else "/search"
@@ -134,9 +135,10 @@ def _locale(request: Request) -> str:
     region = subtags[-1].upper() if subtags and len(subtags[-1]) == 2 else None
     if country := country_of(request):
         if not language or region not in (None, country):
-            raise InvalidRequest(
-                "country needs a language of the same region with SearXNG.",
-                cause="country: no language of its region",
+            raise InvalidRequest.about(
+                "country",
+                "needs a language of the same region with SearXNG.",
+                cause="no language of its region",
             )
         region = country
     if language == "zh" and subtags and not region:

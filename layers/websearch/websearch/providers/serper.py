@@ -47,9 +47,10 @@ class Serper(BuiltIn):
         }
         if request.page > 1:
             if request.count != PAGE_SIZE:
-                raise InvalidRequest(
-                    f"page needs a count of {PAGE_SIZE} with Serper.",
-                    cause=f"page: needs a count of {PAGE_SIZE}",
+                raise InvalidRequest.about(
+                    "page",
+                    f"needs a count of {PAGE_SIZE} with Serper.",
+                    cause=f"needs a count of {PAGE_SIZE}",
                 )
             fields["page"] = request.page
         if country := filters.country_of(request):
@@ -57,9 +58,10 @@ class Serper(BuiltIn):
         if request.freshness in _PERIODS:
             fields["tbs"] = _PERIODS[request.freshness]
         elif request.freshness != "any":
-            raise InvalidRequest(
-                "freshness must be any, day, week, month or year with Serper.",
-                cause="freshness: the provider takes no dates",
+            raise InvalidRequest.about(
+                "freshness",
+                "must be any, day, week, month or year with Serper.",
+                cause="the provider takes no dates",
             )
         path = "/news" if request.kind == "news" else "/search"
         return post_json(path, fields, {"X-API-KEY": keys[KEY]})

@@ -41,9 +41,10 @@ class Tavily(BuiltIn):
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
         if all(word.lower().startswith("site:") for word in request.query.split(" ")):
-            raise InvalidRequest(
-                "query must hold more than site: operators with Tavily.",
-                cause="query: only site: operators",
+            raise InvalidRequest.about(
+                "query",
+                "must hold more than site: operators with Tavily.",
+                cause="only site: operators",
             )
         fields: dict[str, object] = {
             "query": request.query,
@@ -107,13 +108,14 @@ def _country(request: Request) -> dict[str, object]:
     if not code:
         return {}
     if request.kind == "news":
-        raise InvalidRequest(
-            "country must be left out of a news search with Tavily.", cause="country: not with news"
+        raise InvalidRequest.about(
+            "country", "must be left out of a news search with Tavily.", cause="not with news"
         )
     if code not in tavily_countries.NAMES:
-        raise InvalidRequest(
-            "country is not one that Tavily knows. Change it, or leave it out.",
-            cause="country: unknown to the provider",
+        raise InvalidRequest.about(
+            "country",
+            "is not one that Tavily knows. Change it, or leave it out.",
+            cause="unknown to the provider",
         )
     return {"country": tavily_countries.NAMES[code]}
 

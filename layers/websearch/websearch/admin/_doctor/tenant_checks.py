@@ -189,7 +189,7 @@ def _long_news_query(search: Search) -> str:
     try:
         search(_LONG_QUERY, kind="news", count=1)
     except InvalidRequest as error:
-        if "query" not in error.message:
+        if error.field != "query":
             raise Problem("Its refusal is not understood as one of the query.", _REPORT) from None
         return "It is refused, and the caller is told why."
     return "It is taken."
