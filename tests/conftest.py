@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import runpy
+import signal
 import time
 import uuid
 from contextlib import ExitStack
@@ -12,6 +13,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import boto3
+import botocore.loaders
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -34,6 +36,29 @@ def trust(tmp_path_factory):
     bundle = tmp_path_factory.mktemp("tls") / "bundle.pem"
     context = tls.authority(bundle, "127.0.0.1", "provider.test")
     return SimpleNamespace(bundle=str(bundle), context=context)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def models_are_read_once():
+    """Each boto3 session would parse AWS's models again, which takes longer than most tests."""
+    parsed = {}
+
+    def create_loader(search_path):
+        loader = botocore.loaders.create_loader(search_path)
+        loader._cache = parsed
+        return loader
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("botocore.session.create_loader", create_loader)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A shell starts a background job with SIGINT ignored, and some tests press Ctrl-C."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture(autouse=True)

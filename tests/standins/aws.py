@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import defaultdict, deque
+from functools import cache
 
 from tests.standins.server import Server, http
 
@@ -83,12 +84,19 @@ class Aws(Server):
     def _started_moto(self):
         if not self._moto:  # imported late: the demo runs without it
             from moto.moto_api._internal.models import moto_api_backend
-            from moto.server import DomainDispatcherApplication, create_backend_app
-            from werkzeug.test import Client
 
             moto_api_backend.reset()
-            self._moto = Client(DomainDispatcherApplication(create_backend_app))
+            self._moto = _moto_client()
         return self._moto
+
+
+@cache
+def _moto_client():
+    """Moto's routes are slow to build, and hold no data, so every stand-in shares them."""
+    from moto.server import DomainDispatcherApplication, create_backend_app
+    from werkzeug.test import Client
+
+    return Client(DomainDispatcherApplication(create_backend_app), use_cookies=False)
 
 
 def _operation(seen):
