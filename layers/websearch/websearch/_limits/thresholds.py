@@ -96,23 +96,17 @@ def _is_free(item: Item, marker: str, now: float) -> bool:
 
 def _take(item: Item, marker: str, now: float) -> Update:
     """Take a marker if it is free, and remove those of months that are well over."""
-    update = _set(marker, lapses=int(now) + LAPSE_SECONDS)
-    update["ConditionExpression"] += (
-        " AND (attribute_not_exists(#marker) OR (#marker > :sent AND #marker <= :now))"
-    )
-    update["ExpressionAttributeValues"] |= {":sent": number(_SENT), ":now": number(int(now))}
     recent = PREFIX + counters.month_of(now - 86400)
-    if old := [name for name in item if PREFIX < name < recent][:_MAX_REMOVED]:
-        aliases = {f"#old{index}": name for index, name in enumerate(old)}
-        update["UpdateExpression"] += " REMOVE " + ", ".join(aliases)
-        update["ExpressionAttributeNames"] |= aliases
-    return update
+    old = [name for name in item if PREFIX < name < recent][:_MAX_REMOVED]
+    is_free = table.Condition(
+        "attribute_not_exists({0}) OR ({0} > {1} AND {0} <= {2})",
+        marker,
+        number(_SENT),
+        number(int(now)),
+    )
+    taken = {marker: number(int(now) + LAPSE_SECONDS)}
+    return table.build_update({**taken, **dict.fromkeys(old)}, table.EXISTS, is_free)
 
 
 def _set(marker: str, lapses: int) -> Update:
-    return {
-        "UpdateExpression": "SET #marker = :lapses",
-        "ConditionExpression": "attribute_exists(pk)",
-        "ExpressionAttributeNames": {"#marker": marker},
-        "ExpressionAttributeValues": {":lapses": number(lapses)},
-    }
+    return table.build_update({marker: number(lapses)}, table.EXISTS)

@@ -10,7 +10,7 @@ from websearch._contract.attempt import Charge
 from websearch._limits import quota
 from websearch._settings import Limits
 from websearch._store import counters, days, table
-from websearch._store.table import Item, Update, number
+from websearch._store.table import Condition, Item, Update, number
 
 _MAX_REMOVED = 50  # An expression holds at most 4 KB.
 # A turn that has only just passed will do, so fewer guesses that there is a queue are wrong.
@@ -172,43 +172,19 @@ def release(claim: Claim, item: Item, changes: Mapping[str, int], moved: Iterabl
 
     A claim with a lease is released only while the lease is there, so it is never refunded twice.
     """
-    clauses = []
-    conditions = ["contains(leases, :lease)" if claim.lease else "attribute_exists(pk)"]
-    names: dict[str, str] = {}
-    values: dict[str, Any] = {}
-
     leases = set(counters.expired_leases(item, claim.now))
+    is_held = table.EXISTS
     if claim.lease:
         leases.add(claim.lease)
-        values[":lease"] = {"S": claim.lease}
-    if leases:
-        clauses.append("DELETE leases :leases")
-        values[":leases"] = {"SS": sorted(leases)}
-    if changes:
-        clauses.append("ADD " + ", ".join(f"#count{n} :count{n}" for n in range(len(changes))))
-    for index, (name, change) in enumerate(changes.items()):
-        names[f"#count{index}"] = name
-        values[f":count{index}"] = number(change)
-        if change < 0:  # A refund that is days late must not bring a counter back, below zero.
-            conditions.append(f"attribute_exists(#count{index})")
-    if old := [*moved, *counters.old_minutes(item, claim.now)[:_MAX_REMOVED]]:
-        aliases = {f"#old{index}": name for index, name in enumerate(old)}
-        clauses.append("REMOVE " + ", ".join(aliases))
-        names |= aliases
-
-    update = {
-        "UpdateExpression": " ".join(clauses),
-        "ConditionExpression": " AND ".join(conditions),
-        "ExpressionAttributeNames": names,
-        "ExpressionAttributeValues": values,
-    }
-    return {name: value for name, value in update.items() if value}  # DynamoDB refuses empty maps.
+        is_held = Condition("contains(leases, {})", {"S": claim.lease})
+    # A refund that is days late must not bring a counter back, below zero.
+    refundable = (Condition("attribute_exists({})", name) for name in changes if changes[name] < 0)
+    old = [*moved, *counters.old_minutes(item, claim.now)[:_MAX_REMOVED]]
+    return table.build_update(
+        dict.fromkeys(old), is_held, *refundable, add=changes, take_from_sets={"leases": leases}
+    )
 
 
 def drop_leases(expired: list[str]) -> Update:
     """Remove the leases of functions that died, which the condition of `reserve` would count."""
-    return {
-        "UpdateExpression": "DELETE leases :expired",
-        "ConditionExpression": "attribute_exists(pk)",
-        "ExpressionAttributeValues": {":expired": {"SS": expired}},
-    }
+    return table.build_update({}, table.EXISTS, take_from_sets={"leases": expired})

@@ -74,14 +74,8 @@ def to_move(item: Item, now: float) -> Mapping[str, int]:
 
 def copy(moved: Mapping[str, int]) -> Update:
     """The write that copies counters to their month's item."""
-    names = {f"#day{index}": name for index, name in enumerate(moved)}
-    values = {f":day{index}": table.number(count) for index, count in enumerate(moved.values())}
-    copies = (f"{name} = {value}" for name, value in zip(names, values, strict=True))
-    return {
-        "UpdateExpression": f"SET #format = :format, {', '.join(copies)}",
-        "ExpressionAttributeNames": names | {"#format": "format"},
-        "ExpressionAttributeValues": values | {":format": table.number(table.FORMAT)},
-    }
+    counts = {name: table.number(count) for name, count in moved.items()}
+    return table.build_update({"format": table.number(table.FORMAT), **counts})
 
 
 def month_of(counter_name: str) -> str:

@@ -5,7 +5,7 @@
 | `pk`                       | `restrictions#<tenant>` or `plan#<name>`                 |        |
 | each field of restrictions | what it restricts to, if it restricts anything           | 1      |
 | `providers`                | the list, such as `tavily,brave:shared`                  | 2      |
-| each of `_SIMPLE_SETTINGS` | the field of `Profile` that has its name                 | 2      |
+| `plan`, `reading`          | the field of `Profile` that has its name                 | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
 | `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
 
@@ -18,7 +18,7 @@ size of the whole item, and every KB of domains would cost every search.
 
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -34,8 +34,8 @@ from websearch._contract.restrictions import (
     Restrictions,
 )
 from websearch._settings import Limits
-from websearch._store import counters, table
-from websearch._store.table import Item, read_item
+from websearch._store import table
+from websearch._store.table import Attribute, Item, read_item
 
 KEY_PREFIX = "restrictions#"
 PLAN_PREFIX = "plan#"
@@ -43,14 +43,19 @@ FORMATS = (1, 2)
 CACHE_SECONDS = 60
 REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
-_LISTS = ("include_domains", "exclude_domains", "kinds")
-# The fields of `Profile` that are stored as they are, each with its type in DynamoDB: BOOL or S.
-# A tenant that leaves one at `None` gets its plan's.
-_SIMPLE_SETTINGS = {
+# Each setting's type in DynamoDB.
+_STORED_TYPES = {
+    "safesearch": "S",
+    "include_domains": "SS",
+    "exclude_domains": "SS",
+    "kinds": "SS",
+    "providers": "S",
     "reading": "BOOL",
     "plan": "S",
+    **dict.fromkeys(Limits._fields, "N"),
 }
-ATTRIBUTES = ("format", *RESTRICTION_NAMES, "providers", *_SIMPLE_SETTINGS, *Limits._fields)
+SETTINGS = tuple(_STORED_TYPES)
+ATTRIBUTES = ("format", *SETTINGS)
 # A name has no colon, so that no stored list can pass for `module:name` and load code.
 _ENTRY = re.compile(r"(?P<provider>[^\s,:]+)(?P<shared>:shared)?")
 
@@ -68,6 +73,9 @@ class Entry(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.provider}:shared" if self.is_shared else self.provider
+
+
+Setting = bool | int | str | tuple[str, ...] | tuple[Entry, ...]  # the value of one of `SETTINGS`
 
 
 class Profile(NamedTuple):
@@ -89,12 +97,11 @@ class Profile(NamedTuple):
 
     def on(self, plan: "Profile") -> "Profile":
         """What holds for this tenant on a plan. Its own settings win, and all restrictions hold."""
-        unset = (name for name in _SIMPLE_SETTINGS if getattr(self, name) is None)
         return self._replace(
             restrictions=self.restrictions.and_also(plan.restrictions),
             providers=self.providers or plan.providers,
+            reading=plan.reading if self.reading is None else self.reading,
             limits=plan.limits,
-            **{name: getattr(plan, name) for name in unset},
         )
 
 
@@ -121,23 +128,35 @@ def plan_name(item: Item) -> str | None:
     return table.name_after(PLAN_PREFIX, item)
 
 
-def to_item(key: Item, profile: Profile) -> Item:
-    """The whole item that stores a profile under a key. What sets nothing is left out."""
-    newer = {name: table.number(value) for name, value in profile.limits.items()}
-    if profile.providers:
-        newer["providers"] = {"S": ",".join(map(str, profile.providers))}
-    for name, stored_type in _SIMPLE_SETTINGS.items():
-        if (value := getattr(profile, name)) not in (None, ""):
-            newer[name] = {stored_type: value}
-    item = {**key, "format": table.number(2 if newer else 1), **newer}
+def settings_of(profile: Profile) -> dict[str, Setting]:
+    """Each setting of a profile, by its name. What sets nothing is left out."""
 
-    restrictions = profile.restrictions
-    if restrictions.safesearch != UNRESTRICTED.safesearch:
-        item["safesearch"] = {"S": restrictions.safesearch}
-    for name in _LISTS:
-        if getattr(restrictions, name) != getattr(UNRESTRICTED, name):
-            item[name] = {"SS": list(getattr(restrictions, name))}
-    return item
+    def flat(of: Profile) -> dict[str, Any]:
+        others = {"providers": of.providers, "reading": of.reading, "plan": of.plan}
+        return {**vars(of.restrictions), **others, **of.limits}
+
+    unset = flat(PLAIN)
+    return {name: value for name, value in flat(profile).items() if value != unset.get(name)}
+
+
+def from_settings(settings: Mapping[str, Any]) -> Profile:
+    """The profile that has these settings."""
+
+    def among(*names: str) -> dict[str, Any]:
+        return {name: settings[name] for name in names if name in settings}
+
+    return Profile(
+        restrictions=Restrictions(**among(*RESTRICTION_NAMES)),
+        limits=among(*Limits._fields),
+        **among("providers", "reading", "plan"),
+    )
+
+
+def to_item(key: Item, profile: Profile) -> Item:
+    """The whole item that stores a profile under a key."""
+    settings = settings_of(profile)
+    attributes = {name: to_attribute(name, value) for name, value in settings.items()}
+    return {**key, "format": format_for(settings), **attributes}
 
 
 def from_item(item: Item) -> Profile:
@@ -145,42 +164,46 @@ def from_item(item: Item) -> Profile:
     if not item:
         return PLAIN
     table.check_format(item, FORMATS)
-    return Profile(
-        restrictions=_restrictions(item),
-        providers=_providers(item),
-        **{name: _typed(item, name, stored_type) for name, stored_type in _SIMPLE_SETTINGS.items()},
-        limits=counters.stored_limits(item),
-    )
+    return from_settings({name: read_setting(item, name) for name in SETTINGS if name in item})
 
 
-def _restrictions(item: Item) -> Restrictions:
-    level = item.get("safesearch", {"S": UNRESTRICTED.safesearch}).get("S")
-    lists = {name: item[name].get("SS") for name in _LISTS if name in item}
-    if level not in LEVELS or not all(lists.values()):
-        raise _unreadable("restrictions")
-    return Restrictions(
-        safesearch=level,
-        include_domains=tuple(sorted(lists.get("include_domains") or ())),
-        exclude_domains=tuple(sorted(lists.get("exclude_domains") or ())),
-        kinds=tuple(kind for kind in KINDS if kind in (lists.get("kinds") or KINDS)),
-    )
+def format_for(settings: Iterable[str]) -> Attribute:
+    """The oldest format that has all of these settings."""
+    return table.number(1 if set(settings) <= set(RESTRICTION_NAMES) else 2)
 
 
-def _providers(item: Item) -> tuple[Entry, ...]:
-    text = _typed(item, "providers", "S")
-    entries = []
-    for part in [] if text is None else text.split(","):
-        if not (match := _ENTRY.fullmatch(part)):
-            raise _unreadable("providers")
-        entries.append(Entry(match["provider"], bool(match["shared"])))
-    return tuple(entries)
+def to_attribute(name: str, value: Any) -> Attribute:
+    """A setting as the table stores it."""
+    if name == "providers":
+        return {"S": ",".join(map(str, value))}
+    match _STORED_TYPES[name]:
+        case "N":
+            return table.number(value)
+        case "SS":
+            return {"SS": list(value)}
+        case stored_type:
+            return {stored_type: value}
 
 
-def _typed(item: Item, name: str, stored_type: str) -> Any:
-    """An attribute's value, or `None` if it is absent."""
-    if name in item and stored_type not in item[name]:
-        raise _unreadable(name)
-    return item.get(name, {}).get(stored_type)
+def read_setting(item: Item, name: str) -> Setting:
+    """A setting that an item has. If it is damaged, this raises `UnreadableItem`."""
+    stored_type = _STORED_TYPES[name]
+    if stored_type == "N":
+        return table.whole_number(item, name)
+    value: Any = item[name].get(stored_type)
+    if value in (None, []) or (name == "safesearch" and value not in LEVELS):
+        raise _unreadable("restrictions" if name in RESTRICTION_NAMES else name)
+    if name == "providers":
+        return tuple(map(_entry, value.split(",")))
+    if name == "kinds":
+        return tuple(kind for kind in KINDS if kind in value)
+    return tuple(sorted(value)) if stored_type == "SS" else value
+
+
+def _entry(text: str) -> Entry:
+    if not (match := _ENTRY.fullmatch(text)):
+        raise _unreadable("providers")
+    return Entry(match["provider"], bool(match["shared"]))
 
 
 def _unreadable(what: str) -> table.UnreadableItem:

@@ -14,7 +14,8 @@ Each kind of item has one module that reads and writes it, for the functions and
 A new setting goes in `profiles`, unless a search's conditional write has to test it.
 """
 
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from websearch._aws import calls
@@ -22,11 +23,30 @@ from websearch._contract.errors import InternalError
 
 FORMAT = 1
 STORE = "limits table"  # the table's name in messages and in the log
+# An operator's change is a transaction, which holds its items for some milliseconds.
+CONFLICT_PAUSES = (0.01, 0.02, 0.04, 0.08)
 
-Item = Mapping[str, Mapping[str, Any]]
+Attribute = Mapping[str, Any]  # a value as DynamoDB's API spells it, such as {"N": "1"}
+Item = Mapping[str, Attribute]
 Update = dict[str, Any]  # the arguments of one UpdateItem, without the table and the key
-# The new value of each attribute, as DynamoDB's API spells it. `None` removes the attribute.
-Changes = Mapping[str, Mapping[str, Any] | None]
+
+
+Changes = Mapping[str, Attribute | None]
+
+
+class Condition:
+    """What must hold of an item for a write to be applied.
+
+    Each `{}` in the text stands for an operand, as for `str.format`. An operand that is a string
+    names an attribute, and any other is a value as DynamoDB's API spells it.
+    """
+
+    def __init__(self, text: str, *operands: str | Attribute) -> None:
+        self.text = text
+        self.operands = operands
+
+
+EXISTS = Condition("attribute_exists(pk)")
 
 
 class Written(NamedTuple):
@@ -90,6 +110,57 @@ def whole_number(item: Item, name: str) -> int:
     return int(text)
 
 
+def build_update(
+    attributes: Mapping[str, Attribute | None],
+    *conditions: Condition,
+    add: Mapping[str, int] | None = None,
+    take_from_sets: Mapping[str, Collection[str]] | None = None,
+) -> Update:
+    """The write that gives attributes their new values, where `None` removes one.
+
+    It can also add to counters, and take strings out of sets. This replaces boto3's builder, which
+    makes only conditions, and which the functions do not load.
+    """
+    names: dict[str, str] = {}
+    values: dict[str, Attribute] = {}
+
+    def alias(operand: str | Attribute) -> str:
+        if isinstance(operand, str):
+            return names.setdefault(operand, f"#n{len(names)}")
+        values[placeholder := f":v{len(values)}"] = operand
+        return placeholder
+
+    clauses = {
+        "SET": [f"{alias(name)} = {alias(value)}" for name, value in attributes.items() if value],
+        "REMOVE": [alias(name) for name, value in attributes.items() if not value],
+        "ADD": [f"{alias(name)} {alias(number(n))}" for name, n in (add or {}).items()],
+        "DELETE": [
+            f"{alias(name)} {alias({'SS': sorted(members)})}"
+            for name, members in (take_from_sets or {}).items()
+            if members
+        ],
+    }
+    tests = [condition.text.format(*map(alias, condition.operands)) for condition in conditions]
+    update = {
+        "UpdateExpression": " ".join(
+            f"{verb} {', '.join(actions)}" for verb, actions in clauses.items() if actions
+        ),
+        "ConditionExpression": " AND ".join(f"({t})" if " OR " in t else t for t in tests),
+        "ExpressionAttributeNames": {placeholder: name for name, placeholder in names.items()},
+        "ExpressionAttributeValues": values,
+    }
+    return {name: part for name, part in update.items() if part}  # DynamoDB refuses an empty one.
+
+
+def unchanged(item: Item, attributes: Iterable[str]) -> Iterator[Condition]:
+    """The conditions that these attributes are still as they were read."""
+    for name in attributes:
+        if name in item:
+            yield Condition("{} = {}", name, item[name])
+        else:
+            yield Condition("attribute_not_exists({})", name)
+
+
 def read_item(client: Any, table_name: str, key: Item) -> Item:
     """An item, which is empty if there is none.
 
@@ -102,7 +173,18 @@ def read_item(client: Any, table_name: str, key: Item) -> Item:
 
 
 def update_item(client: Any, table_name: str, key: Item, update: Update) -> Written:
-    """Make one conditional write, once."""
+    """Make one conditional write. It is sent again only if it is known not to have been applied."""
+    for pause in CONFLICT_PAUSES:
+        try:
+            return _send(client, table_name, key, update)
+        except Exception as error:
+            if calls.error_code(error) != "TransactionConflictException":
+                raise
+        time.sleep(pause)
+    return _send(client, table_name, key, update)
+
+
+def _send(client: Any, table_name: str, key: Item, update: Update) -> Written:
     try:
         reply = client.update_item(TableName=table_name, Key=key, **update)
     except client.exceptions.ConditionalCheckFailedException as refusal:
