@@ -1,4 +1,4 @@
-"""The default stack's cold and warm calls, in turns with those of release 0.2.0."""
+"""The default stack's cold and warm calls, in turns with those of release 0.3.0."""
 
 import shutil
 import subprocess
@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 from tests.benchmarks import bodies
 from tests.benchmarks.rig import Provider, Started, cpu_ms, show
-from tests.standins.events import with_jwt
+from tests.standins.events import to_authorize, with_jwt
 from tests.standins.runtime import LAYER, PYTHON, ROOT
-from websearch._store import profiles
+from websearch._store import profiles, tokens
 
-RELEASE = "82b300d"  # 0.2.0
+RELEASE = "db8398a"  # 0.3.0
 COLD_STARTS, WARM_ROUNDS, CALLS = 21, 40, 20
 CONNECT_SECONDS = 0.15
+TOKEN = tokens.new_token("acme")
 EVENTS = {
     "search": {"tenant": "acme", "query": "hello world"},
     "api": with_jwt(body={"query": "hello world"}),
+    "authorizer": to_authorize({"authorization": f"Bearer {TOKEN}"}),
 }
 FIGURES = (
     "First call, ms",
@@ -39,14 +41,16 @@ class Subject(NamedTuple):
 
 def run(rig, peer):
     release = _built_release(rig.folder / "release")
+    stored = {f"token:{tokens.token_id(TOKEN)}": tokens.to_attribute(TOKEN, "", 0, None)}
+    rig.dynamodb.put(tokens.item_key("acme") | stored)
     subjects = {}
     for function, event in EVENTS.items():
         subjects[function] = Subject(f"functions/{function}", LAYER, event)
         code = release / "functions" / function
-        subjects[f"{function} 0.2.0"] = Subject(code, release / "layer", event)
-    pairs = [(function, f"{function} 0.2.0") for function in EVENTS]
+        subjects[f"{function} 0.3.0"] = Subject(code, release / "layer", event)
+    pairs = [(function, f"{function} 0.3.0") for function in EVENTS]
     subjects["search, on Tavily"] = _on_another_provider(rig)
-    pairs.append(("search, on Tavily", "search 0.2.0"))
+    pairs.append(("search, on Tavily", "search 0.3.0"))
     if peer:
         for name, layer in _untrimmed_layers(rig.folder).items():
             subjects[name] = Subject(peer.resolve(), layer, EVENTS["search"])
@@ -56,7 +60,11 @@ def run(rig, peer):
     _cold(rig, subjects, samples)
     _warm(rig, subjects, samples)
     rig.environment["WEBSEARCH_TAVILY_URL"] = rig.provider.url
-    medians = [[name, *(median(samples[name][f]) for f in FIGURES)] for name in subjects]
+    for version in ("", " 0.3.0"):
+        parts = samples[f"authorizer{version}"], samples[f"api{version}"]
+        samples[f"a token's path{version}"] = _one_after_the_other(*parts)
+    pairs.append(("a token's path", "a token's path 0.3.0"))
+    medians = [[name, *(median(samples[name][f]) for f in FIGURES)] for name in samples]
     show("The function's CPU time, and the first call's wait", ["", *FIGURES], medians)
     ratios = [
         [f"{ours} / {theirs}", *(_ratio(samples[ours][f], samples[theirs][f]) for f in FIGURES)]
@@ -77,6 +85,11 @@ def _on_another_provider(rig):
     profile = profiles.Profile(providers=(profiles.Entry("tavily"),))
     rig.dynamodb.put(profiles.to_item(profiles.item_key("globex"), profile))
     return Subject("functions/search", LAYER, EVENTS["search"] | {"tenant": "globex"})
+
+
+def _one_after_the_other(first, second):
+    """The samples of two functions that both serve a call, added round by round."""
+    return {f: [a + b for a, b in zip(first[f], second[f], strict=True)] for f in FIGURES}
 
 
 def _ratio(ours, theirs):
