@@ -44,6 +44,7 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     monkeypatch.setenv("WEBSEARCH_LIMITS_TABLE", "limits")
     loaded = modules_after(f"import runpy; runpy.run_path('../../functions/{function}/app.py')")
     unwanted += ("websearch._clients", "websearch._tool.mcp", "websearch._tool.specs")
+    unwanted += ("boto3", "botocore.session", "botocore.client", "botocore.credentials")
     unwanted += ("websearch._net.client_dialer", "websearch._edges.dropin")
     unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
     unwanted += ("websearch._contract.reading", "websearch._core.read", "websearch._results.pieces")

@@ -9,9 +9,12 @@ from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-from tests.standins.server import http
-from tests.support import EVENT, eventually
+from tests.standins import tls
+from tests.standins.aws import Aws, error, set_limits
+from tests.standins.server import Server, http
+from tests.support import EVENT, SECRET, eventually, outcome
 from websearch._aws.function_clients import FunctionClients
+from websearch._aws.signing import function_credentials
 
 KEY = {"pk": {"S": "café"}}
 CALLS = [
@@ -23,7 +26,9 @@ CALLS = [
 
 def both_clients(service):
     once = Config(retries={"total_max_attempts": 1})
-    return FunctionClients().client(service), boto3.client(service, config=once)
+    return FunctionClients(function_credentials()).client(service), boto3.client(
+        service, config=once
+    )
 
 
 def signature_of(seen, url, service):
@@ -75,7 +80,7 @@ def test_the_error_is_boto3s(aws, reply):
         with pytest.raises(ClientError) as caught:
             client.update_item(TableName="limits", Key=KEY)
         response = caught.value.response
-        errors.append((caught.typename, response["Error"]["Code"], response.get("Item")))
+        errors.append((response["Error"]["Code"], response.get("Item")))
     assert errors[0] == errors[1]
 
 
@@ -93,3 +98,72 @@ def test_the_tables_connection_is_opened_at_start_and_used_by_the_first_search(
 def test_a_table_that_cannot_be_reached_does_not_stop_the_start(start, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL_DYNAMODB", "http://127.0.0.1:9")
     assert "limits table" in start(limits_table="limits")(EVENT)["error"]["message"]
+
+
+def test_aws_is_trusted_by_its_own_bundle(start, aws, monkeypatch, tmp_path):
+    with Aws(tls.authority(tmp_path / "aws.pem", "127.0.0.1")) as private:
+        private.secrets = aws.secrets
+        monkeypatch.setenv("AWS_ENDPOINT_URL_SECRETS_MANAGER", private.url)
+        assert outcome(start()(EVENT)) == "internal_error"
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "aws.pem"))
+        assert outcome(start()(EVENT)) == "ok"
+    assert private.calls("GetSecretValue")[-1] == {"SecretId": SECRET}
+    assert not aws.seen
+
+
+def test_without_credentials_nothing_is_sent_and_the_operator_is_needed(start, aws, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    failure = start()(EVENT)["error"]
+    assert "not set up correctly" in failure["message"]
+    assert (failure["retryable"], len(aws.seen)) == (False, 0)
+
+
+def test_credentials_from_an_endpoint_are_renewed_when_they_run_out(aws, monkeypatch):
+    def credentials(name, until):
+        fields = {"AccessKeyId": name, "SecretAccessKey": "s", "Token": "t", "Expiration": until}
+        return http(200, fields)
+
+    aws.always = http(200, {})
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    with Server() as issuer:
+        issuer.script.append(credentials("OLD", "2020-01-01T00:00:00Z"))
+        issuer.always = credentials("NEW", "2100-01-01T00:00:00Z")
+        monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", issuer.url)
+        monkeypatch.setenv("AWS_CONTAINER_AUTHORIZATION_TOKEN", "from-lambda")
+        FunctionClients(function_credentials()).client("dynamodb").get_item()
+    assert "Credential=NEW/" in aws.seen[0].headers["authorization"]
+    assert [seen.headers["authorization"] for seen in issuer.seen] == ["from-lambda"] * 2
+
+
+CONFLICT = error("TransactionConflictException")
+
+
+@pytest.mark.parametrize("in_flight", [0, 5], ids=["without a lease", "with a lease"])
+def test_writes_that_meet_a_transaction_are_tried_again_and_count_once(
+    platform, aws, dynamodb, brave, in_flight
+):
+    search = platform.start(max_in_flight=in_flight)
+    aws.next_replies("UpdateItem", CONFLICT, CONFLICT)
+    assert outcome(search(EVENT)) == "ok"
+    assert (platform.searches(), len(brave.seen)) == (1, 1)
+
+    set_limits(dynamodb, "acme", monthly_budget=1)
+    aws.next_replies("UpdateItem", CONFLICT)
+    assert outcome(search(EVENT)) == "quota_exceeded"
+
+
+def test_a_refund_that_meets_a_transaction_is_made_once(platform, aws, brave):
+    search = platform.start(max_in_flight=0)
+    assert outcome(search(EVENT)) == "ok"
+    brave.always = http(401)
+    aws.next_replies("UpdateItem", None, CONFLICT, CONFLICT)
+    assert outcome(search(EVENT)) == "provider_auth"
+    assert eventually(lambda: platform.searches() == 1)
+
+
+def test_a_transaction_that_never_ends_is_an_outage_after_a_few_tries(platform, aws, brave):
+    search = platform.start(max_in_flight=0)
+    aws.next_replies("UpdateItem", *[CONFLICT] * 20)
+    assert search(EVENT)["error"]["retryable"] is True
+    assert 2 < len(aws.calls("UpdateItem")) < 7
+    assert not brave.seen

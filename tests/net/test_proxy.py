@@ -13,6 +13,7 @@ from contextlib import suppress
 import pytest
 
 from tests.standins import tls
+from tests.standins.aws import Aws
 from tests.standins.server import Server, drip, hang_up, http, stall
 from tests.support import EVENT, KEY, QUERY, ROOT
 from websearch import (
@@ -148,6 +149,16 @@ def test_a_function_keeps_its_address_rules_and_takes_no_proxy(start, proxy, mon
     assert "AllowedNetworks" in error["message"]
     assert error["retryable"] is False
     assert proxy.connections == 0
+
+
+def test_a_function_reaches_aws_through_the_proxy(start, aws, brave, proxy, trust, monkeypatch):
+    with Aws(trust.context) as distant:
+        distant.secrets, proxy.to_port = aws.secrets, distant.port
+        monkeypatch.setenv("AWS_ENDPOINT_URL", URL)
+        monkeypatch.setenv("AWS_CA_BUNDLE", trust.bundle)
+        assert start(brave_url=brave.url)(EVENT)["ok"]
+    assert {(seen.method, seen.target) for seen in proxy.seen} == {("CONNECT", "provider.test:443")}
+    assert KEY.encode() not in proxy.carried
 
 
 def test_the_search_command_takes_the_proxy(proxy, monkeypatch):

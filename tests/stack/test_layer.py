@@ -2,13 +2,12 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
 from tests.standins.brave import hit, web
 from tests.standins.events import with_jwt
-from tests.standins.runtime import LAYER, PYTHON, Instance
+from tests.standins.runtime import LAYER, Instance
 from tests.standins.server import http, stall
 from tests.support import EVENT, KEY, QUERY, outcome
 
@@ -72,19 +71,9 @@ def test_a_bad_setting_stops_the_start_by_name(instance):
         assert "WEBSEARCH_PROVIDER: must be brave, exa" in search.invoke(EVENT)["errorMessage"]
 
 
-def test_client_and_the_tool_work_from_the_layer(instance, aws):
-    script = (
-        "from websearch import *; print(Tool(Client('f'), tenant='acme').call({'query': 'if'}))"
-    )
-    with instance() as search:
-        aws.function = search.invoke
-        printed = subprocess.check_output([PYTHON, "-B", "-S", "-c", script], cwd=LAYER)
-    assert json.loads(printed)["results"]
-
-
 def test_the_layer_is_small_compiled_and_serves_both_architectures():
     files = [file for file in LAYER.rglob("*") if file.is_file()]
-    assert sum(file.stat().st_size for file in files) < 30_000_000
+    assert sum(file.stat().st_size for file in files) < 27_000_000
     for source in (file for file in files if file.suffix == ".py"):
         bytecode = source.parent / "__pycache__" / f"{source.stem}.cpython-313.pyc"
         assert bytecode.read_bytes()[4] == 1  # the flag of an unchecked hash

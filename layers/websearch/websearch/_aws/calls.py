@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 from io import BytesIO
 from threading import Lock
 from typing import Any, TypeVar
@@ -108,18 +107,12 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork.
 
 
 def client(service: str, session: Any = None, *, attempts: int, seconds: float) -> Any:
-    """A client from a boto3 session, or else from boto3's default one."""
-    import boto3
+    """A client from a boto3 session, or else from boto3's default one.
 
-    create = partial((session or boto3).client, service, region_name=region(session))
-    return careful_client(create, attempts=attempts, seconds=seconds)
-
-
-def careful_client(create: Callable[..., Any], *, attempts: int, seconds: float) -> Any:
-    """A client that gives up early, and takes no broken reply for an answer.
-
-    botocore's defaults wait a minute, several times over.
+    It takes no broken reply for an answer, and it gives up early. botocore's defaults would wait a
+    minute, several times over.
     """
+    import boto3
     from botocore.config import Config
 
     config = Config(
@@ -130,7 +123,7 @@ def careful_client(create: Callable[..., Any], *, attempts: int, seconds: float)
         retries={"mode": "standard", "total_max_attempts": attempts},
     )
     with _creating:
-        made = create(config=config)
+        made = (session or boto3).client(service, region_name=region(session), config=config)
     made.meta.events.register("before-parse", _require_whole_reply)
     return made
 

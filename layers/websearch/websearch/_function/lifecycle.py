@@ -2,7 +2,7 @@
 
 With SnapStart, Lambda runs INIT once, saves the process, and restores many instances from it, maybe
 days later. So the parts that talk to AWS are built twice: once in INIT without credentials, only to
-load their code and models, and again in each restored instance.
+load their code, and again in each restored instance.
 """
 
 import logging
@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from typing import Generic, Protocol, TypeVar
 
 from websearch._aws.function_clients import FunctionClients
+from websearch._aws.signing import container_provider, function_credentials
 
 T = TypeVar("T")
 
@@ -31,11 +32,13 @@ def start() -> FunctionClients:
     which provider to dial, and would otherwise wait for one connection after the other.
     """
     # At DEBUG botocore logs secrets, and urllib3 logs URLs even in its warnings.
-    for library in ("boto3", "botocore", "urllib3"):
+    for library in ("botocore", "urllib3"):
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)
         logging.getLogger(library).propagate = False
-    before_snapshot = os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "snap-start"
-    return _clients(with_credentials=not before_snapshot)
+    if os.environ.get("AWS_LAMBDA_INITIALIZATION_TYPE") == "snap-start":
+        container_provider()  # This puts its code in the snapshot, and fetches nothing.
+        return FunctionClients(credentials=None)
+    return _connected_clients()
 
 
 class Restorable(Generic[T]):
@@ -68,11 +71,11 @@ class Restorable(Generic[T]):
         del self.value
 
     def _restore(self) -> None:
-        self._open(_clients(with_credentials=True))
+        self._open(_connected_clients())
 
 
-def _clients(*, with_credentials: bool) -> FunctionClients:
-    aws = FunctionClients(with_credentials=with_credentials)
-    if with_credentials and os.environ.get("WEBSEARCH_LIMITS_TABLE", "").strip():
+def _connected_clients() -> FunctionClients:
+    aws = FunctionClients(function_credentials())
+    if os.environ.get("WEBSEARCH_LIMITS_TABLE", "").strip():
         aws.connect_ahead("dynamodb")
     return aws

@@ -3,7 +3,7 @@
 A proxy is only ever asked for a tunnel, inside which TLS runs from end to end. So it learns the
 server's name and port, and nothing else. No message quotes its URL, which can hold a password.
 
-The functions never load this module, because a proxy would take them past their address rules.
+A function uses this only for AWS. A proxy to a provider would take it past its address rules.
 """
 
 import re

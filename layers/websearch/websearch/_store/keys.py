@@ -143,11 +143,14 @@ class KeyStore:
     def _read(self, secret_id: str, key_name: str) -> Key | _Miss:
         try:
             text = self._client.get_secret_value(SecretId=secret_id).get("SecretString", "")
-        except self._client.exceptions.ResourceNotFoundException as error:
-            # AWS gives this same code for a secret that exists but has no value yet.
-            return _Miss.UNUSABLE if "staging label" in str(error) else _Miss.ABSENT
-        except self._client.exceptions.InvalidRequestException:
-            return _Miss.DELETED
+        except Exception as error:
+            match calls.error_code(error):
+                case "ResourceNotFoundException":
+                    # AWS gives this same code for a secret that exists but has no value yet.
+                    return _Miss.UNUSABLE if "staging label" in str(error) else _Miss.ABSENT
+                case "InvalidRequestException":
+                    return _Miss.DELETED
+            raise
         value = read_key(text, key_name)
         return Key(secret_id, value) if value else _Miss.UNUSABLE
 

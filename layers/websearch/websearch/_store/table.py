@@ -187,6 +187,8 @@ def update_item(client: Any, table_name: str, key: Item, update: Update) -> Writ
 def _send(client: Any, table_name: str, key: Item, update: Update) -> Written:
     try:
         reply = client.update_item(TableName=table_name, Key=key, **update)
-    except client.exceptions.ConditionalCheckFailedException as refusal:
-        return Written(False, refusal.response.get("Item", {}))
+    except Exception as error:
+        if calls.error_code(error) != "ConditionalCheckFailedException":
+            raise
+        return Written(False, getattr(error, "response", {}).get("Item", {}))
     return Written(True, reply.get("Attributes", {}))
