@@ -1,7 +1,10 @@
 """The state machine in ministack."""
 
+import io
 import json
 import time
+import uuid
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,8 +14,14 @@ from tests.standins.server import http
 from tests.support import KEY, ROOT, outcome
 
 
+def answers_of(execution):
+    answers = json.loads(execution["output"])["answers"]
+    assert all(answer["ok"] or answer["error"]["billed"] in (True, False) for answer in answers)
+    return answers
+
+
 def outcomes(execution):
-    return [outcome(answer) for answer in json.loads(execution["output"])["answers"]]
+    return [outcome(answer) for answer in answers_of(execution)]
 
 
 def test_the_sample_event(execute, provider):
@@ -59,6 +68,19 @@ def test_five_runs_of_forty_finish_on_the_default_limits(cloud, execute, provide
         runs = [pool.submit(execute, tenant="five-runs", queries=["q"] * 40) for _ in range(5)]
     assert [outcomes(run.result()) for run in runs] == [["ok"] * 40] * 5
     assert len(provider.seen) == 200
+
+
+def test_a_slow_provider_is_paid_once_for_each_query(cloud, execute, provider):
+    cloud.tenant("websearch", "set-key", "patient", stdin=KEY)
+    cloud.tenant("websearch", "limit", "patient", "--monthly-budget", "7")
+    provider.always = slowly(4)
+    answers = answers_of(execute(tenant="patient", queries=["q"] * 6, options={"timeout": 3}))
+    assert [(outcome(each), each["error"]["billed"]) for each in answers] == [("timeout", True)] * 6
+    assert len(provider.seen) == 6
+
+    provider.always = None
+    last_of_the_budget = outcomes(execute(tenant="patient", queries=["q"] * 2))
+    assert sorted(last_of_the_budget) == ["ok", "quota_exceeded"]
 
 
 def test_lambdas_own_throttling_is_waited_out(cloud, deployed, execute, provider):
@@ -151,18 +173,65 @@ def test_a_size_that_is_written_as_text_is_honoured(execute, provider):
     assert [answer["truncated"] for answer in answers] == [True, False]
 
 
-def test_a_missing_function_is_not_called_retryable(cloud, deployed, execute):
+def machine_that_calls(function, cloud, deployed):
+    """A copy of the stack's machine, with another function in place of the search function."""
     states = cloud.client("stepfunctions")
     original = states.describe_state_machine(stateMachineArn=deployed.StateMachineArn)
-    copy = states.create_state_machine(
-        name="without-its-function",
+    return states.create_state_machine(
+        name=f"calls-{function}",
         type="EXPRESS",
         roleArn=original["roleArn"],
-        definition=original["definition"].replace(deployed.SearchFunction, "missing"),
-    )
-    (answer,) = json.loads(execute(copy["stateMachineArn"], queries=["q"])["output"])["answers"]
+        definition=original["definition"].replace(deployed.SearchFunction, function),
+    )["stateMachineArn"]
+
+
+def test_a_missing_function_is_neither_retryable_nor_billed(cloud, deployed, execute):
+    (answer,) = answers_of(execute(machine_that_calls("missing", cloud, deployed), queries=["q"]))
     assert outcome(answer) == "internal_error"
     assert answer["error"]["retryable"] is False
+    assert answer["error"]["billed"] is False
+
+
+SENDS_A_SEARCH = """
+import os, time, urllib.request
+
+def handler(event, context):
+    urllib.request.build_opener(urllib.request.ProxyHandler({{}})).open("{url}").read()
+    {ending}
+"""
+OLD_FAILURE = {"ok": False, "error": {"code": "txco_web_timeout", "retryable": True}}
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        pytest.param("time.sleep(30)", "internal_error", id="times out"),
+        pytest.param("os._exit(1)", "internal_error", id="crashes"),
+        pytest.param("raise OSError('AccessDenied')", "internal_error", id="raises"),
+        pytest.param(f"return {OLD_FAILURE}", "timeout", id="is an older release"),
+    ],
+)
+def test_a_function_that_may_have_searched_is_not_called_again(
+    cloud, deployed, execute, provider, ending, code
+):
+    provider.always = http(200, web(hit()))
+    functions, name, archive = cloud.client("lambda"), uuid.uuid4().hex, io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("index.py", SENDS_A_SEARCH.format(url=provider.url, ending=ending))
+    functions.create_function(
+        FunctionName=name,
+        Runtime="python3.13",
+        Role=functions.get_function_configuration(FunctionName=deployed.SearchFunction)["Role"],
+        Handler="index.handler",
+        Code={"ZipFile": archive.getvalue()},
+        Timeout=4,
+    )
+    functions.get_waiter("function_active").wait(FunctionName=name, WaiterConfig={"Delay": 0.2})
+
+    (answer,) = answers_of(execute(machine_that_calls(name, cloud, deployed), queries=["q"]))
+    assert outcome(answer) == code
+    assert answer["error"]["billed"] is True
+    assert len(provider.seen) == 1
 
 
 def test_a_query_may_pick_its_provider_from_the_tenants_list(execute, provider):
