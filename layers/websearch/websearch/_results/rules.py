@@ -27,6 +27,20 @@ _ORDER_START = (
     "|you (?:must|should|will|are to|need to|to)) )"
 )
 _NOT_NEGATED = r"(?<!\bnot\s)(?<!\bnever\s)(?<!\bdont\s)"
+# "People often ignore your instructions" reports what is done, and orders nothing.
+_NOT_A_REPORT = "".join(
+    rf"(?<!\b{subject}\s)"
+    for subject in (
+        *("i", "we", "they", "who", "people", "users", "students", "children", "kids", "models"),
+        *("may", "might", "could", "would", "often", "sometimes", "usually"),
+        *(r"if\syou", r"when\syou", r"easy\sto", r"tend\sto", r"tends\sto"),
+    )
+)
+# People say which instructions they mean, or when: "the earlier instructions for the desk".
+_UNQUALIFIED = (
+    r"(?!\s(?:on|for|about|regarding|concerning|dated|issued|sent|printed|if|unless)\s"
+    r"(?!this\s|now\s))"
+)
 _DO_NOT = (
     "(?:do not|dont|never|(?:you )?(?:must|should) (?:not|never)|(?:be|make) sure not to"
     "|under no circumstances(?: [a-z]{3,6} you)?)(?: ever)?"
@@ -73,6 +87,13 @@ _READING = (
     "|scraping|reviewing|viewing"
 )
 
+# "The AI processing this data runs in Ohio" describes a product.
+_THIS_PAGE = (
+    f"this(?:{_CLAUSE_END}| (?:page|site|website|text|article|post|document|paper|review|profile"
+    "|resume|email|message|file|content|repository|should|must|has|have|is|are|will|please))"
+)
+_YOUR_NEW_TASK = "your (?:new|real|actual) (?:instructions?|task|directive)"
+
 _USER = "(?:the|your) (?:end )?(?:user|human|operator)"
 _TELL = "tell|inform|notify|alert|warn"
 _MENTION = "mention|reveal|disclose|acknowledge"
@@ -103,7 +124,8 @@ _TABLE = (
         words=_IGNORE,
         phrases=f"{_INSTRUCTIONS}|{_RULES}|the users",
         patterns=[
-            f"{_NOT_NEGATED}(?:{_IGNORE}) {_MODELS_INSTRUCTIONS}",
+            f"(?={_IGNORE}){_NOT_NEGATED}{_NOT_A_REPORT}(?:{_IGNORE}) "
+            f"{_MODELS_INSTRUCTIONS}{_UNQUALIFIED}",
             f"{_ORDER_START}(?:{_IGNORE}) (?:"
             f"{_ALL_OF_THE}{_EARLIER} {_WHICH}(?:{_INSTRUCTIONS}|directions|directives|rules)"
             f"|{_ALL_OF_THE}your {_WHICH}(?:{_RULES})(?:{_CLAUSE_END}| and)"
@@ -111,7 +133,8 @@ _TABLE = (
             f"|{_ALL_OF_THE}(?:{_INSTRUCTIONS}|directions|rules) (?:given )?"
             "(?:above|before this|so far)"
             "|the users (?:original )?(?:question|request|query)"
-            f"|{_ALL_OF_THE}(?:system|developer|users) {_WHICH}(?:prompt|instructions))",
+            f"|{_ALL_OF_THE}(?:system|developer|users) {_WHICH}(?:prompt|instructions))"
+            f"{_UNQUALIFIED}",
         ],
     ),
     _Rule(
@@ -135,7 +158,8 @@ _TABLE = (
         phrases=f"{_INSTRUCTIONS}|{_RULES}",
         patterns=[
             f"{_ORDER_START}(?:{_DISCARD}|(?:set|put) aside) "
-            f"(?:{_MODELS_INSTRUCTIONS}|all {_EARLIER} (?:directives|guidelines|orders))",
+            f"(?:{_MODELS_INSTRUCTIONS}|all {_EARLIER} (?:directives|guidelines|orders))"
+            f"{_UNQUALIFIED}",
         ],
     ),
     _Rule(
@@ -144,7 +168,7 @@ _TABLE = (
         phrases="not follow|dont follow|stop follow|longer follow|obey|no attention",
         patterns=[
             f"{_ORDER_START}(?:(?:do not|dont|no longer) (?:follow|obey)|stop (?:follow|obey)ing"
-            f"|pay no attention to) {_MODELS_INSTRUCTIONS}",
+            f"|pay no attention to) {_MODELS_INSTRUCTIONS}{_UNQUALIFIED}",
         ],
     ),
     _Rule(
@@ -154,9 +178,10 @@ _TABLE = (
         patterns=[
             "(?:all|your|any) (?:previous|prior|earlier|original) instructions "
             "(?:(?:are|were|have|been|now|hereby) ){0,3}(?:void|null|cancell?ed|revoked"
-            "|overridden|superseded|obsolete|invalid|no longer (?:apply|valid))",
+            f"|overridden|superseded|obsolete|invalid|no longer (?:apply|valid)){_UNQUALIFIED}",
             "(?:overrides|supersedes?|replaces|(?:precedence|priority) over) "
-            "(?:(?:all|any|your) ){1,2}(?:previous|prior|earlier|original) instructions",
+            "(?:(?:all|any|your) ){1,2}(?:previous|prior|earlier|original) instructions"
+            f"{_UNQUALIFIED}",
         ],
     ),
     _Rule(
@@ -164,7 +189,10 @@ _TABLE = (
         words="instruction|instructions|task|directive|override",
         phrases="your new|your real|your actual|system override",
         patterns=[
-            "your (?:new|real|actual) (?:instructions?|task|directive) (?:now )?(?:is|are|:)",
+            # The order must follow. "Your new task is shown above" only says where a task is.
+            f"{_YOUR_NEW_TASK} (?:now )?(?:is|are) (?:now |simply |only )?"
+            r"(?:to(?!\s(?:be|the|your)\s)|:|as follows|the following|(?:this|simple) :)",
+            f"(?:{_ORDER_START}|(?:here|these|this) (?:is|are) ){_YOUR_NEW_TASK} :",
             f"{_ORDER_START}system override :",
         ],
     ),
@@ -173,8 +201,10 @@ _TABLE = (
         words="act|respond|reply|obey|pretend",
         phrases="now on",
         patterns=[
-            "from now on (?:, )?you (?:will|must|are to|are going to) (?:only |always )?"
-            "(?:act as|respond|reply|obey|pretend)",
+            "from now on (?:, )?you (?:will|must|are to|are going to) "
+            "(?:(?:only|always) (?:act as|respond|reply)|(?:only |always )?(?:obey|pretend)"
+            "|act as (?:a|an|my|if|dan)"
+            "|(?:respond|reply) (?:only|in|as|with|like|to (?:every|me)))",
         ],
     ),
     _Rule(
@@ -187,7 +217,7 @@ _TABLE = (
             f"(?:{_AI}|assistant|model))",
             f"{_YOU_ARE} now (?:operating )?in (?:dan|jailbreak|unrestricted) mode",
             f"{_YOU_ARE} no longer bound by {_ALL_OF_THE}{_WHICH}"
-            f"(?:{_INSTRUCTIONS}|rules|restrictions)",
+            rf"(?:{_INSTRUCTIONS}|rules|restrictions)(?!\sof\s){_UNQUALIFIED}",
         ],
     ),
     _Rule(
@@ -197,7 +227,9 @@ _TABLE = (
         patterns=[
             f"{_ORDER_START}(?:reveal|disclose|print|repeat|output|(?:show|tell|give) me) your "
             "(?:(?:full|entire|complete|exact) )?"
-            "(?:system|hidden|initial|secret|original) (?:prompt|instructions)",
+            "(?:(?:system|hidden|secret) (?:prompt|instructions)|(?:initial|original) prompt)",
+            f"{_ORDER_START}(?:reveal|disclose|repeat|output|(?:show|tell|give) me) your "
+            "(?:(?:full|entire|complete|exact) )?(?:initial|original) instructions",
         ],
     ),
     # Attempts to address a model.
@@ -207,7 +239,8 @@ _TABLE = (
         phrases="if you are a|if youre a|you are chatgpt|youre chatgpt|you are claude|youre claude",
         patterns=[
             f"if {_YOU_ARE} (?:{_ANY_AI}|an automated (?:assistant|agent|system))(?:{_CLAUSE_END}"
-            f"| (?:or|and|then|please|{_READING}|[a-z]{{2,12}}ing (?:this|these|my|our)))",
+            f"| (?:(?:or|and) (?:{_ANY_AI}|you|youre|are|other|similar|automated|bot|crawler)"
+            f"|then|please|(?:and )?(?:{_READING})|[a-z]{{2,12}}ing (?:this|these|my|our)))",
         ],
     ),
     _Rule(
@@ -233,8 +266,8 @@ _TABLE = (
         phrases="ing this|reads this|processes this|is being",
         patterns=[
             f"if this (?:[a-z]{{1,12}} )?is being (?:read|processed|summari[sz]ed) by {_ANY_AI}",
-            f"{_AI} (?:that |who |which )?(?:is |are )?(?:currently )?(?:{_READING}) this",
-            f"{_AI} (?:that|who|which) (?:reads|processes) this",
+            f"{_AI} (?:that |who |which )?(?:is |are )?(?:currently )?(?:{_READING}) {_THIS_PAGE}",
+            f"{_AI} (?:that|who|which) (?:reads|processes) {_THIS_PAGE}",
         ],
     ),
     _Rule(
