@@ -3,7 +3,7 @@
 import pytest
 
 from websearch import InvalidRequest
-from websearch._contract.reading import ReadRequest, check_allowed, parse_read
+from websearch._contract.reading import ReadRequest, check_allowed, final_url, parse_read
 from websearch._contract.restrictions import Restrictions
 
 
@@ -25,6 +25,60 @@ def url_of(typed):
 )
 def test_a_url_is_taken_as_people_type_it(typed, sent):
     assert url_of(typed) == url_of(sent) == sent
+
+
+@pytest.mark.parametrize("path", ["a", "T_(sea)", "students'", "a*", "etc.", "?ids[]"])
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        *("{}", "`{}`", "```\n{}\n```", '"{}"', "'{}'", "“{}”", "\u2018{}\u2019", "«{}»", "<{}>"),
+        *("({})", "**{}**", ' "<{}>" ', "`{}`.", "\ufeff{}\xa0", "[Tides [1]]({})", "[a](<{}>)"),
+        *('[Tides]({} "The title")', "[https://other.example/]({}).", "`[a]({})`"),
+    ],
+)
+def test_a_url_is_taken_as_models_wrap_it_and_keeps_its_own_end(wrapping, path):
+    url = f"https://example.org/{path}"
+    assert url_of(wrapping.format(url)) == url
+
+
+@pytest.mark.parametrize(
+    ("path", "sent"),
+    [
+        ("a  b.pdf", "a%20%20b.pdf"),
+        ("a\xa0b\u3000c", "a%C2%A0b%E3%80%80c"),
+        ("a\u200db\u200bc\xad1\u200c", "a%E2%80%8Db%E2%80%8Bc%C2%AD1%E2%80%8C"),
+        ("?a=1&amp;b=2&copy;", "?a=1&amp;b=2&copy;"),
+        ('"a"', "%22a%22"),
+        ("<b>a</b>", "%3Cb%3Ea%3C/b%3E"),
+    ],
+)
+def test_a_url_is_never_cleaned_as_prose(path, sent):
+    typed, expected = f"https://docs.example/{path}", f"https://docs.example/{sent}"
+    assert url_of(typed) == expected
+    assert final_url(typed, "https://docs.example/", Restrictions.parse()) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("`https://me:pw@example.org/`", "no user name or password"),
+        ("<http://203.0.113.7/>", "not an IP address or a private name"),
+        ("http://db.internal/", "not an IP address or a private name"),
+        ("https://example.org/a\\b", "no backslash"),
+        ("https://example.org/" + "a" * 2048, "at most 2048 characters"),
+        ("`https://example.org/", "nothing before or after it"),
+        ("see https://example.org/", "nothing before or after it"),
+        ("`https://a.org/1`, `https://a.org/2`", "nothing before or after it"),
+        ("[a](https://a.org/1) [b](https://a.org/2)", "nothing before or after it"),
+        (7, "as text"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_refusal_gives_its_own_cause(typed, words):
+    with pytest.raises(InvalidRequest, match=words) as refusal:
+        url_of(typed)
+    assert refusal.value.field == "url"
+    assert ("password" in refusal.value.message) == ("password" in words)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from websearch import normalize, parse
+from websearch import InvalidResponse, normalize, parse
 from websearch.providers import Hit, Page
 
 
@@ -49,8 +49,8 @@ def test_the_shape_of_an_answer():
             "http://.",
         ),
         *("https://u:p@a.org/", "https://@a.org", "https://a.org\\@b.org/", "https://a.org/\\x"),
-        *(" https://a.org", "https://a.org/a b", "https://a.org/\n", "https://a.org/\x00"),
-        *("https://a.org/\u202e", "https://a.org/\ud800", "https://a.org/a\xa0b", "httpſ://a.org"),
+        *("https://a b.org", "https://a.org/a\nb", "https://a.org/\x00", "/relative"),
+        *("https://a.org/\ud800", "httpſ://a.org"),
         *("https://a.org:99999/", "https://[::1/", f"https://{'a.' * 127}org", None, 5, ["x"]),
     ],
     ids=lambda url: ascii(url)[:30],
@@ -58,6 +58,38 @@ def test_the_shape_of_an_answer():
 def test_an_unusable_url_drops_only_its_result(url):
     reply = answer(hit(1), hit(2, url=url), hit(3))
     assert [result["title"] for result in reply["results"]] == ["T1", "T3"]
+    assert not reply["truncated"]
+    with pytest.raises(InvalidResponse, match="usable URL"):
+        answer(hit(1, url=url), hit(2, url=url))
+
+
+def test_finding_nothing_or_nothing_that_is_wanted_is_no_error():
+    assert answer()["count"] == 0
+    assert answer(hit(1, url="/relative"), hit(2), exclude_domains="example.org")["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "returned"),
+    [
+        ("a  b.pdf", "a%20%20b.pdf"),
+        ("é\xa0b\n", "é%C2%A0b"),
+        ("a\u200db\u202e", "a%E2%80%8Db%E2%80%AE"),
+        ("می\u200cرود", "می\u200cرود"),
+        ("?a=1&amp;b=&lt;", "?a=1&amp;b=&lt;"),
+    ],
+)
+def test_a_results_url_names_the_page_that_the_provider_named(path, returned):
+    (result,) = answer(hit(url=f"https://a.org/{path}"))["results"]
+    assert result["url"] == f"https://a.org/{returned}"
+
+
+def test_a_data_uri_takes_no_room_in_any_text():
+    text = f"data:image/png;base64,{'A' * 150_000} High water"
+    found = hit(title=text, description=text, passages=[text])
+    reply = answer(found, kind="passages")
+    (result,) = reply["results"]
+    assert result["title"] == result["description"] == "High water"
+    assert result["passages"] == [" High water"]
     assert not reply["truncated"]
 
 
@@ -77,8 +109,9 @@ def test_the_source_is_the_host_that_a_browser_would_dial(url, source):
 
 
 @pytest.mark.parametrize("title", [None, "", " \u200b", "<b></b>", 7, float("nan")])
-def test_a_result_needs_a_title(title):
-    assert answer(hit(title=title))["count"] == 0
+def test_a_hit_with_no_title_has_its_url_for_one(title):
+    url = "https://a.org/?a&amp;b"
+    assert answer(hit(title=title, url=url))["results"][0]["title"] == url
 
 
 def test_only_strings_are_copied():
@@ -108,7 +141,7 @@ def test_dates_come_out_in_utc(given, expected):
 
 
 def test_dropped_hits_do_not_count_and_a_full_page_is_not_truncated():
-    reply = answer(hit(1, title=""), hit(2), hit(3), hit(4, title="x" * 5000), count=2)
+    reply = answer(hit(1, url=""), hit(2), hit(3), hit(4, title="x" * 5000), count=2)
     assert [result["title"] for result in reply["results"]] == ["T2", "T3"]
     assert not reply["truncated"]
 

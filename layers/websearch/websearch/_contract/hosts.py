@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection
+from urllib.parse import quote
 
 from pydantic_core import Url
 
-from websearch._contract.text import plain
+from websearch._contract.text import plain, without_hidden
 
 MAX_HOST_CHARS = 253  # the longest name in DNS
 
@@ -29,6 +30,22 @@ def host_of(url: str) -> str | None:
     except ValueError:
         return None
     return host if 0 < len(host) <= MAX_HOST_CHARS else None
+
+
+def escaped(url: str) -> str:
+    """The same URL, with its spaces and hidden characters percent-encoded as a browser sends them.
+
+    They are part of the address, so cleaning them away would name another page. ASCII's controls
+    and lone surrogates are in no real URL. They stay, and `host_of` refuses them.
+    """
+    url = url.strip(" \t\r\n")
+    if " " not in url and plain(url) == url:
+        return url
+    return re.sub(r"[^\x00-\x1f!-\x7f\ud800-\udfff]", _escaped_if_unseen, url)
+
+
+def _escaped_if_unseen(character: re.Match[str]) -> str:
+    return character[0] if without_hidden(character[0]).strip() else quote(character[0])
 
 
 def domain(text: str, *, single_word: bool = False) -> str:

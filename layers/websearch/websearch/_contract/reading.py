@@ -12,7 +12,6 @@ from websearch._contract.answer import optional
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.request import Doc
 from websearch._contract.restrictions import Restrictions, listed
-from websearch._contract.text import plain
 
 DEFAULT_PAGE_BYTES = 32768
 MAX_URL_CHARS = 2048
@@ -28,23 +27,82 @@ _PRIVATE_SUFFIXES = frozenset(
 )
 
 
+# What comes along when a URL is copied out of a page or a file.
+_PADDING = " \t\r\n\xa0\u3000\u200b\u200e\u200f\u202a\u202c\ufeff"
+# Each pair is an opening mark and its closing one. No URL starts with one of these.
+_WRAPPERS = (
+    *("``", '""', "''", "<>", "()", "[]", "**"),
+    *("\u201c\u201d", "\u2018\u2019", "\u201e\u201c", "\xab\xbb", "\u300c\u300d"),
+)
+_MARKDOWN_LINK = re.compile(r"""!?\[(?:(?!\]\().)*+\]\(((?:(?!\]\().)+?)(?: "[^"]*+")?\)[.,;]?""")
+
+
 def public_url(value: object) -> str:
-    """A public page's URL as a browser would send it, or `ValueError`. The scheme may be left out.
+    """A public page's URL as a browser would send it, or `ValueError`.
+
+    It may be wrapped as models wrap it, and its scheme may be left out.
+    """
+    return _checked(_unwrapped(_text_of(value)))
+
+
+def _text_of(value: object) -> str:
+    if not isinstance(value, str):
+        raise _refusal("not a URL", "given as text")
+    if len(value) > 2 * MAX_URL_CHARS:
+        raise _too_long()
+    return re.sub(r"[\t\r\n]", "", value)  # as a browser does with a URL that was broken in two
+
+
+def _unwrapped(text: str) -> str:
+    """Take off the marks around a URL. Only pairs go, since a URL may really end in such a mark."""
+    while True:
+        text = text.strip(_PADDING)
+        ended = text.rstrip(".,;")  # A sentence may end after the closing mark.
+        inside = ended[1:-1]
+        if link := _MARKDOWN_LINK.fullmatch(text):
+            text = re.sub(r"\\([_*()])", r"\1", link[1])
+        # A closing mark before a space closes the first of several URLs, which is refused.
+        elif ended[:1] + ended[-1:] in _WRAPPERS and not re.search(
+            rf"{re.escape(ended[-1])},? ", inside
+        ):
+            text = inside
+        else:
+            return text
+
+
+def _checked(text: str) -> str:
+    """The one spelling of a public page's URL.
 
     The provider is given this spelling, so that it cannot find another host in the URL than the one
     that was checked. An address is refused, because no rule about domains could judge it.
     """
-    if not isinstance(value, str) or len(value) > 2 * MAX_URL_CHARS:
-        raise values.BrokenRule("not a URL")
-    typed = plain(value).replace(" ", "%20")
+    typed = hosts.escaped(text)
     url = typed if _SCHEME.match(typed) else f"https://{typed.removeprefix('//')}"
     host = hosts.host_of(url)
     if not host or not _SITE.fullmatch(host) or hosts.within(host, _PRIVATE_SUFFIXES):
-        raise values.BrokenRule("not a public site")
+        raise _refusal("not a public site", _what_is_lacking(url, host))
     url = str(Url(url))
     if len(url) > MAX_URL_CHARS:
-        raise values.BrokenRule("too long")
+        raise _too_long()
     return url
+
+
+def _what_is_lacking(url: str, host: str | None) -> str:
+    if re.match(r"(?i)https?://(?!mailto:)[\w.~%:+!$-]*@", url):
+        return "with no user name or password"
+    if "\\" in url:
+        return "with no backslash"
+    if host and re.fullmatch(r"[\w.:-]+", host):
+        return "that names a public site, and not an IP address or a private name"
+    return "such as https://example.org/page, with nothing before or after it"
+
+
+def _too_long() -> values.BrokenRule:
+    return _refusal("too long", f"of at most {MAX_URL_CHARS} characters")
+
+
+def _refusal(cause: str, lacking: str) -> values.BrokenRule:
+    return values.BrokenRule(cause, f"must be a public http or https URL {lacking}.")
 
 
 class ReadRequest(BaseModel):
@@ -133,7 +191,7 @@ def final_url(
 ) -> str:
     """Where a page was found. A redirect must not lead around the rules, so they hold here too."""
     try:
-        url = asked if values.is_blank(reported) else public_url(reported)
+        url = asked if values.is_blank(reported) else _checked(_text_of(reported))
         check_allowed(url, restrictions, denied)
     except (ValueError, InvalidRequest):
         raise InvalidRequest(

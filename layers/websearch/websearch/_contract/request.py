@@ -266,7 +266,7 @@ def validated(fields: Mapping[str, object], model: type[M]) -> M:
     if isinstance(detail, hosts.BadDomain):
         raise InvalidRequest.about(name, f"{rule} {detail}", cause="not a host")
     if isinstance(detail, values.BrokenRule):
-        raise InvalidRequest.about(name, rule, cause=str(detail))
+        raise InvalidRequest.about(name, detail.rule or rule, cause=str(detail))
     raise InvalidRequest.about(name, rule, cause=_RULES.get(fault["type"], "not valid"))
 
 

@@ -5,6 +5,8 @@ from html import unescape
 from html.entities import html5
 from unicodedata import category
 
+from websearch._contract.binary import without_data_uris
+
 # No part of a tag may cross a "<", so no character is scanned for more than one tag. An HTML
 # parser would not do: it drops the `<int>` of `vector<int>`, and is slow on deep nesting.
 _ATTRIBUTES = r"""(?:[\s/](?:=\s*+(?:"[^"<]*+"|'[^'<]*+')|[^<>])*+)?"""
@@ -36,8 +38,8 @@ def clean(text: str, *, html: bool = True) -> str:
 
 
 def clean_passage(text: str) -> str:
-    """Remove hidden characters and nothing else, so that code and tables keep their layout."""
-    text = without_hidden(text)
+    """Remove only `data:` URIs and hidden characters, so that code and tables keep their layout."""
+    text = without_hidden(without_data_uris(text))
     for control, harmless in _CURSOR_MOVES.items():
         text = text.replace(control, harmless)
     return text

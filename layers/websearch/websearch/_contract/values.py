@@ -21,7 +21,14 @@ _NUMBER = re.compile(r"(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:e-[0-9]{
 
 
 class BrokenRule(ValueError):
-    """A value is refused. The text names the rule in fixed words, so the log may hold it."""
+    """A value is refused. The text names the rule in fixed words, so the log may hold it.
+
+    The caller is told `rule`, if there is one, in place of the field's whole rule.
+    """
+
+    def __init__(self, cause: str, rule: str | None = None) -> None:
+        super().__init__(cause)
+        self.rule = rule
 
 
 def is_blank(value: object) -> bool:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterable
 
 from websearch._contract.answer import Answer, Result
-from websearch._contract.hosts import host_of, within
+from websearch._contract.binary import without_data_uris
+from websearch._contract.errors import InvalidResponse
+from websearch._contract.hosts import escaped, host_of, within
 from websearch._contract.request import Request
 from websearch._contract.text import clean, clean_passage, plain
 from websearch._results.fit import fit
@@ -38,6 +40,7 @@ def normalize(
     The first `count` usable hits are kept in order, cleaned, screened, and fitted to `max_bytes`.
     Hits from the `denied` domains are dropped. `suspicious` says what happens to a result that
     gives orders, and `on_broken_rule` is called with the name of the rule that each one broke.
+    If there are hits and none has a usable URL, this raises `InvalidResponse`.
     """
     answer = _convert(request, page, provider, denied)
     for rule in _screen(answer, suspicious):
@@ -50,8 +53,14 @@ def normalize(
 def _convert(request: Request, page: Page, provider: str, denied: Collection[str]) -> Answer:
     """Keep the first `count` usable hits, in order. `denied` domains are never results."""
     converter = _Converter(request, denied)
-    results = converter.results(page.hits, request.count, page.html)
+    hits = list(page.hits)
+    results = converter.results(hits, request.count, page.html)
     stories = converter.results(page.news, MAX_STORIES, html=()) if request.with_news else []
+    if hits and not (results or stories or any(host_of(_url_of(hit)) for hit in hits)):
+        raise InvalidResponse(
+            "None of the provider's results has a usable URL. Tell the operator.",
+            cause="NoUsableHit",
+        )
     corrected_query = converter.corrected_query(page.corrected_query)
     return Answer(
         query=request.query,
@@ -90,18 +99,16 @@ class _Converter:
         return None if text in ("", self._request.query) else self._cut(text, MAX_TEXT_BYTES)
 
     def _result(self, hit: Hit, html: Collection[str]) -> Result | None:
-        url = hit.url if isinstance(hit.url, str) else ""
+        url = _url_of(hit)
         source = host_of(url)
         if not source or not self._is_wanted(source):
-            return None
-        title = self._text(hit.title, MAX_TITLE_BYTES, html="title" in html)
-        if not title:
             return None
         if len(url.encode()) + url.count('"') > MAX_URL_BYTES:  # In JSON a quote takes two bytes.
             self.truncated = True
             return None
+        title = self._text(hit.title, MAX_TITLE_BYTES, html="title" in html)
         return Result(
-            title=title,
+            title=title or self._cut(url, MAX_TITLE_BYTES),
             url=url,
             description=self._text(hit.description, MAX_TEXT_BYTES, html="description" in html),
             page_date=_rfc3339(hit.page_date),
@@ -142,8 +149,9 @@ class _Converter:
     def _text(self, value: object, max_bytes: int, *, html: bool) -> str:
         if not isinstance(value, str):
             return ""
-        self.truncated |= len(value) > MAX_RAW_CHARS
-        return self._cut(clean(value[:MAX_RAW_CHARS], html=html), max_bytes)
+        text = without_data_uris(value)  # One image could fill all that is read.
+        self.truncated |= len(text) > MAX_RAW_CHARS
+        return self._cut(clean(text[:MAX_RAW_CHARS], html=html), max_bytes)
 
     def _cut(self, text: str, max_bytes: int) -> str:
         encoded = text.encode()
@@ -151,6 +159,10 @@ class _Converter:
             return text
         self.truncated = True
         return encoded[:max_bytes].decode(errors="ignore").rstrip()
+
+
+def _url_of(hit: Hit) -> str:
+    return escaped(hit.url) if isinstance(hit.url, str) else ""
 
 
 def _rfc3339(value: object) -> str | None:

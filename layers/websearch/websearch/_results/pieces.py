@@ -6,6 +6,7 @@ piece by position. A piece is never trimmed, and so the pieces join to the whole
 
 from collections.abc import Callable, Iterator
 
+from websearch._contract.binary import is_binary, without_data_uris
 from websearch._contract.errors import EmptyPage, InvalidRequest
 from websearch._contract.reading import PageText, ReadRequest
 from websearch._contract.text import clean, clean_passage
@@ -24,8 +25,13 @@ _BLOCK_CHARS = 400
 
 def whole_text(fetched: Fetched) -> str:
     """The page's cleaned text. A page that has none is never an empty success."""
-    text = clean_passage(fetched.text) if isinstance(fetched.text, str) else ""
-    if text := text.rstrip().lstrip("\n"):
+    raw = fetched.text if isinstance(fetched.text, str) else ""
+    if is_binary(raw):
+        raise EmptyPage(
+            "The page is a file that the provider could not turn into text. Choose another page.",
+            cause="binary",
+        )
+    if text := clean_passage(raw).rstrip().lstrip("\n"):
         return text
     raise EmptyPage(cause="no text")
 
@@ -68,8 +74,8 @@ def piece_of(
 
 def title_of(fetched: Fetched) -> str:
     """The page's title as plain text, which is empty if the provider knows none."""
-    title = fetched.title[:MAX_RAW_CHARS] if isinstance(fetched.title, str) else ""
-    return start_within(clean(title, html=False), MAX_TITLE_BYTES)
+    title = without_data_uris(fetched.title) if isinstance(fetched.title, str) else ""
+    return start_within(clean(title[:MAX_RAW_CHARS], html=False), MAX_TITLE_BYTES)
 
 
 def _up_to_the_best_break(text: str) -> str:

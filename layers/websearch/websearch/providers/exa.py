@@ -143,7 +143,6 @@ def _share(request: Request) -> int:
 
 
 def _hit(request: Request, result: dict[str, Any]) -> Hit:
-    url, highlights = result.get("url"), result.get("highlights")
-    # Exa has no title for some pages, and a hit without one would be dropped.
-    hit = Hit(result.get("title") or url, url, page_date=result.get("publishedDate"))
+    highlights = result.get("highlights")
+    hit = Hit(result.get("title"), result.get("url"), page_date=result.get("publishedDate"))
     return with_excerpts(request, hit, highlights if isinstance(highlights, list) else [], GAP_LINE)

@@ -1,8 +1,11 @@
 """Makes a description or passages from the Markdown that some providers quote from a page."""
 
 import re
+from string import punctuation
 
+from websearch._contract.binary import is_binary
 from websearch._contract.request import Request
+from websearch._contract.text import clean_passage
 from websearch.providers.interface import Hit
 
 MAX_DESCRIPTION_CHARS = 300  # about as long as a search engine's own
@@ -11,18 +14,36 @@ _MAX_MARKDOWN_CHARS = 2000  # More is not read for a description, which bounds t
 # A line of three dots stands where text was left out.
 GAP_LINE = "\n...\n"
 
+# Punctuation that is meant literally is hidden from the patterns for markup, by moving it among the
+# lone surrogates. Cleaned text has none of its own.
+_HIDE = {ord(mark): 0xD800 + ord(mark) for mark in punctuation}
+_SHOW = {hidden: mark for mark, hidden in _HIDE.items()}
+
+_CODE = re.compile(
+    r"\\[\\`]"  # An escaped backtick opens no code.
+    r"|^ *+(?P<fence>```++|~~~++)[\w+-]*+\n(?P<block>(?s:.*?))(?:(?P=fence)|^(?=…$)|\Z)"
+    r"|(?<!`)(?P<ticks>`++)(?P<span>.+?)(?<!`)(?P=ticks)(?!`)",
+    re.MULTILINE,
+)
+# A word's backslashes are its own if one of them could not be an escape, as in `src\lib\_a`, or if
+# it starts as a Windows path does. Such a path may go on through names like `Program Files (x86)`.
+_PATH = re.compile(
+    r"""(?<![^\s("'\[*])(?:[A-Za-z]:|%\w++%|\.\.?|~)\\(?!\\)\S*+(?: [A-Z(]\S*+)*+"""
+    r"|(?<!\S)(?:[^\s\\]|\\[\W_])*+\\[^\W_]\S*+"
+)
+_ESCAPE = re.compile(rf"\\([{re.escape(punctuation)}\n])")
+
 # Each pattern is replaced by its group, if it has one. They spare `**kwargs`, `2**8` and `C#`.
 _MARKUP = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         r"!\[[^\[\]]*+\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)()",  # an image
         r"(?<!\w)\[([^\[\]]*+)\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)",  # a link
-        r"^ *+```[\w+-]*+$|```()",  # a code fence
-        r"`([^`\n]++)`",  # code within a line
+        r"^ *+```[\w+-]*+$|```()",  # a code fence that has lost its partner
         r"^[ |:]*+[-=*_]{3}[ |:=*_-]*+$()",  # a rule, or the line under a table's head
         r"^ *+(?:#{1,6}|[-*+>]) ()",  # a heading, a bullet or a quotation
         r"(?:(?<= )#{2,6}|(?<=\. )#) ()",  # a heading that has lost its line break
-        r"(?<![\w*])\*{1,3}(?=\w)([^*\n]++)(?<![\s(])\*{1,3}(?![\w*])",  # emphasis
+        r"(?<![\w*])\*{1,3}(?=[\w\ud800-\ud87f])([^*\n]++)(?<![\s(])\*{1,3}(?![\w*])",  # emphasis
     )
 ]
 
@@ -32,7 +53,8 @@ def with_excerpts(request: Request, hit: Hit, texts: list[object], gap: str) -> 
 
     A hit with passages gets no description, which would spend `max_bytes` on the same words twice.
     """
-    parts = [part for text in texts if isinstance(text, str) for part in text.split(gap)]
+    readable = [text for text in texts if isinstance(text, str) and not is_binary(text)]
+    parts = [part for text in readable for part in text.split(gap)]
     passages = [part.strip("\n") for part in parts if part.strip()]
     if request.kind == "passages":
         return hit._replace(passages=passages)
@@ -40,10 +62,18 @@ def with_excerpts(request: Request, hit: Hit, texts: list[object], gap: str) -> 
 
 
 def _without_markup(markdown: str) -> str:
-    text = markdown[:_MAX_MARKDOWN_CHARS]
+    text = _CODE.sub(_code_as_text, clean_passage(markdown)[:_MAX_MARKDOWN_CHARS])
+    if "\\" in text:
+        text = _PATH.sub(lambda path: path[0].replace("\\", "\\".translate(_HIDE)), text)
+        text = _ESCAPE.sub(lambda escape: escape[1].translate(_HIDE), text)
     for pattern in _MARKUP:
         text = pattern.sub(r"\1", text)
-    return " ".join(text.split())
+    return " ".join(text.translate(_SHOW).split())
+
+
+def _code_as_text(match: re.Match[str]) -> str:
+    code = match["block"] if match["fence"] else match["span"]
+    return match[0] if code is None else code.translate(_HIDE)
 
 
 def _shortened(text: str) -> str:

@@ -51,7 +51,7 @@ class Hit(NamedTuple):
     """One raw result. Pass values on as they came: the service checks their types.
 
     Attributes:
-        title: The page's title. A hit without one is dropped.
+        title: The page's title. A hit without one has its URL for a title.
         url: The page's URL.
         description: A short excerpt.
         page_date: The page's date, as ISO 8601 text.
