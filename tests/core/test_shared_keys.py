@@ -262,7 +262,7 @@ def test_an_item_has_the_new_format_only_if_it_holds_something_new(profile, expe
 # What one tenant cannot do to the others
 
 
-@pytest.mark.parametrize("text", ["", "\u200b\u200b"])
+@pytest.mark.parametrize("text", ["", "\u200b\u200b", "%PDF-1.4\n1 0 obj\n<<>>"])
 def test_a_page_with_no_text_is_billed_so_it_is_counted_and_not_fetched_again(
     shared, tavily, exa, text
 ):
@@ -271,6 +271,15 @@ def test_a_page_with_no_text_is_billed_so_it_is_counted_and_not_fetched_again(
     tavily.script.append(http(200, {"results": [{"raw_content": text}]}))
     reply = shared.start()({"operation": "read", "tenant": "acme", "url": "https://example.org/"})
     assert outcome(reply) == "page_unavailable"
+    assert (shared.searches(), shared.searches(SHARED), exa.connections) == (1, 1, 0)
+
+
+def test_a_reply_with_no_usable_hit_is_counted_and_not_asked_for_again(shared, tavily, exa):
+    shared.share("exa", monthly_budget=0)
+    shared.tenant(providers="tavily:shared,exa:shared")
+    tavily.script.append(http(200, {"results": [{"title": "Tides", "url": "/tides"}] * 10}))
+    reply = shared.start()(EVENT)
+    assert (outcome(reply), reply["error"]["billed"]) == ("invalid_response", True)
     assert (shared.searches(), shared.searches(SHARED), exa.connections) == (1, 1, 0)
 
 

@@ -23,7 +23,7 @@ def metrics(line):
 
 
 def test_one_line_per_search(start, brave, log, dynamodb):
-    brave.script.append(http(200, web(hit(1), hit(2, title=""))))
+    brave.script.append(http(200, web(hit(1), hit(2, url=""))))
     start(limits_table="limits")(EVENT)
     (line,) = log()
     expected = {"request_id": "request-1", "tenant": "acme", "provider": "brave", "kind": "web"}
