@@ -64,7 +64,8 @@ class Cloud:
         self.session = boto3.Session("test", "test", region_name="us-east-1")
 
     def client(self, service, session=None):
-        config = Config(inject_host_prefix=False)
+        # After its usual minute, boto3 would start a long execution a second time.
+        config = Config(inject_host_prefix=False, read_timeout=310)
         return (session or self.session).client(service, endpoint_url=self.url, config=config)
 
     def run(self, *command, stdin="", **variables):
