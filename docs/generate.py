@@ -18,7 +18,8 @@ import websearch.testing
 from websearch._contract.errors import BY_CODE
 from websearch._contract.request import doc_of
 from websearch.cli import build_parser
-from websearch.providers.interface import Provider, check_supported, rehearse, traits_of
+from websearch.providers.adapter import Adapter
+from websearch.providers.interface import Provider
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- `make docs` writes this page. Edit {}, and not this file. -->\n"
@@ -317,7 +318,7 @@ def providers_page() -> str:
     providers = [websearch.providers.load_provider(name, websearch.Settings()) for name in names]
     rows = [
         ["Key", *(", ".join(f"`{key}`" for key in each.secrets) or "none" for each in providers)],
-        ["1,000 searches", *(f"${traits_of(each).price}" for each in providers)],
+        ["1,000 searches", *(f"${Adapter(each).traits.price}" for each in providers)],
         ["1,000 pages read", *map(_page_price, providers)],
     ]
     for label, fields in _SEARCHES.items():
@@ -336,8 +337,7 @@ def _can_search(provider: Provider, fields: dict[str, object]) -> str:
     def builds(**others: object) -> bool:
         request = websearch.parse({"query": "tides", **fields, **others})
         try:
-            check_supported(provider.name, traits_of(provider), request)
-            rehearse(provider, request)
+            Adapter(provider).check(request)
         except websearch.InvalidRequest:
             return False
         return True

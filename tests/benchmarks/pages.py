@@ -11,12 +11,12 @@ import time
 import typing
 
 from tests.standins.corpus import corpus
-from websearch import Settings
+from websearch import PageText, Settings
 from websearch._contract.answer import to_json
-from websearch._contract.reading import ReadRequest, parse_read
-from websearch._core.read import Reading
-from websearch._core.report import Report
-from websearch.providers import Response, load_provider
+from websearch._contract.reading import ReadRequest
+from websearch._contract.request import parse
+from websearch._results.pieces import piece_of, whole_text
+from websearch.providers import load_provider
 
 CAP = 1_040_000  # With the rest of the reply, this is just within the default MaxResponseBytes.
 RUNS = 15
@@ -52,14 +52,14 @@ def page_of(parts, chance, size, measure):
 def milliseconds(text, max_bytes):
     settings = Settings()
     provider = load_provider("tavily", settings)
-    request = parse_read({"url": "example.org", "max_bytes": max_bytes}, ReadRequest)
+    request = parse({"url": "example.org", "max_bytes": max_bytes}, ReadRequest)
     body = json.dumps({"results": [{"raw_content": text}]}, ensure_ascii=False).encode()
     times = []
     for _ in range(RUNS):
         started = time.process_time()
-        page = Reading(request, settings).finish(
-            provider, Response(200, {}, body), Report("", None)
-        )
+        whole = whole_text(provider.read_page(body))
+        fields = {"url": request.url, "title": "", "provider": "tavily", "truncated": False}
+        page = piece_of(request, PageText(text=whole, **fields))
         to_json(page.model_dump())
         times.append(time.process_time() - started)
     return statistics.median(times) * 1000

@@ -3,12 +3,13 @@
 import pytest
 
 from websearch import InvalidRequest
-from websearch._contract.reading import ReadRequest, check_allowed, final_url, parse_read
+from websearch._contract.reading import ReadRequest, check_allowed, final_url
+from websearch._contract.request import parse
 from websearch._contract.restrictions import Restrictions
 
 
 def url_of(typed):
-    return parse_read({"url": typed}, ReadRequest).url
+    return parse({"url": typed}, ReadRequest).url
 
 
 @pytest.mark.parametrize(
@@ -137,4 +138,4 @@ def test_a_look_alike_is_not_within_an_included_site(typed):
 )
 def test_a_bad_field_is_named(fields, message):
     with pytest.raises(InvalidRequest, match=message):
-        parse_read({"url": "example.org", **fields}, ReadRequest)
+        parse({"url": "example.org", **fields}, ReadRequest)

@@ -8,7 +8,7 @@ from tests.standins.providers import STAND_INS
 from tests.standins.server import http
 from tests.support import EVENT, QUERY, SECRET, outcome
 from websearch import LocalClient, MissingSecret, SettingsError
-from websearch._core import sources
+from websearch._core import service
 from websearch._store import profiles
 
 
@@ -95,7 +95,6 @@ def test_a_search_that_may_be_billed_is_never_sent_again(platform, brave, exa, f
     ("reply", "changes", "failure"),
     [
         (http(200, b"<html>"), {}, "invalid_response"),
-        (http(422, {"error": {"code": "VALIDATION"}}), {}, "invalid_request"),
         (http(500), {"page": 2}, "provider_error"),
     ],
 )
@@ -104,6 +103,68 @@ def test_what_else_does_not_fall_over(platform, brave, searxng, reply, changes, 
     brave.script.append(reply)
     assert outcome(platform.start()(EVENT | changes)) == failure
     assert searxng.connections == 0
+
+
+@pytest.mark.parametrize("status", [400, 403, 422])
+@pytest.mark.parametrize("first", [name for name in STAND_INS if name != "searxng"])
+def test_what_a_provider_refuses_at_no_cost_fails_over(platform, stand_in, searxng, first, status):
+    platform.tenant(providers=f"{first},searxng")
+    stand_in(first).script.append(http(status, {"error": {"code": "VALIDATION"}}))
+    assert platform.start()(EVENT)["provider"] == "searxng"
+    assert platform.bill() == {"searxng tenant": 1}
+
+
+def test_a_free_serper_account_leaves_included_domains_to_the_next(platform, serper):
+    platform.tenant(providers="serper,brave")
+    serper.always = http(400, {"message": "Query pattern not allowed for free accounts"})
+    search, event = platform.start(), EVENT | {"include_domains": "python.org"}
+    assert search(event)["provider"] == "brave"
+    assert search(event | {"provider": "serper"})["error"]["field"] == "include_domains"
+
+
+def test_a_query_outside_a_providers_known_limits_is_not_sent_to_it(platform, tavily):
+    platform.tenant(providers="tavily,brave")
+    search, event = platform.start(), EVENT | {"query": "猫"}
+    assert search(event)["provider"] == "brave"
+    assert search(event | {"provider": "tavily"})["error"]["field"] == "query"
+    assert tavily.connections == 0
+
+
+def test_a_refusal_under_a_content_policy_ends_the_search(platform, exa, brave):
+    platform.tenant(providers="exa,brave")
+    exa.script.append(http(403, {"tag": "PROHIBITED_CONTENT"}))
+    error = platform.start()(EVENT)["error"]
+    assert (error["code"], error["billed"]) == ("txco_web_invalid_request", False)
+    assert not brave.seen
+
+
+@pytest.mark.parametrize("name", [name for name in STAND_INS if name != "searxng"])
+@pytest.mark.parametrize("body", [b"<html>Blocked</html>", b"error code: 1020", {"message": "No"}])
+def test_a_firewalls_403_blames_neither_the_key_nor_the_operator(
+    platform, stand_in, log, name, body
+):
+    platform.tenant(providers=f"{name}:shared")
+    platform.share(name, monthly_budget=10)
+    stand_in(name).script.append(http(403, body))
+    assert outcome(platform.start()(EVENT)) == "provider_error"
+    assert log()[0]["Fault.service"] == 0
+
+
+def test_a_site_that_exa_may_not_serve_is_named_before_a_refused_key(platform, exa, brave, log):
+    platform.tenant(providers="brave,exa:shared")
+    platform.share("exa", monthly_budget=10)
+    brave.fault = "bad_key"
+    exa.script.append(http(403, {"tag": "SOURCE_NOT_AVAILABLE"}))
+    error = platform.start()(EVENT | {"include_domains": "reddit.com"})["error"]
+    assert (error["code"], error["field"]) == ("txco_web_invalid_request", "include_domains")
+    assert log()[0]["Fault.service"] == 0
+
+
+@pytest.mark.parametrize(("fault", "billed"), [("outage", False), ("cut", True), ("hang", True)])
+def test_a_failure_says_whether_it_may_have_been_billed(start, brave, fault, billed):
+    brave.fault = fault
+    assert start(timeout=1)(EVENT)["error"]["billed"] is billed
+    assert brave.billed == billed
 
 
 def test_the_tenants_own_limit_stops_every_provider(platform, brave, exa):
@@ -186,7 +247,7 @@ def test_after_three_outages_a_provider_is_tried_last_for_a_while(platform, brav
     assert [search(EVENT)["ok"] for _ in range(5)] == [False] * 3 + [True] * 2
     assert len(brave.seen) == 3
     brave.fault = None
-    monkeypatch.setattr(sources, "TRIED_LAST_SECONDS", 0.01)
+    monkeypatch.setattr(service, "TRIED_LAST_SECONDS", 0.01)
     time.sleep(0.02)
     assert search(EVENT)["provider"] == "brave"
 
@@ -215,8 +276,10 @@ def test_one_tenant_cannot_change_anothers_order(platform, brave, fault, changes
 def test_a_query_that_searxng_fails_with_a_200_changes_no_order(platform, searxng):
     platform.tenant(providers="searxng,brave")
     search = platform.start()
-    searxng.script += [searxng.refusal("outage")] * 3
-    assert [search(EVENT)["provider"] for _ in range(4)] == ["brave"] * 3 + ["searxng"]
+    searxng.fault = "outage"
+    assert [search(EVENT)["provider"] for _ in range(3)] == ["brave"] * 3
+    searxng.fault = None
+    assert search(EVENT)["provider"] == "searxng"
 
 
 def test_timeouts_after_a_tenants_own_wait_change_no_order(platform, brave, monkeypatch):

@@ -47,8 +47,6 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     unwanted += ("boto3", "botocore.session", "botocore.client", "botocore.credentials")
     unwanted += ("websearch._net.client_dialer", "websearch._edges.dropin")
     unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
-    unwanted += ("websearch._contract.reading", "websearch._core.read", "websearch._results.pieces")
-    unwanted += ("websearch._contract.tenant_info", "websearch._core.enquiries")
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 

@@ -139,14 +139,29 @@ def test_a_later_piece_is_not_taken_from_another_text_during_an_outage(both, tav
     tavily.pages[URL], exa.pages[URL] = WebPage(LONG), WebPage("A menu\n" + LONG)
     first = both(READ | {"max_bytes": 4096})
     tavily.fault = "outage"
-    assert outcome(both(READ | {"start": first["next_start"]})) == "provider_error"
+    sequel = READ | {"start": first["next_start"], "provider": first["provider"]}
+    assert outcome(both(sequel)) == "provider_error"
     assert not exa.seen
 
 
-def test_a_later_piece_follows_the_first_to_the_provider_that_has_the_page(both, exa):
+def test_a_later_piece_must_name_its_provider_if_the_tenant_has_two_readers(both, tavily, exa):
     exa.pages[URL] = WebPage(LONG)
     first = both(READ | {"max_bytes": 4096})
-    assert first["text"] + both(READ | {"start": first["next_start"]})["text"] == LONG
+    sequel = READ | {"start": first["next_start"]}
+    assert both(sequel)["error"]["field"] == "provider"
+    assert (len(tavily.seen), len(exa.seen)) == (1, 1)
+    assert first["text"] + both(sequel | {"provider": first["provider"]})["text"] == LONG
+
+
+@pytest.mark.parametrize(
+    ("status", "tag"),
+    [(403, "ROBOTS_FILTER_FAILED"), (403, "ACCESS_DENIED"), (422, "FETCH_DOCUMENT_ERROR")],
+)
+def test_exas_refusal_of_a_page_is_about_the_page(platform, exa, status, tag):
+    platform.tenant(providers="exa", reading=True)
+    exa.script.append(http(status, {"tag": tag}))
+    assert outcome(platform.start()(READ)) == "page_unavailable"
+    assert platform.searches() == 0
 
 
 def test_the_provider_is_asked_to_give_up_before_the_deadline(platform, reader):

@@ -74,7 +74,7 @@ def test_a_bug_is_logged_by_type_and_frames_without_its_text(start, log, monkeyp
     reply = start()(EVENT)
     (line,) = log()
     assert outcome(reply) == "internal_error"
-    assert line["cause"].startswith("KeyError at _")
+    assert line["cause"].startswith("KeyError at failover.py:")
     assert line["cause"].endswith(" broken")
     assert KEY not in json.dumps([reply, line])
 

@@ -18,8 +18,7 @@ from tests.support import KEY, ROOT, samples
 from websearch import Answer, Failure, PageText, Settings
 from websearch._contract.errors import BY_CODE, CODE_PREFIX
 from websearch._contract.request import DirectRequest
-from websearch._tool.read_spec import ReadSpec
-from websearch._tool.specs import OUTPUT_SCHEMA
+from websearch._tool.specs import OUTPUT_SCHEMA, ReadSpec
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -135,7 +135,8 @@ def test_every_programs_default_request_works_over_every_provider(open_api, stan
             assert result["title"], program
             assert result["url"].startswith("https://"), program
             assert text_of(result), program
-        assert len(stand_in(provider).seen) == stand_in(provider).billed == number, program
+        searches = [seen for seen in stand_in(provider).seen if seen.path != "/config"]
+        assert len(searches) == stand_in(provider).billed == number, program
 
 
 @pytest.mark.parametrize("provider", STAND_INS)

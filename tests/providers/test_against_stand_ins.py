@@ -16,11 +16,9 @@ from websearch import (
     ProviderError,
     QuotaExceeded,
     RateLimited,
-    Settings,
     Timeout,
 )
-from websearch.providers import BUILT_IN, load_provider
-from websearch.providers.interface import bills
+from websearch.providers import BUILT_IN
 
 WITH_KEYS = [name for name, provider in STAND_INS.items() if provider.key_name]
 QUOTING = ["tavily", "exa", "perplexity"]
@@ -145,7 +143,7 @@ def test_a_refusal_is_understood_and_is_free(server, search, fault, expected):
     with pytest.raises(expected) as raised:
         search()
     assert server.billed == 0
-    assert not bills(load_provider(server.name, Settings()), raised.value.status, raised.value)
+    assert not raised.value.billed
 
 
 @only(WITH_KEYS)

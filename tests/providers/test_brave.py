@@ -134,7 +134,7 @@ def invalid(*loc):
         (422, invalid("header", "cache-control"), "InvalidRequest"),
         (404, failure(404, "SUBSCRIPTION_NOT_FOUND"), "ProviderAuth"),
         (401, None, "ProviderAuth"),
-        (403, None, "ProviderAuth"),
+        (403, None, "ProviderError"),
         (422, failure(422, "VALIDATION"), "InvalidRequest"),
         (400, failure(400, "OPTION_NOT_IN_PLAN"), "InvalidRequest"),
         (403, failure(403, "OPTION_NOT_IN_PLAN"), "InvalidRequest"),

@@ -13,17 +13,20 @@ from websearch import (
     normalize,
     parse,
 )
+from websearch._contract.errors import published_class
 from websearch.providers import Response, load_provider, tavily_countries
+from websearch.providers.adapter import Adapter
 
 RANGE = "2026-01-05to2026-03-31"
 
 
 def request(**fields):
-    return parse({"query": "q", **fields})
+    return parse({"query": "qq", **fields})
 
 
 def build(name, search):
     provider = load_provider(name, Settings())
+    Adapter(provider).check(search)
     return provider.build(search, dict.fromkeys(provider.secrets, SecretStr("sesame")))
 
 
@@ -56,7 +59,7 @@ def found(**fields):
             {"contents": {"highlights": {"maxCharacters": 2000}, "maxAgeHours": -1}},
         ),
         ("serper", {"count": 3, "country": "FR"}, {"num": 10, "gl": "fr"}),
-        ("serper", {"include_domains": "a.org,b.org"}, {"q": "q site:a.org OR site:b.org"}),
+        ("serper", {"include_domains": "a.org,b.org"}, {"q": "qq site:a.org OR site:b.org"}),
         ("perplexity", {"language": "pt-BR"}, {"search_language_filter": ["pt"]}),
         ("perplexity", {"freshness": RANGE}, {"search_after_date_filter": "01/05/2026"}),
         ("perplexity", {"exclude_domains": "a.org,.zip"}, {"search_domain_filter": ["-a.org"]}),
@@ -85,7 +88,7 @@ def test_what_is_sent(name, fields, expected):
         ("serper", {"freshness": RANGE}),
         ("serper", {"page": 2, "count": 5}),
         ("serper", {"page": 2, "count": 20}),
-        ("perplexity", {"include_domains": ".gov"}),
+        ("tavily", {"query": "猫"}),
         ("perplexity", {"language": "fil"}),
     ],
 )
@@ -105,6 +108,11 @@ def test_a_tenants_list_of_sites_is_sent_whole_or_refused(name, most):
     assert build(name, including(most)).body.count(b".org") == most
     with pytest.raises(InvalidRequest, match=f"^include_domains .* {most} "):
         build(name, including(most + 1))
+
+
+def test_perplexity_is_sent_a_suffix_with_its_dot():
+    sent = json.loads(build("perplexity", request(include_domains=".gov,a.org")).body)
+    assert sent["search_domain_filter"] == [".gov", "a.org"]
 
 
 def test_tavilys_countries_can_be_read_both_ways():
@@ -200,7 +208,16 @@ def test_serper_may_leave_out_an_empty_section():
     ("name", "status", "body", "expected"),
     [
         ("tavily", 422, {"detail": [{"loc": ["body"]}]}, InvalidRequest),
-        ("tavily", 403, {}, ProviderAuth),
+        ("tavily", 401, {}, ProviderAuth),
+        ("tavily", 403, {}, ProviderError),
+        ("tavily", 403, {"detail": {"error": "Forbidden"}}, InvalidRequest),
+        ("exa", 403, {"tag": "SOME_NEW_TAG"}, InvalidRequest),
+        ("exa", 403, {"tag": "ACCESS_DENIED"}, InvalidRequest),
+        ("exa", 403, {"tag": "TEAM_BLOCKED"}, ProviderError),
+        ("exa", 403, {"tag": "INVALID_API_KEY"}, ProviderAuth),
+        ("serper", 403, {"message": "Unauthorized.", "statusCode": 403}, ProviderAuth),
+        ("serper", 403, {"message": "Forbidden"}, ProviderError),
+        ("perplexity", 403, {"error": {"type": "forbidden"}}, InvalidRequest),
         ("tavily", 434, {}, ProviderError),
         ("exa", 402, {"tag": "X402_PAYMENT_REQUIRED"}, ProviderAuth),
         ("exa", 403, {"tag": "PROHIBITED_CONTENT"}, InvalidRequest),
@@ -210,4 +227,5 @@ def test_serper_may_leave_out_an_empty_section():
 )
 def test_the_rarer_failures(name, status, body, expected):
     response = Response(status, {}, json.dumps(body).encode())
-    assert type(load_provider(name, Settings()).classify(request(), response)) is expected
+    error = load_provider(name, Settings()).classify(request(), response)
+    assert published_class(error) is expected

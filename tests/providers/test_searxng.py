@@ -1,9 +1,11 @@
 import pytest
 
-from tests.standins.server import http
-from tests.support import EVENT
-from websearch import InvalidRequest, ProviderError, Settings, parse
+from tests.standins.searxng import Engine
+from tests.standins.server import http, stall
+from tests.support import EVENT, outcome
+from websearch import InvalidRequest, Settings, parse
 from websearch.providers import Response
+from websearch.providers.adapter import Adapter
 from websearch.providers.searxng import Searxng
 
 SEARXNG = Searxng(Settings(searxng_url="http://127.0.0.1:9"))
@@ -11,14 +13,24 @@ REQUEST = parse({"query": "q"})
 
 
 def params(**fields):
-    return SEARXNG.build(parse({"query": "q", **fields}), {}).params
+    request = parse({"query": "q", **fields})
+    Adapter(SEARXNG).check(request)
+    return SEARXNG.build(request, {}).params
 
 
-def test_what_is_sent():
+def paths(searxng):
+    return [seen.path for seen in searxng.seen]
+
+
+def test_what_is_sent(start, searxng):
     assert params() == {"q": "q", "format": "json", "categories": "general", "safesearch": 1}
-    assert params(kind="news", safesearch="strict", freshness="pm", country="ALL") == params() | {
-        "categories": "news",
-        "safesearch": 2,
+    asked = {"kind": "news", "safesearch": "strict", "freshness": "pm", "country": "ALL"}
+    start(provider="searxng")(EVENT | asked | {"query": "q"})
+    assert searxng.seen[-1].params == {
+        "q": "q",
+        "format": "json",
+        "engines": "wire",
+        "safesearch": "2",
         "time_range": "month",
     }
 
@@ -59,6 +71,8 @@ def test_what_cannot_be_honoured_is_refused_by_name(fields):
         ("a != b ! c : d a!b <b", "a != b ! c : d a!b <b"),
         ("sum 41", '"sum 41"'),
         ("max 1.5 -2", '"max 1.5 -2"'),
+        ("range 100", '"range 100"'),
+        ("max 1,000", '"max 1,000"'),
         ("random uuid", '"random uuid"'),
         ("sum 41 songs", "sum 41 songs"),
         ("random forest", "random forest"),
@@ -93,10 +107,81 @@ def test_a_wrong_set_up_is_named(status, retryable, advice):
     assert advice in error.message
 
 
-def test_no_results_because_every_engine_failed_is_a_failure():
-    with pytest.raises(ProviderError):
-        SEARXNG.read(REQUEST, b'{"results": [], "unresponsive_engines": [["a", "timeout"]]}')
-    assert SEARXNG.read(REQUEST, b'{"results": [{}], "unresponsive_engines": [["a"]]}').hits
+@pytest.mark.parametrize(
+    ("suspended", "provider"), [({"south"}, "searxng"), ({"north", "south"}, "brave")]
+)
+def test_finding_nothing_is_an_outage_only_if_every_engine_is_down(
+    platform, searxng, brave, suspended, provider
+):
+    platform.tenant(providers="searxng,brave")
+    searxng.suspended = suspended
+    reply = platform.start()(EVENT | {"query": "zzqx"})
+    assert (reply["provider"], reply["count"]) == (provider, 0)
+    assert brave.billed == (provider == "brave")
+
+
+def test_an_engine_that_was_not_asked_does_not_hide_an_outage(start, searxng):
+    searxng.engines["south"] = Engine("general", time_range_support=False)
+    searxng.suspended = {"north"}
+    assert outcome(start(provider="searxng")(EVENT | {"freshness": "day"})) == "provider_error"
+
+
+@pytest.mark.parametrize("floor", ["strict", "moderate"])
+def test_an_engine_with_no_safesearch_never_reaches_a_restricted_tenant(platform, searxng, floor):
+    searxng.engines["tabloid"] = Engine("news", safesearch=False)
+    platform.tenant(providers="searxng", safesearch=floor)
+    platform.tenant("free", providers="searxng")
+    search, news = platform.start(), EVENT | {"kind": "news"}
+    assert search(news | {"tenant": "free"})["results"][0]["url"] == searxng.ADULT
+    urls = [result["url"] for result in search(news)["results"]]
+    assert urls
+    assert searxng.ADULT not in urls
+
+
+def test_the_level_holds_even_if_the_instance_asks_other_engines(start, searxng, monkeypatch):
+    searxng.engines["tabloid"] = Engine("general", safesearch=False)
+    monkeypatch.setattr(searxng, "asked", lambda _: ["north", "tabloid"])
+    results = start(provider="searxng")(EVENT | {"safesearch": "strict"})["results"]
+    assert len(results) == 10
+    assert searxng.ADULT not in [result["url"] for result in results]
+
+
+@pytest.mark.parametrize("asked", [{"safesearch": "strict"}, {"freshness": "year"}])
+@pytest.mark.parametrize("config", [None, http(404), http(200, b"<html>"), http(200, {}), stall])
+def test_what_no_engine_is_known_to_have_is_refused_and_fails_over(
+    platform, searxng, asked, config
+):
+    searxng.config = config
+    searxng.engines["wire"] = Engine("news", safesearch=False, time_range_support=False)
+    platform.tenant(providers="searxng,brave")
+    search, news = platform.start(timeout=2), EVENT | {"kind": "news"} | asked
+    error = search(news | {"provider": "searxng"})["error"]
+    assert (error["code"], error["field"]) == ("txco_web_invalid_request", *asked)
+    assert search(news)["provider"] == "brave"
+    assert "/search" not in paths(searxng)
+    assert platform.bill() == {"brave tenant": 1}
+
+
+def test_engines_that_are_down_are_an_outage_if_the_config_cannot_be_read(start, searxng):
+    searxng.config, searxng.suspended = http(500), {"south"}
+    assert outcome(start(provider="searxng")(EVENT | {"query": "zzqx"})) == "provider_error"
+
+
+def test_the_config_is_fetched_only_when_it_matters_and_is_then_kept(start, searxng):
+    search = start(provider="searxng")
+    searxng.suspended = {"south"}
+    for changes in ({}, {"safesearch": "strict"}, {"freshness": "year"}, {"query": "zzqx"}):
+        assert search(EVENT | changes)["ok"]
+    assert paths(searxng) == ["/search", "/config", "/search", "/search", "/search"]
+
+
+def test_a_query_that_it_answers_itself_is_never_an_empty_success(start, searxng):
+    search = start(provider="searxng")
+    search(EVENT | {"query": "range 100"})
+    assert searxng.seen[-1].params["q"] == '"range 100"'
+    searxng.script.append(http(200, {"results": [], "answers": [{"engine": "answerer: new"}]}))
+    error = search(EVENT)["error"]
+    assert (error["field"], error["billed"]) == ("query", False)
 
 
 def test_400_is_a_bad_parameter():

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from websearch import InvalidRequest, PageText
 from websearch._contract.binary import is_binary
 from websearch._contract.errors import EmptyPage
-from websearch._contract.reading import ReadRequest, parse_read
+from websearch._contract.reading import ReadRequest
+from websearch._contract.request import parse
 from websearch._results.fit import size
 from websearch._results.pieces import piece_of, title_of, whole_text
 from websearch.providers import Fetched
@@ -31,7 +32,7 @@ def pieces(text, max_bytes=4096, url=URL, title="A page", **options):
     )
     found, start = [], 0
     while start is not None:
-        request = parse_read({"url": url, "start": start, "max_bytes": max_bytes}, ReadRequest)
+        request = parse({"url": url, "start": start, "max_bytes": max_bytes}, ReadRequest)
         found.append(piece_of(request, whole, **options))
         start = found[-1].next_start
     return found
@@ -92,7 +93,7 @@ def test_an_early_paragraph_break_does_not_waste_a_piece():
 def test_a_start_past_the_end_names_the_length():
     whole = PageText(url=URL, title="", text="Tides", provider="exa", truncated=False)
     with pytest.raises(InvalidRequest, match="less than 5,"):
-        piece_of(parse_read({"url": URL, "start": 5}, ReadRequest), whole)
+        piece_of(parse({"url": URL, "start": 5}, ReadRequest), whole)
 
 
 def test_only_the_piece_with_an_order_is_withheld_and_the_rest_can_be_read():

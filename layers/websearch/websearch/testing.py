@@ -10,10 +10,16 @@ from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer, Result
 from websearch._contract.errors import PageUnavailable, SearchError
 from websearch._contract.hosts import host_of
+from websearch._contract.operations import A, Operation
 from websearch._contract.reading import DirectReadRequest, PageText, public_url
-from websearch._contract.request import OPTIONS, DirectRequest
+from websearch._contract.request import OPTIONS, Direct, DirectRequest
 from websearch._contract.restrictions import KINDS
-from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage
+from websearch._contract.tenant_info import (
+    Capabilities,
+    DailyUsage,
+    DirectUsageRequest,
+    MonthlyUsage,
+)
 from websearch._results.fit import fit
 from websearch._results.pieces import piece_of
 
@@ -59,6 +65,19 @@ class FakeClient(BaseClient):
         self._budget = monthly_budget or None
         self._answered = Counter[str | None]()  # by tenant
 
+    def _ask(self, operation: Operation[A], request: Direct) -> A:
+        answer: object
+        match request:
+            case DirectRequest():
+                answer = self._search(request)
+            case DirectReadRequest():
+                answer = self._read(request)
+            case DirectUsageRequest():
+                answer = self._usage(request.tenant, request.month)
+            case _:
+                answer = Capabilities(kinds=KINDS, options=OPTIONS, safesearch="off", reading=True)
+        return operation.answer.model_validate(answer)
+
     def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
         today = datetime.now(UTC).date().isoformat()
         month = month or today[: len("2026-12")]
@@ -72,7 +91,7 @@ class FakeClient(BaseClient):
             days=[DailyUsage(day=today, provider="fake", searches=searches)] if searches else [],
         )
 
-    def _send(self, request: DirectRequest) -> Answer:
+    def _search(self, request: DirectRequest) -> Answer:
         with self._lock:
             outcome = self._outcomes[min(len(self.requests), len(self._outcomes) - 1)]
             self.requests.append(request)
@@ -104,9 +123,6 @@ class FakeClient(BaseClient):
         filled_in = {"url": request.url, "title": "", "provider": "fake", "truncated": False}
         whole = PageText.model_validate({**filled_in, **given}, extra="forbid")
         return piece_of(request, whole, suspicious="off")
-
-    def _capabilities(self, tenant: str | None) -> Capabilities:
-        return Capabilities(kinds=KINDS, options=OPTIONS, safesearch="off", reading=True)
 
 
 def _result(number: int, given: Mapping[str, Any]) -> Result:

@@ -35,6 +35,13 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def right_now(work: Callable[[], T]) -> Future[T]:
+    """Do the work on this thread, and keep its result or its error for whoever asks later."""
+    future: Future[T] = Future()
+    _run(work, future)
+    return future
+
+
 def finished(value: T) -> Future[T]:
     """A future for a value that is already at hand."""
     future: Future[T] = Future()

@@ -3,25 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
-from typing import Self, TypedDict, TypeVar, Unpack
+from typing import Any, Self, TypedDict, TypeVar, Unpack
 
-from pydantic import BaseModel
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from websearch._base.background import in_background
 from websearch._contract.answer import Answer, Failure
-from websearch._contract.errors import InvalidRequest, Timeout
+from websearch._contract.errors import Timeout
 from websearch._contract.names import optional_tenant_name
-from websearch._contract.reading import DirectReadRequest, PageText, parse_read
-from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
-from websearch._contract.tenant_info import Capabilities, MonthlyUsage, asked_month
+from websearch._contract.operations import CAPABILITIES, READ, SEARCH, USAGE, A, Operation
+from websearch._contract.reading import PageText
+from websearch._contract.request import Direct, Kind, SafeSearch, parse
+from websearch._contract.tenant_info import Capabilities, MonthlyUsage
 
 LONGEST_DEADLINE = 25  # the most that the template lets an operator allow
 COLD_START_SECONDS = 4
-LOOKUP_SECONDS = 2  # for capabilities, which take one read of the table at most
+LOOKUP_SECONDS = 2  # A tool waits for its capabilities before it can be offered to a model.
 
 T = TypeVar("T")
-M = TypeVar("M", bound=BaseModel)
 
 
 class Options(TypedDict, total=False):
@@ -67,13 +66,13 @@ class BaseClient(ABC):
 
         Leave `tenant` out where the client's credential or key decides it.
         """
-        return self._send(_checked(query, tenant, options))
+        return self._ask(SEARCH, _checked(SEARCH, tenant, query=query, **options))
 
     async def asearch(
         self, /, query: str, *, tenant: str | None = None, **options: Unpack[Options]
     ) -> Answer:
         """Run one search without blocking the event loop. Any number can run at once."""
-        seconds = self._longest_wait(_checked(query, tenant, options).timeout)
+        seconds = self._longest_wait(_checked(SEARCH, tenant, query=query, **options))
         return await _in_a_thread(lambda: self.search(query, tenant=tenant, **options), seconds)
 
     def read(
@@ -84,32 +83,32 @@ class BaseClient(ABC):
         A long page comes in pieces. For the next one, pass this one's `next_start` as `start`, and
         its `provider`.
         """
-        return self._read(_checked_read(url, tenant, options))
+        return self._ask(READ, _checked(READ, tenant, url=url, **options))
 
     async def aread(
         self, /, url: str, *, tenant: str | None = None, **options: Unpack[ReadOptions]
     ) -> PageText:
         """Like `read`, without blocking the event loop."""
-        seconds = self._longest_wait(_checked_read(url, tenant, options).timeout)
+        seconds = self._longest_wait(_checked(READ, tenant, url=url, **options))
         return await _in_a_thread(lambda: self.read(url, tenant=tenant, **options), seconds)
 
-    def capabilities(self, *, tenant: str | None = None) -> Capabilities:
-        """What the tenant's restrictions allow and its providers can do.
+    def capabilities(self, *, tenant: str | None = None, stack: str | None = None) -> Capabilities:
+        """What the tenant can do, given its restrictions, its providers and its keys.
 
-        Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
+        Asking is not a search, and counts toward no limit. The arguments are as for `search`.
         """
-        return self._capabilities(optional_tenant_name(tenant))
+        return self._ask(CAPABILITIES, _checked(CAPABILITIES, tenant, stack=stack))
 
     def usage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
         """The tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
 
         Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
         """
-        return self._usage(optional_tenant_name(tenant), asked_month({"month": month}))
+        return self._ask(USAGE, _checked(USAGE, tenant, month=month))
 
     async def ausage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
         """Like `usage`, without blocking the event loop."""
-        seconds = self._longest_wait(None)
+        seconds = self._longest_wait(_checked(USAGE, tenant, month=month))
         return await _in_a_thread(lambda: self.usage(month, tenant=tenant), seconds)
 
     def close(self) -> None:  # noqa: B027 - a client need not have anything to close
@@ -128,24 +127,10 @@ class BaseClient(ABC):
         self.close()
 
     @abstractmethod
-    def _send(self, request: DirectRequest) -> Answer:
-        """Get the answer to a request that has been checked, or raise a `SearchError`."""
+    def _ask(self, operation: Operation[A], request: Direct) -> A:
+        """Get the answer to an operation's `direct_request`, or raise a `SearchError`."""
 
-    def _read(self, request: DirectReadRequest) -> PageText:
-        """Get the page for a request that has been checked, or raise a `SearchError`."""
-        raise InvalidRequest(f"{type(self).__name__} cannot read pages.")
-
-    def _capabilities(self, tenant: str | None) -> Capabilities:
-        """Learn what a tenant can do, or raise a `SearchError`."""
-        raise InvalidRequest(f"{type(self).__name__} cannot say what a tenant can do.")
-
-    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
-        """Get the usage, for arguments that have been checked. Only a deployment counts any."""
-        raise InvalidRequest(
-            f"{type(self).__name__} counts no searches, so there is no usage to show."
-        )
-
-    def _longest_wait(self, timeout: float | None) -> float | None:
+    def _longest_wait(self, request: Direct) -> float | None:
         """When an async method gives up. It is `None` where a call keeps to its own deadline."""
         return None
 
@@ -167,35 +152,33 @@ async def _in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
             return await running
     except TimeoutError:
         if limit.expired():
-            raise Timeout from None
+            timeout = Timeout()
+            timeout.billed = True  # The thread goes on, and its search may be sent yet.
+            raise timeout from None
         raise
 
 
-def _checked(query: str, tenant: str | None, options: Options) -> DirectRequest:
-    return parse({"query": query, "tenant": optional_tenant_name(tenant), **options}, DirectRequest)
+def _checked(operation: Operation[Any], tenant: str | None, /, **fields: object) -> Direct:
+    return parse({"tenant": optional_tenant_name(tenant), **fields}, operation.direct_request)
 
 
-def _checked_read(url: str, tenant: str | None, options: ReadOptions) -> DirectReadRequest:
-    return parse_read(
-        {"url": url, "tenant": optional_tenant_name(tenant), **options}, DirectReadRequest
-    )
-
-
-def seconds_to_wait(timeout: float | None) -> float:
+def seconds_to_wait(request: Direct) -> float:
     """How long a remote call can take. Only the function knows the operator's own deadline."""
-    return min(timeout or LONGEST_DEADLINE, LONGEST_DEADLINE) + COLD_START_SECONDS
+    timeout = getattr(request, "timeout", None) or LONGEST_DEADLINE
+    if type(request) is CAPABILITIES.direct_request:
+        timeout = LOOKUP_SECONDS
+    return min(timeout, LONGEST_DEADLINE) + COLD_START_SECONDS
 
 
-def encode(request: BaseModel, *, without: Sequence[str] = (), **more: str) -> bytes:
-    """The fields that the caller gave, and any `more`, as JSON.
+def given_fields(request: Direct, *, without: Sequence[str] = ()) -> dict[str, Any]:
+    """The fields that the caller gave.
 
     `raise_errors` and `into` are never sent, so that `decode` sees only one shape of reply.
     """
-    exclude = {"raise_errors", "into", *without}
-    return to_json(more | request.model_dump(exclude_unset=True, exclude=exclude))
+    return request.model_dump(exclude_unset=True, exclude={"raise_errors", "into", *without})
 
 
-def decode(body: bytes, model: type[M]) -> M | None:
+def decode(body: bytes, model: type[A]) -> A | None:
     """Return the service's answer, or raise its failure. Anything else gives `None`."""
     try:
         reply = from_json(body)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from ipaddress import ip_network
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
+
+from pydantic_core import to_json
 
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._base.muting import muted
 from websearch._clients import base
-from websearch._contract.answer import Answer
 from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     ConnectionFailed,
@@ -25,12 +26,11 @@ from websearch._contract.errors import (
 )
 from websearch._contract.hosts import host_of, within
 from websearch._contract.names import VERSION, named_tenant, tenant_name
-from websearch._contract.reading import DirectReadRequest, PageText
-from websearch._contract.request import MAX_ANSWER_BYTES, DirectRequest
-from websearch._contract.tenant_info import Capabilities, MonthlyUsage
+from websearch._contract.operations import A, Operation
+from websearch._contract.request import MAX_ANSWER_BYTES, Direct
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.egress import Policy
-from websearch._net.endpoint import Endpoint
+from websearch._net.endpoint import Endpoint, Progress
 from websearch._settings import root_url
 from websearch.providers.replies import retry_after
 
@@ -98,55 +98,40 @@ class HttpClient(base.BaseClient):
         """Close the client's idle connections."""
         self._endpoint.close()
 
-    def _send(self, request: DirectRequest) -> Answer:
-        return self._post("/search", request, Answer)
-
-    def _read(self, request: DirectReadRequest) -> PageText:
-        return self._post("/read", request, PageText)
-
-    def _capabilities(self, tenant: str | None) -> Capabilities:
-        outgoing = Outgoing("GET", "/capabilities")
-        return self._call(outgoing, tenant, Capabilities, base.LOOKUP_SECONDS)
-
-    def _post(
-        self, route: str, request: DirectRequest | DirectReadRequest, model: type[base.M]
-    ) -> base.M:
+    def _ask(self, operation: Operation[A], request: Direct) -> A:
         if request.stack:
-            raise InvalidRequest("stack must be left out over HTTP, which uses the general key.")
-        outgoing = Outgoing("POST", route, base.encode(request, without=["tenant"]))
-        return self._call(outgoing, request.tenant, model, request.timeout)
-
-    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
-        outgoing = Outgoing("GET", f"/usage?month={month}" if month else "/usage")
-        return self._call(outgoing, tenant, MonthlyUsage)
-
-    def _call(
-        self,
-        outgoing: Outgoing,
-        tenant: str | None,
-        model: type[base.M],
-        timeout: float | None = None,
-    ) -> base.M:
-        """Send one request, and return its answer or raise its failure."""
-        tenant = tenant or self._tenant
+            rule = "must be left out over HTTP, which uses the general key."
+            raise InvalidRequest.about("stack", rule, cause="not over HTTP")
+        fields = base.given_fields(request, without=["tenant"])
+        if operation.is_counted:
+            outgoing = Outgoing("POST", f"/{operation.name}", to_json(fields))
+        else:
+            outgoing = Outgoing("GET", f"/{operation.name}?{urlencode(fields)}".removesuffix("?"))
+        tenant = request.tenant or self._tenant
         # The time spent on a credential counts, so nothing is sent once `asearch` has given up.
-        deadline = Deadline.after(base.seconds_to_wait(timeout))
+        deadline = Deadline.after(base.seconds_to_wait(request))
         route, headers = self._credential.authorize(self._root, tenant, self._headers, outgoing)
+        target, progress = self._endpoint.root + route, Progress()
         try:
             response = self._endpoint.request(
-                outgoing.method, self._endpoint.root + route, headers, outgoing.body, deadline
+                outgoing.method, target, headers, outgoing.body, deadline, progress=progress
             )
-        except SearchError as error:
-            raise _about_the_api(error) from None
+        except SearchError as caught:
+            error = _about_the_api(caught)
+            error.billed = operation.is_counted and progress.sent
+            raise error from None
         if response.status in (401, 403) and self._has_token_for_another_url(headers):
             raise NoTenant("A token that starts with wst_ needs the URL that ends in /token.")
-        answer = base.decode(response.body, model)
+        answer = base.decode(response.body, operation.answer)
         if answer and response.status == 200:
             return answer
-        raise self._gateway_error(response)
+        error = self._gateway_error(response)
+        # With a 4xx the gateway turned the request away. With any other, the function may have run.
+        error.billed = operation.is_counted and not 400 <= response.status < 500
+        raise error
 
-    def _longest_wait(self, timeout: float | None) -> float:
-        return base.seconds_to_wait(timeout)  # A token's function can stall, and cannot be stopped.
+    def _longest_wait(self, request: Direct) -> float:
+        return base.seconds_to_wait(request)  # A token's function can stall, and cannot be stopped.
 
     def _has_token_for_another_url(self, headers: dict[str, str]) -> bool:
         token = headers["Authorization"].removeprefix("Bearer ")

@@ -3,11 +3,12 @@
 import time
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 from websearch._aws import calls
 from websearch._base.background import in_background
 from websearch._base.pool import Pool
 from websearch._clients import base
-from websearch._contract.answer import Answer, to_json
 from websearch._contract.errors import (
     ConnectionFailed,
     InternalError,
@@ -16,9 +17,10 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._contract.names import tenant_name
-from websearch._contract.reading import DirectReadRequest, PageText
-from websearch._contract.request import DirectRequest
-from websearch._contract.tenant_info import Capabilities, MonthlyUsage
+from websearch._contract.operations import A, Operation
+from websearch._contract.request import Direct
+
+_NEVER_CONNECTED = ("ConnectTimeoutError", "EndpointConnectionError", "ProxyConnectionError")
 
 
 class _Reply(NamedTuple):
@@ -49,43 +51,21 @@ class Client(base.BaseClient):
         """Close the client's idle connections."""
         self._sdk_clients.close()
 
-    def _send(self, request: DirectRequest) -> Answer:
+    def _ask(self, operation: Operation[A], request: Direct) -> A:
         tenant_name(request.tenant)
-        return self._call(base.encode(request), Answer, request.timeout)
-
-    def _read(self, request: DirectReadRequest) -> PageText:
-        tenant_name(request.tenant)
-        return self._call(base.encode(request, operation="read"), PageText, request.timeout)
-
-    def _capabilities(self, tenant: str | None) -> Capabilities:
-        event = {"operation": "capabilities", "tenant": tenant_name(tenant)}
-        return self._call(to_json(event).encode(), Capabilities, base.LOOKUP_SECONDS)
-
-    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
-        event = {"operation": "usage", "tenant": tenant_name(tenant), "month": month}
-        return self._call(to_json(event).encode(), MonthlyUsage)
-
-    def _call(self, payload: bytes, model: type[base.M], timeout: float | None = None) -> base.M:
-        """Invoke the function, and return its answer or raise its failure."""
-        seconds = base.seconds_to_wait(timeout)
+        payload = to_json({"operation": operation.name} | base.given_fields(request))
+        invoking = in_background(lambda: self._invoke(payload))
         try:
-            reply = in_background(lambda: self._invoke(payload)).result(seconds)
-        except Exception as error:
-            raise _not_invoked(error) from error
-        if reply.crashed:
-            if b"Task timed out" in reply.body or b"Sandbox.Timedout" in reply.body:
-                raise Timeout(request_id=reply.request_id)
-            raise InternalError(
-                "The search function crashed. Give the operator the request_id.",
-                request_id=reply.request_id,
-            )
-        if answer := base.decode(reply.body, model):
+            reply = invoking.result(base.seconds_to_wait(request))
+        except Exception as caught:
+            error = _not_invoked(caught)
+            error.billed = operation.is_counted and _may_have_run(caught)
+            raise error from caught
+        if not reply.crashed and (answer := base.decode(reply.body, operation.answer)):
             return answer
-        raise InternalError(
-            "The function's reply is not a search answer. Check that it is the search function.",
-            retryable=False,
-            request_id=reply.request_id,
-        )
+        error = _no_answer(reply)
+        error.billed, error.request_id = operation.is_counted, reply.request_id
+        raise error
 
     def _invoke(self, payload: bytes) -> _Reply:
         started = time.time()
@@ -98,7 +78,27 @@ class Client(base.BaseClient):
         return _Reply(body, reply["ResponseMetadata"].get("RequestId"), "FunctionError" in reply)
 
     def _new_sdk_client(self) -> Any:
-        return calls.client("lambda", self._session, attempts=1, seconds=base.seconds_to_wait(None))
+        seconds = base.LONGEST_DEADLINE + base.COLD_START_SECONDS
+        return calls.client("lambda", self._session, attempts=1, seconds=seconds)
+
+
+def _no_answer(reply: _Reply) -> SearchError:
+    if not reply.crashed:
+        return InternalError(
+            "The function's reply is not a search answer. Check that it is the search function.",
+            retryable=False,
+        )
+    if b"Task timed out" in reply.body or b"Sandbox.Timedout" in reply.body:
+        return Timeout()
+    return InternalError("The search function crashed. Give the operator the request_id.")
+
+
+def _may_have_run(error: Exception) -> bool:
+    """Whether the function may have got the request. Lambda's own 4xx says that it did not."""
+    match getattr(error, "response", None):
+        case {"ResponseMetadata": {"HTTPStatusCode": int(status)}} if 400 <= status < 500:
+            return False
+    return calls.is_transient(error) and calls.error_code(error) not in _NEVER_CONNECTED
 
 
 def _not_invoked(error: Exception) -> SearchError:

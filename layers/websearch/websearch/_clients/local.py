@@ -1,19 +1,15 @@
 """The client that runs the search in this process, with no AWS."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from websearch._clients.base import BaseClient, T
-from websearch._contract.answer import Answer
-from websearch._contract.attempt import OperationName
-from websearch._contract.errors import MissingSecret, ProviderAuth, SettingsError
-from websearch._contract.reading import DirectReadRequest, PageText
-from websearch._contract.request import DirectRequest
-from websearch._contract.tenant_info import Capabilities
+from websearch._clients.base import BaseClient
+from websearch._contract.errors import InvalidRequest, MissingSecret, ProviderAuth, SettingsError
+from websearch._contract.operations import USAGE, A, Operation
+from websearch._contract.request import Direct
 from websearch._core.call import Call
 from websearch._core.service import Service
-from websearch._core.sources import Sources
 from websearch._net.client_dialer import ClientDialer
 from websearch._net.fetch import provider_endpoint
 from websearch._settings import Settings
@@ -31,7 +27,7 @@ class LocalClient(BaseClient):
         key: The provider's key. The default is the variable that each provider names, such as
             `BRAVE_SEARCH_KEY` or `TAVILY_API_KEY`.
         **settings: Any field of `Settings`, in place of its `WEBSEARCH_` variable. `provider` may
-            be a list, to fall over from one to the next.
+            be a list, to fail over from one to the next.
     """
 
     def __init__(self, key: str | None = None, **settings: object) -> None:
@@ -49,9 +45,9 @@ class LocalClient(BaseClient):
         }
         self._unset = {name for name, text in texts.items() if not read_key(text, name)}
         open_endpoint = partial(provider_endpoint, settings=loaded, dialer=ClientDialer)
-        sources = Sources(loaded, providers, open_endpoint)
         keys = KeyStore(None, loaded.secret_prefix, texts)
-        self._service = Service(loaded, sources, keys, common_profile=Profile(reading=True))
+        profile = Profile(reading=True)
+        self._service = Service(loaded, providers, open_endpoint, keys, common_profile=profile)
 
     def check_key(self) -> None:
         """Raise `MissingSecret` if none of the providers has a usable key. This sends nothing."""
@@ -62,21 +58,15 @@ class LocalClient(BaseClient):
         """Close the client's idle connections."""
         self._service.close()
 
-    def _send(self, request: DirectRequest) -> Answer:
-        return self._run("search", lambda call: call.search(request))
-
-    def _read(self, request: DirectReadRequest) -> PageText:
-        return self._run("read", lambda call: call.read(request))
-
-    def _capabilities(self, tenant: str | None) -> Capabilities:
-        return Call(self._service).capabilities()
-
-    def _run(self, operation: OperationName, work: Callable[[Call], T]) -> T:
-        self.check_key()
+    def _ask(self, operation: Operation[A], request: Direct) -> A:
+        if operation is USAGE:
+            raise InvalidRequest("LocalClient counts no searches, so there is no usage to show.")
+        if operation.is_counted:
+            self.check_key()
         call = Call(self._service)
         call.admit("local")
         try:
-            return call.run(operation, lambda: work(call))
+            return call.run(operation, lambda: call.ask(operation, request))
         except (MissingSecret, ProviderAuth) as error:  # Here there is no operator to ask.
             names = self._key_names[call.report.provider]
             if isinstance(error, MissingSecret):

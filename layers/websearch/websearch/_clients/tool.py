@@ -1,6 +1,5 @@
 """Searching and reading as tools for a language model, through any client."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,23 +10,32 @@ from pydantic import GetJsonSchemaHandler
 from pydantic_core import CoreSchema
 
 from websearch._clients.base import BaseClient
-from websearch._contract.answer import Answer
+from websearch._contract import request
 from websearch._contract.errors import SearchError
 from websearch._contract.names import optional_tenant_name
-from websearch._contract.reading import PageText
-from websearch._contract.request import DirectRequest, Kind, SafeSearch, parse
+from websearch._contract.request import MAX_ANSWER_BYTES, Kind, SafeSearch, parse
 from websearch._contract.restrictions import Restrictions
-from websearch._tool.read_spec import ReadSpec
 from websearch._tool.specs import (
     DEFAULT_MAX_BYTES,
     DEFAULT_NAME,
     DEFAULT_READ_NAME,
+    ReadSpec,
     Spec,
     ToolSpec,
     as_text,
 )
 
 Arguments = Mapping[str, object] | str
+
+
+class _Pins(request.Fields):
+    """The pins that travel in every request, and so must keep to a request's own limits."""
+
+    stack: request.StackField = None
+    safesearch: request.SafeSearchField = "moderate"
+    include_domains: request.IncludeDomainsField = ()
+    exclude_domains: request.ExcludeDomainsField = ()
+    max_bytes: request.MaxBytesField = MAX_ANSWER_BYTES
 
 
 class ToolOutput(str):
@@ -41,7 +49,7 @@ class ToolOutput(str):
         return self.error is not None
 
 
-class BaseTool(ABC):
+class BaseTool:
     """What `Tool` and `ReadTool` share: running a model's call, and each vendor's definition."""
 
     def __init__(
@@ -67,15 +75,17 @@ class BaseTool(ABC):
 
         It returns compact JSON. A failure is returned too, as text that the model can act on.
         """
+        ask = getattr(self._client, self._spec.operation.name)
         try:
-            return self._succeeded(self._ask(self._options(arguments)), arguments)
+            return self._succeeded(ask(**self._options(arguments)), arguments)
         except SearchError as error:
             return self._failed(error)
 
     async def acall(self, arguments: Arguments) -> ToolOutput:
         """Do what `call` does, without blocking the event loop."""
+        ask = getattr(self._client, f"a{self._spec.operation.name}")
         try:
-            return self._succeeded(await self._aask(self._options(arguments)), arguments)
+            return self._succeeded(await ask(**self._options(arguments)), arguments)
         except SearchError as error:
             return self._failed(error)
 
@@ -127,14 +137,6 @@ class BaseTool(ABC):
     def _offered(self) -> Spec[Any]:
         """The tool as the model is told of it."""
         return self._spec
-
-    @abstractmethod
-    def _ask(self, options: dict[str, Any]) -> object:
-        """Make the client's call."""
-
-    @abstractmethod
-    async def _aask(self, options: dict[str, Any]) -> object:
-        """Make the client's async call."""
 
     def _named(self, first: Sequence[str], named: dict[str, object]) -> dict[str, object]:
         """A function's arguments by name. Only the query or the URL may come without one."""
@@ -192,37 +194,31 @@ class Tool(BaseTool):
         max_bytes: int = DEFAULT_MAX_BYTES,
         name: str = DEFAULT_NAME,
     ) -> None:
-        # Pins travel in every request, so they are checked as one, with a dummy query.
-        pinned = {
+        given = {
             "stack": stack,
             "safesearch": safesearch,
             "include_domains": include_domains,
             "exclude_domains": exclude_domains,
             "max_bytes": max_bytes,
         }
-        checked = parse({"query": "pins", **pinned}, DirectRequest)
+        checked = parse(given, _Pins)
         pins = Restrictions.parse(
             safesearch=checked.safesearch,
             include_domains=include_domains,
             exclude_domains=exclude_domains,
             kinds=kinds,
         )
-        self._pinned = ToolSpec(name, pins, checked.max_bytes)
+        is_level_pinned = "safesearch" in checked.model_fields_set
+        self._pinned = ToolSpec(name, pins, checked.max_bytes, is_level_pinned=is_level_pinned)
         super().__init__(client, self._pinned, tenant, checked.stack)
 
     @cached_property
     def _offered(self) -> ToolSpec:
         try:
-            capabilities = self._client.capabilities(tenant=self._tenant)
+            capabilities = self._client.capabilities(tenant=self._tenant, stack=self._stack)
         except Exception:  # noqa: BLE001 - even a token's function may fail until a search is due
             return self._pinned
         return replace(self._pinned, capabilities=capabilities)
-
-    def _ask(self, options: dict[str, Any]) -> Answer:
-        return self._client.search(**options)
-
-    async def _aask(self, options: dict[str, Any]) -> Answer:
-        return await self._client.asearch(**options)
 
 
 class ReadTool(BaseTool):
@@ -252,15 +248,9 @@ class ReadTool(BaseTool):
         max_bytes: int = DEFAULT_MAX_BYTES,
         name: str = DEFAULT_READ_NAME,
     ) -> None:
-        checked = parse({"query": "pins", "stack": stack, "max_bytes": max_bytes}, DirectRequest)
+        checked = parse({"stack": stack, "max_bytes": max_bytes}, _Pins)
         pins = Restrictions.parse(include_domains=include_domains, exclude_domains=exclude_domains)
         super().__init__(client, ReadSpec(name, pins, checked.max_bytes), tenant, checked.stack)
-
-    def _ask(self, options: dict[str, Any]) -> PageText:
-        return self._client.read(**options)
-
-    async def _aask(self, options: dict[str, Any]) -> PageText:
-        return await self._client.aread(**options)
 
 
 F = TypeVar("F", bound=Callable[..., object])

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from itertools import chain
 from typing import Literal, NamedTuple
 
-from websearch._contract.errors import InvalidRequest, SearchError
+from websearch._contract.errors import AgainstPolicy, SearchError
 
 OperationName = Literal["search", "read"]
 Payer = Literal["tenant", "operator"]
@@ -53,18 +54,20 @@ class Attempt(NamedTuple):
     stale_key: bool = False
 
     @property
-    def may_fall_over(self) -> bool:
-        """Whether it cost nothing, and failed for a reason that another provider need not share."""
-        return not self.may_be_billed and not isinstance(self.error, InvalidRequest)
+    def may_fail_over(self) -> bool:
+        """Whether the next entry may be tried: this one cost nothing, and forbade nothing."""
+        return not self.may_be_billed and not isinstance(self.error, AgainstPolicy)
 
 
 def decisive(attempts: Sequence[Attempt]) -> Attempt:
     """The attempt whose outcome the caller gets.
 
-    An attempt that ended the search is that one, so that a counted search never looks free, and an
-    invalid request is never hidden. Otherwise it is the first failure that is worth retrying, or
-    else the first.
+    An attempt that ended the search is that one, so that a counted search never looks free.
+    Otherwise it is the first failure that is worth retrying, or else the first that names a field
+    to change, or else the first.
     """
-    if not attempts[-1].may_fall_over:
+    if not attempts[-1].may_fail_over:
         return attempts[-1]
-    return next((each for each in attempts if each.error and each.error.retryable), attempts[0])
+    retryable = (each for each in attempts if each.error and each.error.retryable)
+    about_a_field = (each for each in attempts if each.error and each.error.field)
+    return next(chain(retryable, about_a_field, attempts))

@@ -273,9 +273,28 @@ class InternalError(SearchError):
 class NotInSubscription(InvalidRequest):
     """The key's subscription with the provider lacks an option of the request."""
 
+    message = (
+        "The tenant's subscription with the provider forbids this request, or one of its options. "
+        "Leave that out, or change the subscription."
+    )
+
 
 class AgainstPolicy(InvalidRequest):
     """The provider's content policy forbids the request, so no other provider is asked instead."""
+
+
+class NoKey(MissingSecret):
+    """No key is stored, as opposed to one that is stored and cannot be used."""
+
+    message = "The tenant has no key. Ask the operator to store one."
+
+
+class AccountBlocked(ProviderError):
+    """The provider has shut the key's account. Another key of that account would not help."""
+
+    blame: Blame = "tenant"
+    retryable = False
+    message = "The provider has blocked the key's account. Take that up with the provider."
 
 
 class EmptyPage(PageUnavailable):

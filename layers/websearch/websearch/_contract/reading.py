@@ -1,8 +1,8 @@
 """Reading a page: what a caller may ask for, which pages are allowed, and what comes back."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Annotated, Literal, TypeVar
+from collections.abc import Collection
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import Url
@@ -105,10 +105,8 @@ def _refusal(cause: str, lacking: str) -> values.BrokenRule:
     return values.BrokenRule(cause, f"must be a public http or https URL {lacking}.")
 
 
-class ReadRequest(BaseModel):
-    """One read, as the HTTP API takes it. Build it with `parse_read`."""
-
-    model_config = request.Request.model_config
+class ReadRequest(request.Fields):
+    """One read, as the HTTP API takes it."""
 
     url: Annotated[
         str,
@@ -130,13 +128,10 @@ class ReadRequest(BaseModel):
     provider: request.ProviderField = None
 
 
-class DirectReadRequest(ReadRequest):
-    """A read with the fields that only the platform's own code may set."""
+class DirectReadRequest(request.Direct, ReadRequest):
+    """A read, as a direct invocation takes it."""
 
-    tenant: request.TenantField = None
-    stack: request.StackField = None
-    raise_errors: request.RaiseErrorsField = False
-    into: request.IntoField = ""
+    provider: request.EntryField = None
 
 
 class PageText(BaseModel, defer_build=True):
@@ -161,15 +156,6 @@ class PageText(BaseModel, defer_build=True):
     truncated: bool
     next_start: int | None = optional()
     suspicious: bool = optional(False)
-
-
-R = TypeVar("R", bound=ReadRequest)
-
-
-def parse_read(fields: Mapping[str, object], model: type[R]) -> R:
-    """Check a read's fields. `InvalidRequest` names the first one at fault, never its value."""
-    request.check_names(fields, model.model_fields)
-    return request.validated(request.given_fields(fields), model)
 
 
 def check_allowed(url: str, restrictions: Restrictions, denied: Collection[str] = ()) -> None:

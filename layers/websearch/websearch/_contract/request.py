@@ -85,7 +85,18 @@ _Domains = Annotated[
 ]
 _DOMAINS_RULE = f"up to {MAX_DOMAINS} hosts such as example.com, with no path, port or space"
 
-# The fields that a read has too.
+# The fields that a read, or a tool's pins, have too.
+SafeSearchField = Annotated[
+    SafeSearch,
+    BeforeValidator(values.word),
+    Doc("The filter for adult content", "off, moderate or strict"),
+]
+IncludeDomainsField = Annotated[
+    _Domains, Doc("Keep only results from these sites and their subdomains", _DOMAINS_RULE)
+]
+ExcludeDomainsField = Annotated[
+    _Domains, Doc("Drop results from these sites and their subdomains", _DOMAINS_RULE)
+]
 MaxBytesField = Annotated[
     int,
     Field(ge=MIN_ANSWER_BYTES, le=MAX_ANSWER_BYTES),
@@ -105,15 +116,34 @@ ProviderField = Annotated[
     BeforeValidator(values.word),
     Doc("The one provider to use, from the tenant's list", "a name such as brave"),
 ]
+EntryField = Annotated[
+    Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}(:own|:shared)?$")] | None,
+    BeforeValidator(values.word),
+    Doc(
+        "The one provider to use, or the one entry, from the tenant's list",
+        "a name such as brave, brave:own or brave:shared",
+    ),
+]
 
 
-class Request(BaseModel):
-    """One search. Build it with `parse`, which refuses a bad one with `InvalidRequest`."""
+class Fields(BaseModel):
+    """The fields of any request. One whose value means "not given" is left out."""
 
-    # A function uses only one model of this family, so each is built on first use.
+    # A function uses only a few models of this family, so each is built on first use.
     model_config = ConfigDict(
         frozen=True, strict=True, extra="forbid", hide_input_in_errors=True, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _given_fields(cls, fields: Mapping[str, object]) -> dict[str, object]:
+        given = {name: value for name, value in fields.items() if _is_given(name, value)}
+        _merge_search_lang(given)
+        return given
+
+
+class Request(Fields):
+    """One search. Build it with `parse`, which refuses a bad one with `InvalidRequest`."""
 
     query: Annotated[
         str,
@@ -152,17 +182,9 @@ class Request(BaseModel):
             "2026-01-01to2026-03-31",
         ),
     ] = "any"
-    safesearch: Annotated[
-        SafeSearch,
-        BeforeValidator(values.word),
-        Doc("The filter for adult content", "off, moderate or strict"),
-    ] = "moderate"
-    include_domains: Annotated[
-        _Domains, Doc("Keep only results from these sites and their subdomains", _DOMAINS_RULE)
-    ] = ()
-    exclude_domains: Annotated[
-        _Domains, Doc("Drop results from these sites and their subdomains", _DOMAINS_RULE)
-    ] = ()
+    safesearch: SafeSearchField = "moderate"
+    include_domains: IncludeDomainsField = ()
+    exclude_domains: ExcludeDomainsField = ()
     page: Annotated[
         int,
         Field(ge=1, le=MAX_PAGE),
@@ -177,13 +199,6 @@ class Request(BaseModel):
     ] = False
     max_bytes: MaxBytesField = MAX_ANSWER_BYTES
 
-    @model_validator(mode="before")
-    @classmethod
-    def _given_fields(cls, fields: Mapping[str, object]) -> dict[str, object]:
-        given = given_fields(fields)
-        _merge_search_lang(given)
-        return given
-
 
 class TimedRequest(Request):
     """A request that may shorten its deadline or pick its provider, as the HTTP API takes it."""
@@ -197,21 +212,22 @@ def doc_of(model: type[BaseModel], name: str) -> Doc:
     return next(item for item in model.model_fields[name].metadata if isinstance(item, Doc))
 
 
-R = TypeVar("R", bound=Request)
-M = TypeVar("M", bound=BaseModel)
+F = TypeVar("F", bound=Fields)
 
 
 @overload
 def parse(fields: object) -> Request: ...
 @overload
-def parse(fields: object, model: type[R]) -> R: ...
-def parse(fields: object, model: type[Request] = Request) -> Request:
+def parse(fields: object, model: type[F]) -> F: ...
+def parse(fields: object, model: type[Fields] = Request) -> Fields:
     """Check a request's fields. `InvalidRequest` names the first one at fault, never its value."""
     if not isinstance(fields, Mapping):
         raise InvalidRequest("The request must be a JSON object.", cause="request: not an object")
-    check_names((name for name in fields if name != "search_lang"), model.model_fields)
-    request = validated(fields, model)
-    _check_options_suit_the_kind(request)
+    aliases = ("search_lang",) if issubclass(model, Request) else ()
+    check_names((name for name in fields if name not in aliases), model.model_fields)
+    request = _validated(fields, model)
+    if isinstance(request, Request):
+        _check_options_suit_the_kind(request)
     return request
 
 
@@ -220,11 +236,6 @@ def check_names(names: Iterable[object], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
             raise unknown_field(str(name), known)
-
-
-def given_fields(fields: Mapping[str, object]) -> dict[str, object]:
-    """The fields without those whose values mean "not given"."""
-    return {name: value for name, value in fields.items() if _is_given(name, value)}
 
 
 def _is_given(name: str, value: object) -> bool:
@@ -253,7 +264,7 @@ def _same_language(one: object, other: object) -> bool:
         return False
 
 
-def validated(fields: Mapping[str, object], model: type[M]) -> M:
+def _validated(fields: Mapping[str, object], model: type[F]) -> F:
     """The model with these fields. A refusal quotes the rule of the first one at fault."""
     try:
         return model.model_validate(fields)
@@ -302,23 +313,26 @@ def reply_path(into: object) -> str:
     return into.strip()
 
 
-TenantField = Annotated[str | None, Doc("Whose key to use", NAME_RULE)]
 StackField = Annotated[
     Annotated[str, Field(pattern=f"^{NAME.pattern}$")] | None,
     Doc("Which of the tenant's keys to prefer", NAME_RULE),
 ]
-RaiseErrorsField = Annotated[Flag, Doc("Whether a failure is raised", "true or false")]
-IntoField = Annotated[
-    str,
-    BeforeValidator(reply_path),
-    Doc("Where the reply holds the answer", "true, or up to 16 plain names joined by dots"),
-]
 
 
-class DirectRequest(TimedRequest):
-    """A request with the fields that only the platform's own code may set."""
+class Direct(Fields):
+    """The fields that only the platform's own code may set, whatever the operation."""
 
-    tenant: TenantField = None
+    tenant: Annotated[str | None, Doc("Whose key to use", NAME_RULE)] = None
     stack: StackField = None
-    raise_errors: RaiseErrorsField = False
-    into: IntoField = ""
+    raise_errors: Annotated[Flag, Doc("Whether a failure is raised", "true or false")] = False
+    into: Annotated[
+        str,
+        BeforeValidator(reply_path),
+        Doc("Where the reply holds the answer", "true, or up to 16 plain names joined by dots"),
+    ] = ""
+
+
+class DirectRequest(Direct, TimedRequest):
+    """A search, as a direct invocation takes it."""
+
+    provider: EntryField = None

@@ -5,26 +5,26 @@ payer is in either answer.
 """
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.request import Kind, SafeSearch, check_names
-from websearch._contract.values import is_placeholder
+from websearch._contract.request import Direct, Doc, Fields, Kind, SafeSearch
 
 MONTH_PATTERN = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])"
 
 
-class Capabilities(BaseModel, frozen=True):
-    """What a tenant's restrictions allow and its providers can serve. It says nothing of keys.
+class Capabilities(BaseModel, frozen=True, defer_build=True):
+    """What a tenant can do, given its restrictions and the providers for which it has a key.
+
+    If it has no key at all, this says what it could do with one for each.
 
     Attributes:
         ok: Always true.
         kinds: The kinds of search that it can make.
         options: Which of `country`, `language`, `freshness`, `safesearch`, `page`, `extra_snippets`
-            and `with_news` one of its providers has. Other fields always work.
+            and `with_news` it can use. Other fields always work.
         safesearch: The most permissive level that it gets. A request below that is raised to it.
         reading: Whether it may read pages, and has a provider that can.
     """
@@ -79,8 +79,15 @@ def checked_month(value: object) -> str:
     return value.strip()
 
 
-def asked_month(fields: Mapping[str, object], also_known: Collection[str] = ()) -> str | None:
-    """The month that a request for usage names, or `None` for the current one."""
-    check_names(fields, ("month", *also_known))
-    month = fields.get("month")
-    return None if is_placeholder(month) else checked_month(month)
+class UsageRequest(Fields):
+    """A request for a month's usage, as the HTTP API takes it."""
+
+    month: Annotated[
+        str | None,
+        BeforeValidator(checked_month),
+        Doc("The month in UTC, by default the current one", "a year and a month, such as 2026-12"),
+    ] = None
+
+
+class DirectUsageRequest(Direct, UsageRequest):
+    """The same, as a direct invocation takes it."""

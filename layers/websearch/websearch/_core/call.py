@@ -1,19 +1,17 @@
 """One caller's use of the service, from the edge that parses its request to its log line."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from websearch._contract.answer import Answer
-from websearch._contract.attempt import OperationName
 from websearch._contract.errors import Disabled, SearchError, as_search_error
-from websearch._contract.request import Preference, TimedRequest
+from websearch._contract.operations import A, Operation
+from websearch._contract.reading import ReadRequest
+from websearch._contract.request import Direct, Fields, Preference, TimedRequest
+from websearch._core.job import Job
+from websearch._core.operations import WORK
 from websearch._core.report import Report
 from websearch._core.service import Service
-
-if TYPE_CHECKING:
-    from websearch._contract.reading import PageText, ReadRequest
-    from websearch._contract.tenant_info import Capabilities, MonthlyUsage
 
 T = TypeVar("T")
 
@@ -36,19 +34,19 @@ class Call:
         self._service = service
         self._seconds = seconds
         self.settings = service.settings
-        self.report = Report(service.usual_provider, request_id)
+        self.report = Report(service.usual[0].provider, request_id)
         self.report.begin("parse")
 
-    def expect(self, operation: OperationName | None) -> None:
+    def expect(self, operation: Operation[Any] | None) -> None:
         """Say what the caller wants, so that a refusal is logged as that operation's."""
-        self.report.operation = operation
+        self.report.operation = operation.name if operation and operation.is_counted else None
 
     def admit(self, tenant: str) -> None:
         """Say which tenant the caller is entitled to be."""
         self.report.tenant = tenant
         self._check_enabled()
 
-    def run(self, operation: OperationName | None, work: Callable[[], T]) -> T:
+    def run(self, operation: Operation[Any] | None, work: Callable[[], T]) -> T:
         """Expect an operation, do its work, and raise whatever fails as the caller's error."""
         self.expect(operation)
         try:
@@ -58,29 +56,24 @@ class Call:
             error = self.failed(caught)
         raise error  # Within the except block, Python would chain what was caught to it.
 
-    def search(self, request: TimedRequest, preferences: tuple[Preference, ...] = ()) -> Answer:
-        """Run the admitted tenant's search.
+    def ask(
+        self, operation: Operation[A], request: Fields, preferences: Sequence[Preference] = ()
+    ) -> A:
+        """Do an operation for the admitted tenant.
 
-        The fields named in `preferences`, the most wanted first, are honoured where they can be.
+        The fields of a search that are named in `preferences`, the most wanted first, are honoured
+        where they can be.
         """
-        self.report.request = request
-        answer = self._service.search(request, self.report, self._seconds, preferences)
-        self.report.answer = answer
+        seconds = min(self._seconds, self.settings.timeout)
+        if isinstance(request, TimedRequest | ReadRequest):
+            self.report.request = request
+            seconds = min(seconds, request.timeout or math.inf)
+        key_stack = request.stack if isinstance(request, Direct) else None
+        job = Job(self._service, self.report, seconds, key_stack, preferences)
+        job.deadline.check()
+        self.report.begin("key")
+        answer: A = WORK[operation](job, request)
         return answer
-
-    def read(self, request: "ReadRequest") -> "PageText":
-        """Read a page for the admitted tenant. It counts as one search."""
-        self.report.request = request
-        self.report.answer = page = self._service.read(request, self.report, self._seconds)
-        return page
-
-    def capabilities(self) -> "Capabilities":
-        """What the admitted tenant can do. It is not a search, and counts toward no limit."""
-        return self._service.capabilities(self.report.tenant, self._seconds)
-
-    def usage(self, month: str | None) -> "MonthlyUsage":
-        """The admitted tenant's usage in a month, by default the current one."""
-        return self._service.usage(month, self.report, self._seconds)
 
     def failed(self, caught: Exception) -> SearchError:
         """The error that the caller gets. It says which call failed, and holds no other values."""

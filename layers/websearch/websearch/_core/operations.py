@@ -1,66 +1,156 @@
-"""What the service can do with a provider. Each operation is a few pure steps around one fetch.
+"""What each operation does, once its request is parsed and its tenant admitted.
 
-The service does all the rest in the same way for each: the keys, the limits and falling over.
-The two operations are in `_searches` and `_reads`.
+`WORK`, at the end, has a function for each line of the table in `_contract/operations.py`.
 """
 
+import time
+from collections import Counter
 from collections.abc import Callable, Mapping
-from decimal import Decimal
-from typing import Protocol, Self, TypeVar
+from functools import partial
+from typing import Any, cast
 
 from pydantic import SecretStr
 
-from websearch._contract.attempt import OperationName, Response
-from websearch._core.report import Report
+from websearch._aws import calls
+from websearch._base.background import in_background
+from websearch._contract.answer import Answer
+from websearch._contract.attempt import Response
+from websearch._contract.errors import Disabled, InvalidRequest, ResponseTooLarge
+from websearch._contract.operations import CAPABILITIES, READ, SEARCH, USAGE, Operation
+from websearch._contract.reading import PageText, ReadRequest, final_url
+from websearch._contract.request import Fields, TimedRequest
+from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage, UsageRequest
+from websearch._core.failover import Steps, fail_over
+from websearch._core.job import Job
+from websearch._limits.limiter import Limiter
+from websearch._results.normalize import normalize
+from websearch._results.pieces import piece_of, title_of, whole_text
+from websearch._store import counters, days, table
 from websearch._store.profiles import Profile
-from websearch.providers.interface import (
-    Outbound,
-    Provider,
-    Traits,
-)
+from websearch.providers.adapter import Adapter
+from websearch.providers.interface import Outbound, PageReader
 
-T_co = TypeVar("T_co", covariant=True)
-# Gives the request to send, when it is told how many seconds are left for the reply.
-Prepared = Callable[[float], Outbound]
+# The share of the time left that the provider may spend on a page. A page that it gives up on is
+# free, but one that we give up on may be billed.
+PROVIDERS_SHARE = 0.8
+
+_Keys = Mapping[str, SecretStr]
 
 
-class Operation(Protocol[T_co]):
-    """One request on its way to an answer."""
+def search(job: Job, request: TimedRequest) -> Answer:
+    """Search with the first of the tenant's providers that answers."""
+    settings, report, lineup = job.service.settings, job.report, job.lineup()
+    report.provider = lineup.profile.providers[0].provider
 
-    @property
-    def name(self) -> OperationName:
-        """What the log and the bill call it."""
+    def build(adapter: Adapter, asked: TimedRequest, keys: _Keys, _seconds: float) -> Outbound:
+        return adapter.provider.build(adapter.steered(asked), keys)
 
-    @property
-    def may_fall_over(self) -> bool:
-        """Whether another provider's answer could take the place of the first one's."""
+    def finish(adapter: Adapter, asked: TimedRequest, response: Response) -> Answer:
+        if not 200 <= response.status < 300:
+            raise adapter.provider.classify(adapter.steered(asked), response)
+        page = adapter.provider.read(adapter.steered(asked), response.body)
+        hits = list(page.hits)
+        report.hits = len(hits)
+        return normalize(
+            asked,
+            page._replace(hits=hits),
+            adapter.name,
+            settings.denied_domains,
+            suspicious=settings.suspicious,
+            on_broken_rule=report.broken_rules.append,
+        )
 
-    @property
-    def is_sequel(self) -> bool:
-        """Whether it goes on from an earlier answer, and so should reach the same provider.
+    places = lineup.for_search(request, job.preferences)
+    report.answer = fail_over(job, lineup.profile, places, Steps("search", build, finish))
+    return report.answer
 
-        It then keeps to the list's order, and falls over only from a lasting failure, which the
-        earlier request will have met too.
-        """
 
-    def from_the_start(self) -> Self:
-        """The first request of those that a sequel goes on from."""
+def read(job: Job, request: ReadRequest) -> PageText:
+    """Read one piece of a page, with the first of the tenant's providers that fetches it."""
+    settings, report, lineup = job.service.settings, job.report, job.lineup()
+    report.provider = lineup.profile.providers[0].provider
 
-    @property
-    def is_second_best(self) -> bool:
-        """Whether this provider would give another kind of answer than the one that is wanted."""
+    def build(adapter: Adapter, asked: ReadRequest, keys: _Keys, seconds: float) -> Outbound:
+        reader = cast(PageReader, adapter.reader)
+        return reader.build_page(asked.url, seconds * PROVIDERS_SHARE, keys)
 
-    def narrowed(self, profile: Profile) -> Self:
-        """The part that the tenant may ask for. Raises `InvalidRequest` if there is none."""
+    def finish(adapter: Adapter, asked: ReadRequest, response: Response) -> PageText:
+        reader = cast(PageReader, adapter.reader)
+        if not 200 <= response.status < 300:
+            raise reader.classify_page(response)
+        fetched = reader.read_page(response.body)
+        page = PageText(
+            url=final_url(fetched.url, asked.url, lineup.profile.restrictions, lineup.denied),
+            title=title_of(fetched),
+            text=whole_text(fetched),
+            provider=adapter.name,
+            truncated=False,
+        )
+        return piece_of(
+            asked, page, suspicious=settings.suspicious, on_broken_rule=report.broken_rules.append
+        )
 
-    def suited_to(self, provider: Provider, traits: Traits) -> Self:
-        """The same as this provider must be asked. Raises `InvalidRequest` if it cannot be."""
+    places = lineup.for_read(request)
+    try:
+        report.answer = fail_over(job, lineup.profile, places, Steps("read", build, finish))
+    except ResponseTooLarge:
+        raise ResponseTooLarge(
+            f"The page is over the limit of {settings.max_response_bytes} bytes, so no part of it "
+            "can be read. Choose another page, or ask the operator to raise the limit."
+        ) from None
+    return report.answer
 
-    def list_price(self, provider: Provider, traits: Traits) -> Decimal | None:
-        """What the provider asks for 1,000 of these, in dollars."""
 
-    def prepare(self, provider: Provider, keys: Mapping[str, SecretStr]) -> Prepared:
-        """The request to send. Raises `InvalidRequest` for a value that the provider lacks."""
+def capabilities(job: Job, _: Fields) -> Capabilities:
+    """What the tenant can do. This reads its profile and its keys at most, and counts nothing."""
+    return job.lineup(is_key_needed=False).capabilities()
 
-    def finish(self, provider: Provider, response: Response, report: Report) -> T_co:
-        """Turn the provider's reply into our answer, or raise its failure."""
+
+def usage(job: Job, request: UsageRequest) -> MonthlyUsage:
+    """The tenant's usage in a month, by default the current one."""
+    limiter, this_month = job.service.limiter, counters.month_of(time.time())
+    if not limiter:
+        raise InvalidRequest(
+            "Searches are not counted here, so there is no usage to show. "
+            "The operator can deploy with TenantLimits=true.",
+            cause="usage: no table",
+        )
+    month = request.month or this_month
+    reading = in_background(partial(_read_usage, limiter, job.report.tenant, job.profile(), month))
+    found = calls.wait(reading, job.deadline.remaining(), table.STORE)
+    if month == this_month:
+        job.report.budget_remaining = found.remaining
+    return found
+
+
+def _read_usage(limiter: Limiter, tenant: str, profile: Profile, month: str) -> MonthlyUsage:
+    """The tenant's searches by day and provider, whoever paid for them and at whatever price."""
+    own = limiter.read(table.item_key(tenant))
+    if counters.state(own) == "removed":
+        raise Disabled("The tenant has been removed.", cause="limits: removed")
+    settled = limiter.read(days.item_key(tenant, month))
+    by_day = Counter[tuple[str | None, str | None]]()
+    for line in days.lines(own, settled, month):
+        by_day[line.day, line.provider] += line.searches
+
+    searches = counters.searches(own, month)
+    budget = counters.limits(own, limiter.tenant(tenant, profile.limits).defaults).monthly_budget
+    return MonthlyUsage(
+        tenant=tenant,
+        month=month,
+        searches=searches,
+        monthly_budget=budget or None,
+        remaining=max(0, budget - searches) if budget else None,
+        days=[
+            DailyUsage(day=day, provider=provider, searches=by_day[day, provider])
+            for day, provider in sorted(by_day, key=lambda key: [part or "" for part in key])
+        ],
+    )
+
+
+WORK: Mapping[Operation[Any], Callable[[Job, Any], Any]] = {
+    SEARCH: search,
+    READ: read,
+    CAPABILITIES: capabilities,
+    USAGE: usage,
+}

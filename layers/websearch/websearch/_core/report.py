@@ -2,17 +2,12 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from websearch._contract.answer import Answer
-from websearch._contract.attempt import Attempt, OperationName
+from websearch._contract.attempt import Attempt
 from websearch._contract.errors import SearchError
+from websearch._contract.reading import PageText, ReadRequest
 from websearch._contract.request import TimedRequest
-
-if TYPE_CHECKING:
-    from websearch._contract.reading import PageText, ReadRequest
-
-    AnyRequest = TimedRequest | ReadRequest
 
 
 @dataclass
@@ -21,15 +16,15 @@ class Report:
 
     provider: str  # the one that answered or failed, and until then the likeliest
     request_id: str | None
-    operation: OperationName | None = None  # A call with none is not counted as a search.
+    operation: str | None = None  # A call with none is not counted as a search.
     tenant: str = ""
     token_id: str | None = None
-    request: "AnyRequest | None" = None
+    request: TimedRequest | ReadRequest | None = None
     attempts: list[Attempt] = field(default_factory=list)
     decisive: Attempt | None = None  # the attempt whose outcome the caller gets
     hits: int | None = None
     broken_rules: list[str] = field(default_factory=list)
-    answer: "Answer | PageText | None" = None
+    answer: Answer | PageText | None = None
     error: SearchError | None = None
     budget_remaining: int | None = None
     release_failure: str | None = None

@@ -1,18 +1,16 @@
 """Brave's protocol, whichever provider answers. See `dropin` for the rule that it keeps to."""
 
 import html
-from typing import TYPE_CHECKING
 
 from websearch._contract.answer import Answer, Result, day_of
 from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
+from websearch._contract.operations import SEARCH
 from websearch._contract.request import BYTES_PER_TOKEN, MAX_COUNT, MAX_PAGE, Preference
+from websearch._core.call import Call
 from websearch._edges import dropin
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
-
-if TYPE_CHECKING:
-    from websearch._core.call import Call
 
 _CONTEXT_TOKENS = 8192  # Brave's default
 _CODES = {
@@ -24,7 +22,7 @@ _CODES = {
 _THEIR_NAMES = {"query": "q", "page": "offset", "language": "search_lang"}
 
 
-def _web(event: HttpEvent, call: "Call") -> HttpReply:
+def _web(event: HttpEvent, call: Call) -> HttpReply:
     fields = _given(event)
     sections = dropin.entries(fields, "result_filter") or ["web"]
     if "web" in sections:
@@ -48,14 +46,14 @@ def _web(event: HttpEvent, call: "Call") -> HttpReply:
     return dropin.success(body)
 
 
-def _news(event: HttpEvent, call: "Call") -> HttpReply:
+def _news(event: HttpEvent, call: Call) -> HttpReply:
     fields = _given(event)
     answer = _search(call, fields, _paging(fields) | {"kind": "news"}, "extra_snippets")
     stories = [_story(result) for result in answer.results]
     return dropin.success({"type": "news", "query": _query(answer), "results": stories})
 
 
-def _context(event: HttpEvent, call: "Call") -> HttpReply:
+def _context(event: HttpEvent, call: Call) -> HttpReply:
     fields = _given(event)
     count = min(
         dropin.count(fields, name, MAX_COUNT) for name in ("count", "maximum_number_of_urls")
@@ -86,7 +84,7 @@ def _paging(fields: Fields) -> Fields:
     }
 
 
-def _search(call: "Call", fields: Fields, ours: Fields, *preferences: Preference) -> Answer:
+def _search(call: Call, fields: Fields, ours: Fields, *preferences: Preference) -> Answer:
     """Search with one endpoint's own fields and preferences, and those that all three have."""
     dropin.refuse_filters(fields, "goggles", "goggles_id")
     language = dropin.word(fields, "search_lang")
@@ -144,7 +142,7 @@ def _source(result: Result) -> Fields:
     return {"title": result.title, "hostname": result.source, "age": forms}
 
 
-def _failure(error: SearchError, call: "Call") -> HttpReply:
+def _failure(error: SearchError, call: Call) -> HttpReply:
     status = dropin.status(error, call, when_spent=429)
     status = 422 if status == 400 else status
     code = "QUOTA_LIMITED" if isinstance(error, QuotaExceeded) else _CODES.get(status, "INTERNAL")
@@ -160,9 +158,9 @@ def _failure(error: SearchError, call: "Call") -> HttpReply:
 
 PROTOCOL = Protocol(
     routes={
-        "res/v1/web/search": Route(_web, "search"),
-        "res/v1/news/search": Route(_news, "search"),
-        "res/v1/llm/context": Route(_context, "search"),
+        "res/v1/web/search": Route(_web, SEARCH),
+        "res/v1/news/search": Route(_news, SEARCH),
+        "res/v1/llm/context": Route(_context, SEARCH),
     },
     failure=_failure,
     advice="Of Brave's API, this serves web/search, news/search and llm/context, "

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from websearch._contract import values
 from websearch._contract.answer import Answer, Result, to_json
@@ -21,6 +21,8 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.hosts import as_written
+from websearch._contract.operations import SEARCH
+from websearch._contract.reading import PageText
 from websearch._contract.request import (
     MAX_ANSWER_BYTES,
     MAX_COUNT,
@@ -30,11 +32,8 @@ from websearch._contract.request import (
     parse,
 )
 from websearch._contract.text import plain
+from websearch._core.call import Call
 from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
-
-if TYPE_CHECKING:
-    from websearch._contract.reading import PageText
-    from websearch._core.call import Call
 
 Fields = dict[str, Any]
 T = TypeVar("T")
@@ -197,9 +196,9 @@ def room_for(results: int, text_bytes: int) -> int:
     return min(max(text_bytes + results * _BYTES_BESIDE_TEXT, MIN_ANSWER_BYTES), MAX_ANSWER_BYTES)
 
 
-def search(call: "Call", ours: Fields, preferences: tuple[Preference, ...]) -> Answer:
+def search(call: Call, ours: Fields, preferences: tuple[Preference, ...]) -> Answer:
     """Run the search that these fields of ours describe."""
-    return call.search(parse(ours, TimedRequest), preferences)
+    return call.ask(SEARCH, parse(ours, TimedRequest), preferences)
 
 
 # The reply
@@ -215,7 +214,7 @@ def passages(result: Result) -> list[str]:
     return result.passages or ([result.description] if result.description else [])
 
 
-def marked(result: "Result | PageText", fields: Fields) -> Fields:
+def marked(result: Result | PageText, fields: Fields) -> Fields:
     """A result's fields in some protocol, with our mark if it is suspicious."""
     return fields | {"suspicious": True} if result.suspicious else fields
 
@@ -225,9 +224,9 @@ def success(body: Fields) -> HttpReply:
     return reply(200, to_json(body))
 
 
-def status(error: SearchError, call: "Call", *, when_spent: int) -> int:
+def status(error: SearchError, call: Call, *, when_spent: int) -> int:
     """The status of a failure. `when_spent` is the protocol's own for a budget that is used up."""
-    if _may_be_billed(call) and error.http_status >= 429:
+    if error.billed and error.http_status >= 429:
         return 424  # Clients and proxies repeat a 429 or a 5xx unasked, and would pay each time.
     if isinstance(error, QuotaExceeded):
         return when_spent
@@ -242,13 +241,9 @@ def message(error: SearchError, their_names: Mapping[str, str]) -> str:
     return their_names.get(first, first) + space + rest
 
 
-def failure(status: int, body: Fields, error: SearchError, call: "Call") -> HttpReply:
+def failure(status: int, body: Fields, error: SearchError, call: Call) -> HttpReply:
     """The reply that holds a failure. Perplexity's SDKs obey its header in place of the status."""
     answer = error_reply(status, body, error)
-    if _may_be_billed(call) or not error.retryable:
+    if error.billed or not error.retryable:
         answer["headers"]["X-Should-Retry"] = "false"
     return answer
-
-
-def _may_be_billed(call: "Call") -> bool:
-    return any(attempt.may_be_billed for attempt in call.report.attempts)

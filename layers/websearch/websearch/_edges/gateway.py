@@ -1,15 +1,11 @@
 """Serves an event from API Gateway: finds its route and its tenant, and renders any failure."""
 
-from typing import TYPE_CHECKING
-
+from websearch._core.call import Call
 from websearch._edges import identity, public, routes
 from websearch._edges.http_event import HttpEvent, HttpReply
 
-if TYPE_CHECKING:
-    from websearch._core.call import Call
 
-
-def handle(raw_event: object, call: "Call") -> HttpReply:
+def handle(raw_event: object, call: Call) -> HttpReply:
     """Answer one HTTP request."""
     event = HttpEvent(raw_event)
     reply = public.answer(event, call.settings) or _serve(event, call)
@@ -19,7 +15,7 @@ def handle(raw_event: object, call: "Call") -> HttpReply:
     return reply
 
 
-def _serve(event: HttpEvent, call: "Call") -> HttpReply:
+def _serve(event: HttpEvent, call: Call) -> HttpReply:
     protocol, route, tenant_in_path = routes.find(event)
     call.expect(route.operation if route else None)
     call.report.token_id = identity.token_id_of(event, call.settings.tenant_claim)

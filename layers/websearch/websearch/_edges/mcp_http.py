@@ -1,41 +1,36 @@
 """Serves MCP over HTTP, as the tenant that the gateway verified for each message."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.json_input import repeated
+from websearch._contract.operations import CAPABILITIES
+from websearch._contract.tenant_info import Capabilities
+from websearch._core.call import Call
 from websearch._edges import http_event, native, public
 from websearch._edges.http_event import BodyTooLarge, HttpEvent, HttpReply
 from websearch._edges.routes import Route
 from websearch._settings import Settings
 from websearch._tool import mcp
-from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
-
-if TYPE_CHECKING:
-    from websearch._contract.reading import PageText
-    from websearch._contract.tenant_info import Capabilities
-    from websearch._core.call import Call
-    from websearch._tool.read_spec import ReadSpec
+from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, Spec
 
 
 class _Backend:
     """The tools' work, as part of one call. The arguments are checked within it, to be logged."""
 
-    def __init__(self, call: "Call") -> None:
+    def __init__(self, call: Call) -> None:
         self._call = call
 
-    def search(self, spec: ToolSpec, arguments: object) -> Answer:
-        return self._call.run("search", lambda: self._call.search(spec.request(arguments)))
+    def call(self, spec: Spec[Any], arguments: object) -> object:
+        call = self._call
+        return call.run(spec.operation, lambda: call.ask(spec.operation, spec.request(arguments)))
 
-    def read(self, spec: "ReadSpec", arguments: object) -> "PageText":
-        return self._call.run("read", lambda: self._call.read(spec.request(arguments)))
-
-    def capabilities(self) -> "Capabilities":
-        return self._call.run(None, self._call.capabilities)
+    def capabilities(self) -> Capabilities:
+        call = self._call
+        return call.run(CAPABILITIES, lambda: call.ask(CAPABILITIES, CAPABILITIES.request()))
 
 
-def _serve(event: HttpEvent, call: "Call") -> HttpReply:
+def _serve(event: HttpEvent, call: Call) -> HttpReply:
     """Answer one message."""
 
     def log(fault: mcp.ProtocolError) -> None:

@@ -1,17 +1,14 @@
 """Perplexity's protocol, whichever provider answers. See `dropin` for the rule that it keeps to."""
 
-from typing import TYPE_CHECKING
-
 from websearch._contract.answer import Result, day_of
 from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
+from websearch._contract.operations import SEARCH
 from websearch._contract.request import BYTES_PER_TOKEN
+from websearch._core.call import Call
 from websearch._edges import dropin
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
-
-if TYPE_CHECKING:
-    from websearch._core.call import Call
 
 # The tokens of each page for each `search_context_size`. With none, a page has its description.
 _PAGE_TOKENS = {"low": 0, "medium": 512, "high": 2048}
@@ -24,7 +21,7 @@ _THEIR_NAMES = {
 }
 
 
-def _search(event: HttpEvent, call: "Call") -> HttpReply:
+def _search(event: HttpEvent, call: Call) -> HttpReply:
     lists = ("search_domain_filter", "search_language_filter")
     ours = _request(dropin.given(event, "query", may_repeat=lists))
     results = [_result(result) for result in dropin.search(call, ours, ("kind", "country")).results]
@@ -85,7 +82,7 @@ def _result(result: Result) -> Fields:
     return dropin.marked(result, fields)
 
 
-def _failure(error: SearchError, call: "Call") -> HttpReply:
+def _failure(error: SearchError, call: Call) -> HttpReply:
     status = dropin.status(error, call, when_spent=401)
     is_spent = isinstance(error, QuotaExceeded)
     detail = {
@@ -97,7 +94,7 @@ def _failure(error: SearchError, call: "Call") -> HttpReply:
 
 
 PROTOCOL = Protocol(
-    routes={"search": Route(_search, "search")},
+    routes={"search": Route(_search, SEARCH)},
     failure=_failure,
     advice="Of Perplexity's API, this serves /perplexity/search.",
 )

@@ -6,14 +6,12 @@ A new protocol is a module with a `PROTOCOL`, and a line in `PROTOCOLS` below.
 from collections.abc import Callable, Mapping
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
-from websearch._contract.attempt import OperationName
 from websearch._contract.errors import InvalidRequest, SearchError
+from websearch._contract.operations import Operation
+from websearch._core.call import Call
 from websearch._edges.http_event import HttpEvent, HttpReply
-
-if TYPE_CHECKING:
-    from websearch._core.call import Call
 
 NATIVE = ""
 
@@ -33,12 +31,12 @@ class Route(NamedTuple):
 
     Attributes:
         serve: Answers a request whose tenant has been admitted. It raises any failure.
-        operation: What the log calls such a request, if it is one that counts as a search.
+        operation: What a request asks for, if the path alone says.
         methods: The methods that it takes. With none, `serve` checks the method itself.
     """
 
-    serve: Callable[[HttpEvent, "Call"], HttpReply]
-    operation: OperationName | None = None
+    serve: Callable[[HttpEvent, Call], HttpReply]
+    operation: Operation[Any] | None = None
     methods: tuple[str, ...] = ("GET", "POST")
 
 
@@ -46,7 +44,7 @@ class Protocol(NamedTuple):
     """A protocol's routes, by the rest of their paths, and its own way to report a failure."""
 
     routes: Mapping[str, Route]
-    failure: Callable[[SearchError, "Call"], HttpReply]
+    failure: Callable[[SearchError, Call], HttpReply]
     advice: str  # what to tell a caller whose path is none of the routes
 
 

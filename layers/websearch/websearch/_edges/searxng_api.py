@@ -1,17 +1,14 @@
 """SearXNG's protocol, whichever provider answers. See `dropin` for the rule that it keeps to."""
 
-from typing import TYPE_CHECKING
-
 from websearch._contract.answer import Answer, Result
 from websearch._contract.errors import InvalidRequest, SearchError
+from websearch._contract.operations import CAPABILITIES, SEARCH
 from websearch._contract.request import Preference
+from websearch._core.call import Call
 from websearch._edges import dropin
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
-
-if TYPE_CHECKING:
-    from websearch._core.call import Call
 
 _CATEGORIES = {"web": "general", "news": "news"}
 _OUR_ENGINES = {"web": "websearch", "news": "websearch news"}
@@ -47,7 +44,7 @@ _SAFESEARCH = {"0": "off", "1": "moderate", "2": "strict"}
 _THEIR_NAMES = {"query": "q", "kind": "categories", "page": "pageno", "freshness": "time_range"}
 
 
-def _search(event: HttpEvent, call: "Call") -> HttpReply:
+def _search(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "q", may_repeat=("categories", "engines"), may_be_form=True)
     return dropin.success(_answer(dropin.search(call, *_request(fields))))
 
@@ -126,9 +123,9 @@ def _result(result: Result, rank: int, kind: str) -> Fields:
     return dropin.marked(result, fields)
 
 
-def _config(event: HttpEvent, call: "Call") -> HttpReply:
+def _config(event: HttpEvent, call: Call) -> HttpReply:
     """One engine for each kind of search that the tenant can make. Clients choose among them."""
-    can = call.capabilities()
+    can = call.ask(CAPABILITIES, CAPABILITIES.request())
     kinds = [kind for kind in _CATEGORIES if kind in can.kinds]
     engines = [
         {
@@ -148,15 +145,15 @@ def _config(event: HttpEvent, call: "Call") -> HttpReply:
     )
 
 
-def _failure(error: SearchError, call: "Call") -> HttpReply:
+def _failure(error: SearchError, call: Call) -> HttpReply:
     body = {"error": dropin.message(error, _THEIR_NAMES), "request_id": error.request_id}
     return dropin.failure(dropin.status(error, call, when_spent=402), body, error, call)
 
 
 PROTOCOL = Protocol(
     routes={
-        "": Route(_search, "search"),  # for clients that take a whole URL
-        "search": Route(_search, "search"),
+        "": Route(_search, SEARCH),  # for clients that take a whole URL
+        "search": Route(_search, SEARCH),
         "config": Route(_config, methods=("GET",)),
     },
     failure=_failure,

@@ -2,20 +2,19 @@
 
 from datetime import datetime, timedelta
 from email.utils import format_datetime
-from typing import TYPE_CHECKING
 
 from websearch._contract import values
 from websearch._contract.answer import Result
 from websearch._contract.errors import InvalidRequest, PageUnavailable, SearchError
-from websearch._contract.request import MAX_ANSWER_BYTES, Preference
+from websearch._contract.operations import READ, SEARCH
+from websearch._contract.reading import ReadRequest
+from websearch._contract.request import MAX_ANSWER_BYTES, Preference, parse
+from websearch._core.call import Call
 from websearch._edges import dropin
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
 from websearch.providers import tavily_countries
-
-if TYPE_CHECKING:
-    from websearch._core.call import Call
 
 _CHUNK_BYTES = 500  # Tavily quotes a page in chunks of about this size.
 _MOST_DAYS = 36500
@@ -30,7 +29,7 @@ _THEIR_NAMES = {
 }
 
 
-def _search(event: HttpEvent, call: "Call") -> HttpReply:
+def _search(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "query", may_repeat=("include_domains", "exclude_domains"))
     is_deep = dropin.word(fields, "search_depth") == "advanced"
     wants_raw = dropin.is_on(fields.get("include_raw_content"))
@@ -118,15 +117,13 @@ def _result(result: Result, rank: int, *, is_deep: bool, wants_raw: bool) -> Fie
     return dropin.marked(result, fields)
 
 
-def _extract(event: HttpEvent, call: "Call") -> HttpReply:
-    from websearch._contract.reading import ReadRequest, parse_read  # A search does without it.
-
+def _extract(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "query", may_repeat=())
     url = dropin.only_one(fields, "urls")
     ours = {"url": url, "max_bytes": MAX_ANSWER_BYTES, "timeout": fields.get("timeout")}
-    request = parse_read(ours, ReadRequest)
+    request = parse(ours, ReadRequest)
     try:
-        page = call.read(request)
+        page = call.ask(READ, request)
     except PageUnavailable as error:  # Tavily reports such a page within a 200.
         failed = {"url": request.url, "error": call.failed(error).message}
         return _success({"results": [], "failed_results": [failed]}, call)
@@ -136,13 +133,13 @@ def _extract(event: HttpEvent, call: "Call") -> HttpReply:
     return _success({"results": [dropin.marked(page, result)], "failed_results": []}, call)
 
 
-def _success(body: Fields, call: "Call") -> HttpReply:
+def _success(body: Fields, call: Call) -> HttpReply:
     seconds = round(sum(call.report.seconds_by_phase().values()), 2)
     request_id = call.report.request_id or ""
     return dropin.success(body | {"response_time": seconds, "request_id": request_id})
 
 
-def _failure(error: SearchError, call: "Call") -> HttpReply:
+def _failure(error: SearchError, call: Call) -> HttpReply:
     body = {
         "detail": {"error": dropin.message(error, _THEIR_NAMES)},
         "request_id": error.request_id,
@@ -151,7 +148,7 @@ def _failure(error: SearchError, call: "Call") -> HttpReply:
 
 
 PROTOCOL = Protocol(
-    routes={"search": Route(_search, "search"), "extract": Route(_extract, "read")},
+    routes={"search": Route(_search, SEARCH), "extract": Route(_extract, READ)},
     failure=_failure,
     advice="Of Tavily's API, this serves /tavily/search and /tavily/extract.",
 )

@@ -10,7 +10,6 @@ from websearch._aws.function_clients import FunctionClients
 from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._core.call import Call
 from websearch._core.service import Service
-from websearch._core.sources import Sources
 from websearch._edges import gateway, invocation, routes
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
@@ -70,9 +69,12 @@ class _Function(ABC):
         fallback = os.environ if settings.env_fallback else {}
         keys = KeyStore(secrets, settings.secret_prefix, fallback)
 
-        sources = Sources(settings, self._usual, partial(provider_endpoint, settings=settings))
-        to_close.callback(sources.close)
-        return Service(settings, sources, keys, limiter=limiter, profiles=profiles)
+        open_endpoint = partial(provider_endpoint, settings=settings)
+        service = Service(
+            settings, self._usual, open_endpoint, keys, limiter=limiter, profiles=profiles
+        )
+        to_close.callback(service.close)
+        return service
 
 
 class SearchFunction(_Function):

@@ -14,8 +14,8 @@ from websearch._contract.errors import (
     SearchError,
     published_class,
 )
+from websearch._core.job import MIN_FETCH_SECONDS, seconds_to_send
 from websearch._core.report import Report
-from websearch._core.service import MIN_FETCH_SECONDS, seconds_to_send
 from websearch._function.log import Log, count, milliseconds
 
 _PARTIES = get_args(Blame)

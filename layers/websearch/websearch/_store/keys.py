@@ -24,7 +24,7 @@ from websearch._aws import calls
 from websearch._base.background import in_background
 from websearch._base.cache import MAX_ENTRIES, Cache
 from websearch._base.deadline import Deadline
-from websearch._contract.errors import InternalError, MissingSecret
+from websearch._contract.errors import InternalError, MissingSecret, NoKey
 
 KEY_SECONDS = 60
 RECHECK_SECONDS = 5
@@ -81,7 +81,8 @@ class KeyStore:
             value = read_key(self._fallback.get(key_name, ""), key_name)
             found = Key(secret_id, value) if value else found
         if isinstance(found, _Miss):
-            raise MissingSecret(f"{found.value}. Ask the operator to store one.", cause=found.name)
+            error = MissingSecret if found is _Miss.UNUSABLE else NoKey
+            raise error(f"{found.value}. Ask the operator to store one.", cause=found.name)
         return found
 
     def refused(self, key: Key) -> None:

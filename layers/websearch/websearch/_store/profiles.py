@@ -71,6 +71,15 @@ class Entry(NamedTuple):
         """Whose key it uses."""
         return "operator" if self.is_shared else "tenant"
 
+    @property
+    def full_name(self) -> str:
+        """The name that picks this entry alone, such as `brave:own` or `brave:shared`."""
+        return f"{self.provider}:{'shared' if self.is_shared else 'own'}"
+
+    def is_named(self, name: str) -> bool:
+        """Whether a request's `provider`, which is in lower case, picks this entry."""
+        return name in (self.provider.lower(), self.full_name.lower())
+
     def __str__(self) -> str:
         return f"{self.provider}:shared" if self.is_shared else self.provider
 

@@ -7,6 +7,7 @@ that no shared key is ever used before the operator has chosen its limits.
 """
 
 from websearch._contract.errors import (
+    AccountBlocked,
     Busy,
     Disabled,
     MissingSecret,
@@ -50,11 +51,16 @@ def _reworded(error: SearchError) -> SearchError | None:
             return MissingSecret("The platform's own key is not set up. Tell the operator.")
         case ProviderAuth():
             return ProviderAuth("The provider refused the platform's own key. Tell the operator.")
+        case AccountBlocked():
+            return AccountBlocked(
+                "The provider has blocked the platform's account. Tell the operator."
+            )
         case NotInSubscription():
             return NotInSubscription(
                 "The platform's subscription with the provider lacks an option of this request, "
                 "such as passages, a domain filter or safesearch. Tell the operator.",
                 cause=error.cause,
+                field=error.field,
             )
         case QuotaExceeded():
             return QuotaExceeded("The platform's own allowance is used up. Tell the operator.")

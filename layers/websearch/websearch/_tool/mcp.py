@@ -12,19 +12,14 @@ from base64 import b64decode
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
-from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.hints import printable
 from websearch._contract.json_input import MAX_INPUT_BYTES, as_object, json_value
 from websearch._contract.names import VERSION
-from websearch._tool.specs import Spec, ToolSpec, as_text, check_name
-
-if TYPE_CHECKING:
-    from websearch._contract.reading import PageText
-    from websearch._contract.tenant_info import Capabilities
-    from websearch._tool.read_spec import ReadSpec
+from websearch._contract.tenant_info import Capabilities
+from websearch._tool.specs import ReadSpec, Spec, ToolSpec, as_text
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -46,7 +41,6 @@ _CACHE_HINTS = {"ttlMs": 3_600_000, "cacheScope": "private"}
 _TOOLS_CACHE_HINTS = _CACHE_HINTS | {"ttlMs": 60_000}
 
 _Object = dict[str, Any]
-S = TypeVar("S", bound=Spec[Any])
 RequestId = str | int
 # The request's HTTP headers, with their names in lower case. Standard input has none.
 Headers = Mapping[str, str] | None
@@ -55,13 +49,10 @@ Headers = Mapping[str, str] | None
 class Backend(Protocol):
     """Does the tools' work for one tenant. Each method raises a `SearchError` if it fails."""
 
-    def search(self, spec: ToolSpec, arguments: _Object) -> Answer:
-        """Run the search that a model's arguments ask for."""
+    def call(self, spec: Spec[Any], arguments: _Object) -> object:
+        """Get the answer that a model's arguments ask of a tool."""
 
-    def read(self, spec: "ReadSpec", arguments: _Object) -> "PageText":
-        """Read the page that a model's arguments ask for."""
-
-    def capabilities(self) -> "Capabilities":
+    def capabilities(self) -> Capabilities:
         """What the tenant can do."""
 
 
@@ -102,14 +93,13 @@ class Server:
     """Offers the tools under these names. Threads may share it, and it costs nothing to make."""
 
     def __init__(self, search_name: str, read_name: str) -> None:
-        check_name(read_name)
         if search_name == read_name:
             raise InvalidRequest(
                 "The tools that search and read must have different names.",
                 cause="tool name: used twice",
             )
         self._search_spec = ToolSpec(search_name)
-        self._read_name = read_name
+        self._read_spec = ReadSpec(read_name)
 
     def handle(
         self,
@@ -179,26 +169,21 @@ class Server:
         if capabilities.kinds:
             tools.append(_tool(replace(self._search_spec, capabilities=capabilities)))
         if capabilities.reading:
-            tools.append(_tool(self._read_spec()))
+            tools.append(_tool(self._read_spec))
         return tools
 
-    def _read_spec(self) -> "ReadSpec":
-        from websearch._tool.read_spec import ReadSpec  # A search does without it.
-
-        return ReadSpec(self._read_name)
-
     def _call(self, params: _Object, backend: Backend, error_status: int) -> _Object:
-        if params.get("name") == self._search_spec.name:
-            return _result(self._search_spec, backend.search, params, error_status)
-        if params.get("name") == self._read_name:  # The service refuses a tenant that may not.
-            return _result(self._read_spec(), backend.read, params, error_status)
+        for spec in (
+            self._search_spec,
+            self._read_spec,
+        ):  # The service refuses what is not allowed.
+            if params.get("name") == spec.name:
+                return _result(spec, backend, params, error_status)
         message = f"Unknown tool. Use {self._search_spec.name}, or another that tools/list names."
         raise ProtocolError(INVALID_PARAMS, message, error_status, cause="tool: unknown")
 
 
-def _result(
-    spec: S, run: Callable[[S, _Object], object], params: _Object, error_status: int
-) -> _Object:
+def _result(spec: Spec[Any], backend: Backend, params: _Object, error_status: int) -> _Object:
     """Call a tool."""
     arguments = params.get("arguments")
     if not isinstance(arguments, dict | None):
@@ -209,7 +194,7 @@ def _result(
             cause="arguments: not an object",
         )
     try:
-        output = spec.output(run(spec, arguments or {}), arguments or {})
+        output = spec.output(backend.call(spec, arguments or {}), arguments or {})
     except SearchError as error:
         # This is a result and not a protocol error, so that the model reads it and can act.
         return {"content": _text(spec.error_text(error)), "isError": True}

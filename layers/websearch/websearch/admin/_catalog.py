@@ -20,7 +20,7 @@ from websearch.admin import _inputs
 from websearch.admin._deployment import Deployment
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, Provider, load_provider
-from websearch.providers.interface import rehearse, traits_of, why_unable
+from websearch.providers.adapter import Adapter
 
 _BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
 
@@ -139,12 +139,16 @@ class Catalog:
         provider = self._providers.get(name)
         if not provider:
             return None
-        if reason := why_unable(traits_of(provider), restrictions):
-            return f"{name} {reason}."
+        adapter, floor = Adapter(provider), restrictions.safesearch
+        levels = adapter.traits.safesearch_levels
+        if floor != "off" and floor not in levels and "strict" not in levels:
+            return f"{name} is not known to apply safesearch {floor}."
+        if set(restrictions.kinds).isdisjoint(adapter.traits.kinds):
+            return f"{name} has no {' or '.join(restrictions.kinds)}."
         if restrictions.include_domains and name in BUILT_IN:
             allowed = Restrictions(include_domains=restrictions.include_domains)
             try:
-                rehearse(provider, allowed.narrow(parse({"query": "rehearsal"})))
+                adapter.check(allowed.narrow(parse({"query": "rehearsal"})))
             except InvalidRequest as error:
                 return f"For {name}, {error.message}"
         return None

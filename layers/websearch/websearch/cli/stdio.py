@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from threading import Event, Lock
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from weakref import WeakValueDictionary
 
 import websearch
 from websearch._clients.base import BaseClient
-from websearch._contract.answer import Answer
 from websearch._contract.json_input import MAX_INPUT_BYTES
-from websearch._contract.reading import PageText
 from websearch._contract.tenant_info import Capabilities
 from websearch._tool.mcp import Backend, RequestId, Server, intent_of
-from websearch._tool.read_spec import ReadSpec
-from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, ToolSpec
+from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, Spec
 from websearch.cli import common
 
 MAX_CALLS_AT_ONCE = 8
@@ -50,21 +47,16 @@ class _Backend:
 
     def __init__(self, client: BaseClient, arguments: Namespace) -> None:
         self._client = client
-        self._tenant = arguments.tenant
-        self._fixed = {
-            "tenant": arguments.tenant,
-            "stack": arguments.stack,
-            "provider": common.picked_provider(arguments, client),
-        }
+        self._whose = {"tenant": arguments.tenant, "stack": arguments.stack}
+        provider = common.picked_provider(arguments, client)
+        self._picked = {"provider": provider} if provider else {}
 
-    def search(self, spec: ToolSpec, arguments: object) -> Answer:
-        return self._client.search(**spec.options(arguments), **self._fixed)
-
-    def read(self, spec: ReadSpec, arguments: object) -> PageText:
-        return self._client.read(**spec.options(arguments), **self._fixed)
+    def call(self, spec: Spec[Any], arguments: object) -> object:
+        method = getattr(self._client, spec.operation.name)
+        return method(**spec.options(arguments) | self._whose | self._picked)
 
     def capabilities(self) -> Capabilities:
-        return self._client.capabilities(tenant=self._tenant)
+        return self._client.capabilities(**self._whose)
 
 
 def run(arguments: Namespace) -> None:

@@ -23,6 +23,7 @@ from websearch.providers.filters import fresh, is_traditional_chinese
 from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
 from websearch.providers.replies import (
     by_status,
+    by_usual_status,
     dig,
     fields_of,
     json_object,
@@ -42,6 +43,20 @@ class Brave(BuiltIn):
     kinds = ("web", "news", "passages")
     options = (*DEFAULT_OPTIONS, "with_news")
     price = Decimal(5)
+    query_chars = (1, 600)
+    query_words = 75
+    most_included = 300  # Their rules must also fit the URL, which `check` sees to.
+    most_excluded = 150
+
+    def check(self, request: Request) -> None:
+        """Refuse included sites whose rules would not fit the URL."""
+        if _size_in_url(_including(request.include_domains)) > MAX_RULES_BYTES:
+            raise InvalidRequest.about(
+                "include_domains",
+                "is too long: its rules would not fit in the provider's URL. "
+                "Name fewer hosts, or their parent domains.",
+                cause="too long for the provider",
+            )
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
@@ -147,13 +162,6 @@ def _goggle(request: Request) -> str:
     """
     rules = _including(request.include_domains) if request.include_domains else []
     room = MAX_RULES_BYTES - _size_in_url(rules)
-    if room < 0:  # Only a tenant's restrictions can name so many.
-        raise InvalidRequest.about(
-            "include_domains",
-            "is too long: its rules would not fit in the provider's URL. "
-            "Name fewer hosts, or their parent domains.",
-            cause="too long for the provider",
-        )
     for host in request.exclude_domains:
         rule = f"$discard,site={host}"
         room -= _size_in_url([rule])
@@ -298,7 +306,7 @@ def _classify(request: Request, response: Response) -> SearchError:
             return _rate_limited(response)
     match response.status:
         case 401 | 403:
-            return ProviderAuth()
+            return by_usual_status(response, is_own=isinstance(error, dict))
         case 402:
             return QuotaExceeded()
         case 414:
@@ -316,6 +324,7 @@ def _not_in_subscription(request: Request) -> InvalidRequest:
         return NotInSubscription(
             "The tenant's Brave subscription does not include passages (Brave's LLM Context). "
             "Use kind web, or change the subscription.",
+            field="kind",
             cause="kind: not in the subscription",
         )
     return NotInSubscription(

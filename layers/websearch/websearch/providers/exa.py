@@ -9,8 +9,9 @@ from pydantic import SecretStr
 
 from websearch._contract.attempt import Response
 from websearch._contract.errors import (
+    AccountBlocked,
+    AgainstPolicy,
     InvalidRequest,
-    NotInSubscription,
     PageUnavailable,
     ProviderAuth,
     QuotaExceeded,
@@ -30,7 +31,6 @@ from websearch.providers.replies import (
 )
 
 KEY = "EXA_API_KEY"
-MAX_INCLUDED = 1200
 RESULTS_IN_PRICE = 10
 
 _MIN_HIGHLIGHT_CHARS = 2 * MAX_DESCRIPTION_CHARS  # Some of it is markup.
@@ -38,6 +38,7 @@ _MAX_HIGHLIGHT_CHARS = 4000  # about the most that Exa sends unasked
 # The tags that blame a page or its site, and not the key, the request or Exa.
 _ABOUT_THE_PAGE = re.compile(
     r"CRAWL_[A-Z_]{1,30}|SOURCE_NOT_AVAILABLE|UNSUPPORTED_URL|INVALID_URLS|NO_CONTENT_FOUND"
+    r"|ROBOTS_FILTER_FAILED|CONTENT_FILTER_ERROR|ACCESS_DENIED|FETCH_DOCUMENT_ERROR"
 )
 
 
@@ -52,6 +53,9 @@ class Exa(BuiltIn):
     safesearch_levels = ("strict",)
     price = Decimal(7)
     page_price = Decimal(1)
+    most_included = 1200
+    most_excluded = 150  # It takes 1,200, but a tenant's long list would weigh on every search.
+    takes_suffixes = False
 
     def price_of(self, request: Request) -> Decimal:
         """The price of 1,000 such searches. Each result above ten adds a dollar."""
@@ -59,7 +63,6 @@ class Exa(BuiltIn):
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
-        filters.check_included(request, "Exa", most=MAX_INCLUDED, suffixes=False)
         fields: dict[str, object] = {
             "query": request.query,
             "type": "auto",
@@ -89,6 +92,12 @@ class Exa(BuiltIn):
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of Exa's."""
+        if fields_of(response).get("tag") == "SOURCE_NOT_AVAILABLE":
+            return InvalidRequest.about(
+                filters.field_with_sites(request),
+                "names a site that Exa may not serve, as it may not serve reddit.com or x.com.",
+                cause="a site that the provider may not serve",
+            )
         return _error(response)
 
     def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
@@ -118,21 +127,20 @@ def _page_error(tag: object) -> PageUnavailable | None:
 
 def _error(response: Response) -> SearchError:
     """Decide by Exa's tag before the status: a 402 may mean no key, and a 403 a good one."""
-    match fields_of(response).get("tag"):
-        case "X402_PAYMENT_REQUIRED":
+    fields = fields_of(response)
+    match fields.get("tag"):
+        case "INVALID_API_KEY" | "X402_PAYMENT_REQUIRED":
             return ProviderAuth()
+        case "TEAM_BLOCKED":
+            return AccountBlocked(cause="account blocked")
         case "PROHIBITED_CONTENT":
-            return InvalidRequest(
+            return AgainstPolicy(
                 "Exa's content policy forbids the query or the page.",
                 cause="request: against the provider's content policy",
             )
-        case "FEATURE_DISABLED":
-            return NotInSubscription(
-                "The tenant's Exa subscription lacks an option of this request. "
-                "Leave it out, or change the subscription.",
-                cause="option: not in the subscription",
-            )
-    return QuotaExceeded() if response.status == 402 else by_usual_status(response)
+    if response.status == 402:
+        return QuotaExceeded()
+    return by_usual_status(response, is_own="tag" in fields or "requestId" in fields)
 
 
 def _share(request: Request) -> int:

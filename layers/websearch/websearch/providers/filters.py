@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from websearch._contract.errors import InvalidRequest
 from websearch._contract.request import Request
 from websearch.providers.interface import Hit
 from websearch.providers.replies import in_utc
@@ -61,26 +60,6 @@ def is_suffix(domain: str) -> bool:
     return "." not in domain
 
 
-def check_included(request: Request, provider: str, *, most: int, suffixes: bool) -> None:
-    """Refuse included domains that a provider cannot be told of.
-
-    It would search the whole web instead, and bill for results that are nearly all dropped.
-    Exclusions need no such check: one that is not sent costs only a few of the results.
-    """
-    if len(request.include_domains) > most:
-        raise InvalidRequest.about(
-            "include_domains",
-            f"must name at most {most} hosts with {provider}.",
-            cause="too many for the provider",
-        )
-    if not suffixes and any(map(is_suffix, request.include_domains)):
-        raise InvalidRequest.about(
-            "include_domains",
-            f"must name whole hosts with {provider}, and no suffix such as .gov.",
-            cause="the provider takes no suffix",
-        )
-
-
 def excluded_hosts(request: Request) -> list[str]:
     """The excluded domains, without the suffixes that few providers understand."""
     return [domain for domain in request.exclude_domains if not is_suffix(domain)]
@@ -90,6 +69,11 @@ def with_sites(query: str, domains: Iterable[str]) -> str:
     """The query, with the operators that keep a search engine to these sites."""
     sites = " OR ".join(f"site:{domain}" for domain in domains)
     return f"{query} {sites}" if sites else query
+
+
+def field_with_sites(request: Request) -> str:
+    """The field to blame when a provider refuses a site. A query can name one too, with `site:`."""
+    return "include_domains" if request.include_domains else "query"
 
 
 def country_of(request: Request) -> str | None:

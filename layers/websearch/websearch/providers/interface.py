@@ -1,6 +1,7 @@
 """What a provider is: a description of itself, and three pure steps around one fetch."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -8,9 +9,10 @@ from pydantic import SecretStr
 from pydantic_core import to_json
 
 from websearch._contract.attempt import Response
-from websearch._contract.errors import EmptyPage, InvalidRequest, PageUnavailable, SearchError
-from websearch._contract.request import OPTIONS, Request, SafeSearch
-from websearch._contract.restrictions import LEVELS, Restrictions
+from websearch._contract.errors import SearchError
+from websearch._contract.request import MAX_DOMAINS, MAX_QUERY_CHARS, Request, SafeSearch
+from websearch._contract.restrictions import LEVELS, MAX_ALLOWED_DOMAINS
+from websearch._contract.values import MAX_QUERY_WORDS
 from websearch._settings import Settings
 
 # What a provider supports if it does not say. These never grow, so that a kind or an option that
@@ -90,11 +92,13 @@ class Page(NamedTuple):
 class Provider(Protocol):
     """A search engine's API. It never opens a connection: the service makes the request.
 
-    A provider may also describe itself with any of the attributes of `Traits`, and may have three
-    more methods. `price_of(request)` is the price of 1,000 such searches, where that varies.
-    `bills(status, error)` says whether a failure that came with a reply is billed. Without it, only
-    one with a 2xx status is. `doubts(request)` names the fields whose values it may refuse once
-    they are sent, so that they are left out if they are mere preferences.
+    A provider may also describe itself with any of the attributes of `Traits`, and may have four
+    more methods. `check(request)` raises `InvalidRequest` for a value that it cannot send. Without
+    it, `build` is asked, with a placeholder for each key. `price_of(request)` is the price of 1,000
+    such searches, where that varies. `bills(status, error)` says whether a failure that came with a
+    reply is billed. Without it, only one with a 2xx status is. `doubts(request)` names the fields
+    whose values it may refuse once they are sent, so that they are left out if they are mere
+    preferences.
     """
 
     @property
@@ -135,10 +139,7 @@ class Fetched(NamedTuple):
 
 @runtime_checkable
 class PageReader(Protocol):
-    """The three further steps of a provider that can fetch a page.
-
-    It may also have `page_price`, the list price of 1,000 pages in dollars.
-    """
+    """The three further steps of a provider that can fetch a page."""
 
     def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request for one page, on which the provider should give up after `seconds`."""
@@ -158,12 +159,41 @@ class Traits(NamedTuple):
         options: The names of the request's options that it supports, in the same way.
         safesearch_levels: The levels that it is known to apply, if `safesearch` is an option.
         price: The list price of 1,000 searches in dollars, or `None` if it is not known.
+        page_price: The same for 1,000 pages, if it can read them.
+        query_chars: The fewest and the most characters that a query may have.
+        query_words: The most words that a query may have.
+        most_included: The most `include_domains` that it can be told of. More are refused.
+        most_excluded: The most `exclude_domains` that it is told of. The service applies them all.
+        takes_suffixes: Whether an included domain may be a suffix, such as `.gov`.
+        takes_dates: Whether `freshness` may be two dates, as well as a period.
     """
 
     kinds: Collection[str] = DEFAULT_KINDS
     options: Collection[str] = DEFAULT_OPTIONS
     safesearch_levels: Collection[SafeSearch] = LEVELS
     price: Decimal | None = None
+    page_price: Decimal | None = None
+    query_chars: tuple[int, int] = (1, MAX_QUERY_CHARS)
+    query_words: int = MAX_QUERY_WORDS
+    most_included: int = MAX_ALLOWED_DOMAINS
+    most_excluded: int = MAX_DOMAINS
+    takes_suffixes: bool = True
+    takes_dates: bool = True
+
+
+class NeedsConfig(Exception):
+    """A step cannot go on until the provider has told how it is set up.
+
+    The service sends `outbound`, and takes the step again with the provider that `configured` makes
+    of the reply's body. If there is no such reply, the attempt fails with `otherwise`.
+    """
+
+    def __init__(
+        self, outbound: Outbound, configured: Callable[[bytes], Provider], otherwise: SearchError
+    ) -> None:
+        self.outbound = outbound
+        self.configured = configured
+        self.otherwise = otherwise
 
 
 class BuiltIn:
@@ -172,74 +202,12 @@ class BuiltIn:
     name: str
     default_url: str
     secrets: tuple[str, ...]
+    # Where a provider's limit is not known, the query is sent. Its refusal is free, and fails over.
+    query_chars = (1, sys.maxsize)
+    query_words = sys.maxsize
 
     def __init__(self, settings: Settings) -> None:
         self.endpoint: str = getattr(settings, f"{self.name}_url") or self.default_url
 
-
-def traits_of(provider: Provider) -> Traits:
-    """A provider's description of itself, with the default for whatever it leaves out."""
-    declared = {name: getattr(provider, name) for name in Traits._fields if hasattr(provider, name)}
-    traits = Traits(**declared)
-    return traits if "safesearch" in traits.options else traits._replace(safesearch_levels=())
-
-
-def bills(provider: Provider, status: int, error: SearchError) -> bool:
-    """Whether the provider bills a failure that came with a reply."""
-    if isinstance(error, PageUnavailable):  # A page that was not fetched gets a 200, but is free.
-        return isinstance(error, EmptyPage)
-    if hasattr(provider, "bills"):
-        return bool(provider.bills(status, error))
-    return status < 300
-
-
-def check_supported(name: str, traits: Traits, request: Request) -> None:
-    """Raise `InvalidRequest` for a kind or an option that a provider has not declared."""
-    if request.kind not in traits.kinds:
-        kinds = " or ".join(traits.kinds)
-        raise InvalidRequest.about(
-            "kind",
-            f"must be {kinds} with {name}, which has no {request.kind}.",
-            cause="the provider lacks it",
-        )
-    # The other levels get a provider's usual filtering, so only `strict` can be refused.
-    if request.safesearch == "strict" and "strict" not in traits.safesearch_levels:
-        raise InvalidRequest.about(
-            "safesearch",
-            f"must not be strict with {name}, which is not known to apply it.",
-            cause="the provider lacks strict",
-        )
-    for option in OPTIONS:
-        is_supported = option == "safesearch" or option in traits.options
-        if not is_supported and getattr(request, option) != Request.model_fields[option].default:
-            raise InvalidRequest.about(
-                option,
-                f"must be left out with {name}, which lacks it.",
-                cause="the provider lacks it",
-            )
-
-
-def level_to_keep(floor: SafeSearch, traits: Traits) -> SafeSearch | None:
-    """The most permissive level that a provider is known to apply, and that keeps to a floor."""
-    strict_enough = LEVELS[LEVELS.index(floor) :]
-    return next((level for level in strict_enough if level in traits.safesearch_levels), None)
-
-
-def why_unable(traits: Traits, restrictions: Restrictions) -> str | None:
-    """Why a provider can serve no search under these restrictions, in words to follow its name."""
-    floor = restrictions.safesearch
-    if floor != "off" and not level_to_keep(floor, traits):
-        return f"is not known to apply safesearch {floor}"
-    if set(restrictions.kinds).isdisjoint(traits.kinds):
-        return f"has no {' or '.join(restrictions.kinds)}"
-    return None
-
-
-def rehearsal_keys(provider: Provider) -> dict[str, SecretStr]:
-    """Keys with which to build a request that is never sent, to learn whether it can be built."""
-    return dict.fromkeys(provider.secrets, SecretStr("rehearsal"))
-
-
-def rehearse(provider: Provider, request: Request) -> None:
-    """Raise the `InvalidRequest` that building this request would, with no need of a key."""
-    provider.build(request, rehearsal_keys(provider))
+    def check(self, request: Request) -> None:
+        """Refuse a value that cannot be sent, beyond what the provider's traits rule out."""

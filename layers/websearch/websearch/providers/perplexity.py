@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import SecretStr
 
 from websearch._contract.attempt import Response
-from websearch._contract.errors import InvalidRequest, QuotaExceeded, SearchError
+from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceeded, SearchError
+from websearch._contract.hosts import as_written
 from websearch._contract.request import Request
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, with_excerpts
@@ -22,7 +23,6 @@ from websearch.providers.replies import (
 )
 
 KEY = "PERPLEXITY_API_KEY"
-MAX_FILTERED = 20
 
 
 class Perplexity(BuiltIn):
@@ -34,6 +34,13 @@ class Perplexity(BuiltIn):
     kinds = ("web", "passages")
     options = ("country", "language", "freshness")
     price = Decimal(5)
+    most_included = most_excluded = 20
+
+    def check(self, request: Request) -> None:
+        """Refuse a language that Perplexity has no code for."""
+        if request.language and len(_language(request.language)) != 2:
+            rule = "must have a code of two letters with perplexity."
+            raise InvalidRequest.about("language", rule, cause="not two letters")
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
@@ -65,16 +72,13 @@ class Perplexity(BuiltIn):
         error = fields_of(response).get("error")
         if "insufficient_quota" in (dig(error, "type"), dig(error, "code")):
             return QuotaExceeded()
-        return by_usual_status(response)
+        if "invalid_api_key" in (dig(error, "type"), dig(error, "code")):
+            return ProviderAuth()
+        return by_usual_status(response, is_own=isinstance(error, dict))
 
 
 def _language(tag: str) -> str:
-    code = tag.partition("-")[0]
-    if len(code) != 2:
-        raise InvalidRequest.about(
-            "language", "must have a code of two letters with Perplexity.", cause="not two letters"
-        )
-    return code
+    return tag.partition("-")[0]
 
 
 def _month_first(day: date) -> str:
@@ -83,10 +87,9 @@ def _month_first(day: date) -> str:
 
 def _domains(request: Request) -> list[str]:
     """One list may include or exclude, but not both. The service enforces what is left out."""
-    filters.check_included(request, "Perplexity", most=MAX_FILTERED, suffixes=False)
     if request.include_domains:
-        return list(request.include_domains)
-    return [f"-{host}" for host in filters.excluded_hosts(request)[:MAX_FILTERED]]
+        return list(map(as_written, request.include_domains))
+    return [f"-{host}" for host in filters.excluded_hosts(request)]
 
 
 def _hit(request: Request, result: dict[str, Any]) -> Hit:

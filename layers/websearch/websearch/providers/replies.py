@@ -13,6 +13,7 @@ from websearch._contract.attempt import Response
 from websearch._contract.errors import (
     InvalidRequest,
     InvalidResponse,
+    NotInSubscription,
     ProviderAuth,
     ProviderError,
     RateLimited,
@@ -73,13 +74,24 @@ def by_status(response: Response) -> SearchError:
     return ProviderError(retry_after=wait)
 
 
-def by_usual_status(response: Response) -> SearchError:
-    """Like `by_status`, for an API whose 400 and 422 blame the request, and 401 and 403 the key."""
+def by_usual_status(response: Response, *, is_own: bool) -> SearchError:
+    """Like `by_status`, for an API whose 400 and 422 blame the request, and whose 401 the key.
+
+    A 403 says nothing of the key. If its body `is_own`, which means in the shape of the provider's
+    errors, the subscription forbids the request. Any other comes from a firewall in front of it.
+    """
     match response.status:
         case 400 | 422:
             return InvalidRequest(cause="request: refused by the provider")
-        case 401 | 403:
+        case 401:
             return ProviderAuth()
+        case 403 if is_own:
+            return NotInSubscription(cause="request: forbidden by the provider")
+        case 403:
+            return ProviderError(
+                "A firewall in front of the provider refused the request. The key is not at fault.",
+                cause="firewall",
+            )
     return by_status(response)
 
 

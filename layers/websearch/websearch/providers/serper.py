@@ -19,7 +19,7 @@ from websearch._contract.errors import (
 from websearch._contract.request import MAX_DOMAINS, Request
 from websearch.providers import filters
 from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
-from websearch.providers.replies import by_status, fields_of, json_object, objects
+from websearch.providers.replies import by_usual_status, fields_of, json_object, objects
 
 KEY = "SERPER_API_KEY"
 PAGE_SIZE = 10  # It sends no more, and how it counts shorter pages is not known.
@@ -37,32 +37,28 @@ class Serper(BuiltIn):
     # It has no `language`, because its `hl` sets only the language of Google's interface.
     options = ("country", "freshness", "page")
     price = Decimal(1)
+    most_included = MAX_DOMAINS  # Google cuts a longer query short.
+    takes_suffixes = False
+    takes_dates = False
+
+    def check(self, request: Request) -> None:
+        """Refuse a later page that would skip some results."""
+        if request.page > 1 and request.count != PAGE_SIZE:
+            rule = f"needs a count of {PAGE_SIZE} with serper."
+            raise InvalidRequest.about("page", rule, cause=f"needs a count of {PAGE_SIZE}")
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request. Exclusions are not sent, because free accounts refuse operators."""
-        filters.check_included(request, "Serper", most=MAX_DOMAINS, suffixes=False)
         fields: dict[str, object] = {
             "q": filters.with_sites(request.query, request.include_domains),
             "num": PAGE_SIZE,
         }
         if request.page > 1:
-            if request.count != PAGE_SIZE:
-                raise InvalidRequest.about(
-                    "page",
-                    f"needs a count of {PAGE_SIZE} with Serper.",
-                    cause=f"needs a count of {PAGE_SIZE}",
-                )
             fields["page"] = request.page
         if country := filters.country_of(request):
             fields["gl"] = country.lower()
         if request.freshness in _PERIODS:
             fields["tbs"] = _PERIODS[request.freshness]
-        elif request.freshness != "any":
-            raise InvalidRequest.about(
-                "freshness",
-                "must be any, day, week, month or year with Serper.",
-                cause="the provider takes no dates",
-            )
         path = "/news" if request.kind == "news" else "/search"
         return post_json(path, fields, {"X-API-KEY": keys[KEY]})
 
@@ -77,7 +73,8 @@ class Serper(BuiltIn):
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of Serper's. Only its words tell one 400 from another."""
-        message = str(fields_of(response).get("message")).lower()
+        fields = fields_of(response)
+        message = str(fields.get("message")).lower()
         match response.status:
             case 400 if "not enough credits" in message:
                 return QuotaExceeded()
@@ -85,13 +82,12 @@ class Serper(BuiltIn):
                 return NotInSubscription(
                     "A free Serper account allows neither include_domains nor operators such as "
                     "site: in the query. Leave them out, or change the subscription.",
+                    field=filters.field_with_sites(request),
                     cause="operators: not in the subscription",
                 )
-            case 400:
-                return InvalidRequest(cause="request: refused by the provider")
-            case 401 | 403:
+            case 403 if "unauthorized" in message:
                 return ProviderAuth()
-        return by_status(response)
+        return by_usual_status(response, is_own="statusCode" in fields)
 
 
 def _hit(result: dict[str, Any]) -> Hit:

@@ -19,10 +19,9 @@ from websearch._contract.request import Request
 from websearch.providers import filters, tavily_countries
 from websearch.providers.excerpts import with_excerpts
 from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, bearer, post_json
-from websearch.providers.replies import by_usual_status, json_object, results_of
+from websearch.providers.replies import by_usual_status, fields_of, json_object, results_of
 
 KEY = "TAVILY_API_KEY"
-MAX_INCLUDED = 300
 MIN_PAGE_SECONDS, MAX_PAGE_SECONDS = 1, 60
 
 
@@ -37,15 +36,25 @@ class Tavily(BuiltIn):
     safesearch_levels = ("strict",)
     price = Decimal(8)
     page_price = Decimal("1.6")
+    query_chars = (2, 1500)
+    most_included = 300
+    most_excluded = 150
+
+    def check(self, request: Request) -> None:
+        """Refuse the queries and the countries that Tavily is known to refuse."""
+        if all(word.lower().startswith("site:") for word in request.query.split(" ")):
+            rule = "must hold more than site: operators with tavily."
+            raise InvalidRequest.about("query", rule, cause="only site: operators")
+        country = filters.country_of(request)
+        if country and request.kind == "news":
+            rule = "must be left out of a news search with tavily."
+            raise InvalidRequest.about("country", rule, cause="not with news")
+        if country and country not in tavily_countries.NAMES:
+            rule = "is not one that tavily knows. Change it, or leave it out."
+            raise InvalidRequest.about("country", rule, cause="unknown to the provider")
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, with the key in its one header."""
-        if all(word.lower().startswith("site:") for word in request.query.split(" ")):
-            raise InvalidRequest.about(
-                "query",
-                "must hold more than site: operators with Tavily.",
-                cause="only site: operators",
-            )
         fields: dict[str, object] = {
             "query": request.query,
             "topic": "news" if request.kind == "news" else "general",
@@ -57,7 +66,9 @@ class Tavily(BuiltIn):
             fields["chunks_per_source"] = 3  # the most that it gives
         if request.safesearch == "strict":  # Some accounts may lack the field.
             fields["safe_search"] = True
-        fields |= _country(request) | _language(request) | _dates(request) | _domains(request)
+        if country := filters.country_of(request):
+            fields["country"] = tavily_countries.NAMES[country]
+        fields |= _language(request) | _dates(request) | _domains(request)
         return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
 
     def read(self, request: Request, body: bytes) -> Page:
@@ -67,13 +78,15 @@ class Tavily(BuiltIn):
 
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of Tavily's."""
-        if response.status == 403 and request.safesearch == "strict":
+        error = _error(response)
+        if isinstance(error, NotInSubscription) and request.safesearch == "strict":
             return NotInSubscription(
                 "Tavily forbade a search with safesearch strict, which some subscriptions lack. "
                 "Check the tenant's.",
+                field="safesearch",
                 cause="safesearch: not in the subscription",
             )
-        return _error(response)
+        return error
 
     def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request for one page, as Markdown."""
@@ -94,30 +107,16 @@ class Tavily(BuiltIn):
 
     def classify_page(self, response: Response) -> SearchError:
         """Return our error for one of Tavily's. Only the URL can make this request a bad one."""
-        error = _error(response)
-        return PageUnavailable(cause="url refused") if isinstance(error, InvalidRequest) else error
+        if response.status in (400, 422):
+            return PageUnavailable(cause="url refused")
+        return _error(response)
 
 
 def _error(response: Response) -> SearchError:
     """Tavily has two statuses of its own for no credit."""
-    return QuotaExceeded() if response.status in (432, 433) else by_usual_status(response)
-
-
-def _country(request: Request) -> dict[str, object]:
-    code = filters.country_of(request)
-    if not code:
-        return {}
-    if request.kind == "news":
-        raise InvalidRequest.about(
-            "country", "must be left out of a news search with Tavily.", cause="not with news"
-        )
-    if code not in tavily_countries.NAMES:
-        raise InvalidRequest.about(
-            "country",
-            "is not one that Tavily knows. Change it, or leave it out.",
-            cause="unknown to the provider",
-        )
-    return {"country": tavily_countries.NAMES[code]}
+    if response.status in (432, 433):
+        return QuotaExceeded()
+    return by_usual_status(response, is_own="detail" in fields_of(response))
 
 
 def _language(request: Request) -> dict[str, object]:
@@ -140,7 +139,6 @@ def _dates(request: Request) -> dict[str, object]:
 
 
 def _domains(request: Request) -> dict[str, object]:
-    filters.check_included(request, "Tavily", most=MAX_INCLUDED, suffixes=True)
     fields: dict[str, object] = {}
     if request.include_domains:
         fields["include_domains"] = _patterns(request.include_domains)

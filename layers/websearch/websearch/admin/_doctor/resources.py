@@ -53,7 +53,8 @@ def _version(subject: Subject) -> str:
     deployed = subject.deployment.outputs.get("Version")
     if deployed != websearch.__version__:
         raise Problem(
-            f"The stack runs {deployed or 'an earlier release'}, and this command is {websearch.__version__}.",
+            f"The stack runs {deployed or 'an earlier release'}, and this command is "
+            f"{websearch.__version__}.",
             "Upgrade the older one. Until then, other checks may fail for that reason alone.",
         )
     return f"The stack and this command are both {deployed}."
