@@ -42,6 +42,7 @@ OPTIONAL_FIELDS = {
         "request_id": "The id that finds this request's line in the log.",
     },
     "Error": {
+        "field": "The request's field that is at fault, if one is known to be.",
         "status": "The provider's HTTP status, if it answered.",
         "retry_after": "How many seconds to wait before another try.",
     },
@@ -118,6 +119,7 @@ def model_schemas() -> dict[str, Any]:
     )
     schemas: dict[str, Any] = models["$defs"]
     schemas["Error"]["properties"]["code"]["enum"] = list(BY_CODE)
+    schemas["Error"]["required"].append("billed")
     for name in ("Answer", "PageText", "Capabilities", "Failure"):
         schemas[name]["required"].insert(0, "ok")
 

@@ -7,6 +7,7 @@ from pydantic import SecretStr
 
 from websearch import (
     InvalidRequest,
+    InvalidResponse,
     ProviderAuth,
     ProviderError,
     Settings,
@@ -198,6 +199,18 @@ def test_a_result_dated_outside_the_range_is_dropped(name, field, undated):
 
 def test_a_page_that_exa_has_no_title_for_is_kept():
     assert results("exa", {"results": [found(title=None)]})[0].title == "https://a.org/"
+
+
+@pytest.mark.parametrize("fields", [{}, {"freshness": "day"}])
+@pytest.mark.parametrize("hits", [["a", 7], [{"url": "/relative", "title": "T"}]])
+def test_hits_that_are_all_unusable_are_an_error(hits, fields):
+    with pytest.raises(InvalidResponse):
+        results("exa", {"results": hits}, **fields)
+
+
+def test_an_unusable_hit_beside_old_ones_is_no_error():
+    hits = [found(date="2001-01-01"), found(url="/relative")]
+    assert results("perplexity", {"results": hits}, freshness="day") == []
 
 
 def test_serper_may_leave_out_an_empty_section():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from websearch._contract.answer import Answer, Result
 from websearch._contract.binary import without_data_uris
 from websearch._contract.errors import InvalidResponse
-from websearch._contract.hosts import escaped, host_of, within
+from websearch._contract.hosts import host_of, within
 from websearch._contract.request import Request
 from websearch._contract.text import clean, clean_passage, plain
 from websearch._results.fit import fit
@@ -56,7 +56,7 @@ def _convert(request: Request, page: Page, provider: str, denied: Collection[str
     hits = list(page.hits)
     results = converter.results(hits, request.count, page.html)
     stories = converter.results(page.news, MAX_STORIES, html=()) if request.with_news else []
-    if hits and not (results or stories or any(host_of(_url_of(hit)) for hit in hits)):
+    if hits and not (results or stories or any(host_of(hit.link) for hit in hits)):
         raise InvalidResponse(
             "None of the provider's results has a usable URL. Tell the operator.",
             cause="NoUsableHit",
@@ -99,7 +99,7 @@ class _Converter:
         return None if text in ("", self._request.query) else self._cut(text, MAX_TEXT_BYTES)
 
     def _result(self, hit: Hit, html: Collection[str]) -> Result | None:
-        url = _url_of(hit)
+        url = hit.link
         source = host_of(url)
         if not source or not self._is_wanted(source):
             return None
@@ -159,10 +159,6 @@ class _Converter:
             return text
         self.truncated = True
         return encoded[:max_bytes].decode(errors="ignore").rstrip()
-
-
-def _url_of(hit: Hit) -> str:
-    return escaped(hit.url) if isinstance(hit.url, str) else ""
 
 
 def _rfc3339(value: object) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from websearch._contract.hosts import host_of
 from websearch._contract.request import Request
 from websearch.providers.interface import Hit
 from websearch.providers.replies import in_utc
@@ -52,7 +53,10 @@ def fresh(request: Request, hits: Iterable[Hit], *, keep_undated: bool) -> list[
         moment = in_utc(hit.page_date)
         return days.first <= moment.date() <= days.last if moment else keep_undated
 
-    return [hit for hit in hits if is_fresh(hit)]
+    # A page of unusable hits is an error, and must not be confused with one of old hits.
+    hits = list(hits)
+    usable = [hit for hit in hits if host_of(hit.link)]
+    return [hit for hit in usable if is_fresh(hit)] if usable else hits
 
 
 def is_suffix(domain: str) -> bool:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from websearch._contract.attempt import Response
 from websearch._contract.errors import SearchError
+from websearch._contract.hosts import escaped
 from websearch._contract.request import MAX_DOMAINS, MAX_QUERY_CHARS, Request, SafeSearch
 from websearch._contract.restrictions import LEVELS, MAX_ALLOWED_DOMAINS
 from websearch._contract.values import MAX_QUERY_WORDS
@@ -69,6 +70,11 @@ class Hit(NamedTuple):
     age: object = None
     extra_snippets: object = None
     passages: object = None
+
+    @property
+    def link(self) -> str:
+        """The URL as a result would have it, which is empty if it is not even text."""
+        return escaped(self.url) if isinstance(self.url, str) else ""
 
 
 class Page(NamedTuple):

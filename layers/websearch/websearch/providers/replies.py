@@ -43,12 +43,18 @@ def _parsed(body: bytes) -> object:
 
 
 def objects(value: object) -> list[dict[str, Any]]:
-    """The objects in a JSON list, or none for null. Anything else raises `InvalidResponse`."""
+    """The objects in a JSON list, or none for null.
+
+    Anything else raises `InvalidResponse`, and so does a list that holds only other values.
+    """
     if value is None:
         return []
     if not isinstance(value, list):
         raise InvalidResponse
-    return [item for item in value[:MAX_HITS] if isinstance(item, dict)]
+    found = [item for item in value[:MAX_HITS] if isinstance(item, dict)]
+    if value and not found:
+        raise InvalidResponse
+    return found
 
 
 def results_of(reply: dict[str, Any]) -> list[dict[str, Any]]:
