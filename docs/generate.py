@@ -85,7 +85,7 @@ def _definition(name: str, value: Any) -> Iterator[str]:
         return
 
     base = value.__base__
-    is_subclass = base.__module__.startswith("websearch") and not base.__name__.startswith("_")
+    is_subclass = base.__name__ in (*websearch.__all__, *websearch.admin.__all__)
     fields = _fields(value)
     if not fields and "__init__" in vars(value) and not getattr(value, "_is_protocol", False):
         yield f"`{name}{_signature(value.__init__).removesuffix(' -> None')}`\n"

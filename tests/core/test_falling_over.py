@@ -44,7 +44,7 @@ def test_the_second_provider_is_not_dialled_while_the_first_answers(platform, ta
         if fault in stand_in.refusals
     ],
 )
-def test_a_free_failure_falls_over_and_is_counted_once_under_the_one_that_answered(
+def test_a_free_failure_fails_over_and_is_counted_once_under_the_one_that_answered(
     platform, stand_in, aws, log, first, fault, failure
 ):
     second = "tavily" if first == "brave" else "brave"
@@ -63,14 +63,14 @@ def test_a_free_failure_falls_over_and_is_counted_once_under_the_one_that_answer
         assert not key or key not in repr(list(stand_in(receiver).seen))
 
 
-def test_no_key_falls_over(platform, aws, brave):
+def test_no_key_fails_over(platform, aws, brave):
     platform.tenant(providers="brave,exa")
     del aws.secrets[SECRET]
     assert platform.start()(EVENT)["provider"] == "exa"
     assert not brave.seen
 
 
-def test_no_connection_falls_over(platform):
+def test_no_connection_fails_over(platform):
     platform.tenant(providers="brave,exa")
     assert platform.start(brave_url="https://127.0.0.1:9")(EVENT)["provider"] == "exa"
 
@@ -98,7 +98,7 @@ def test_a_search_that_may_be_billed_is_never_sent_again(platform, brave, exa, f
         (http(500), {"page": 2}, "provider_error"),
     ],
 )
-def test_what_else_does_not_fall_over(platform, brave, searxng, reply, changes, failure):
+def test_what_else_does_not_fail_over(platform, brave, searxng, reply, changes, failure):
     platform.tenant(providers="brave,searxng")
     brave.script.append(reply)
     assert outcome(platform.start()(EVENT | changes)) == failure
@@ -321,7 +321,7 @@ def test_a_list_that_cannot_be_read_loads_no_code_and_fails(platform, dynamodb, 
 
 
 @pytest.mark.parametrize("listed", [["tavily", "exa"], "Tavily, exa"])
-def test_a_local_client_falls_over_too(monkeypatch, tavily, exa, listed):
+def test_a_local_client_fails_over_too(monkeypatch, tavily, exa, listed):
     with pytest.raises(MissingSecret, match="Set TAVILY_API_KEY"):
         LocalClient(provider=listed).search(QUERY)
     monkeypatch.setenv("EXA_API_KEY", exa.key)

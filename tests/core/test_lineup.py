@@ -28,23 +28,24 @@ class HandlerClient(BaseClient):
 
 
 @pytest.fixture
-def keyless(platform, aws, log):
+def keyless(platform, aws):
     """A tenant with no key of its own, on the list that falls back on the operator's."""
     platform.tenant(providers="brave,brave:shared")
     platform.share("brave", monthly_budget=1)
     del aws.secrets[SECRET]
-    return platform.start()
+    return platform.start
 
 
 def test_a_spent_shared_key_is_not_blamed_on_a_tenant_that_has_no_key(keyless, log):
-    assert [outcome(keyless(EVENT)) for _ in range(2)] == ["ok", "quota_exceeded"]
+    search = keyless()
+    assert [outcome(search(EVENT)) for _ in range(2)] == ["ok", "quota_exceeded"]
     answered, refused = log()
     assert "FellOver" not in answered
     assert (refused["blame"], refused["Fault.service"]) == ("service", 1)
 
 
 def test_a_later_page_passes_over_an_entry_with_no_key(keyless):
-    assert keyless(EVENT | {"page": 2})["ok"]
+    assert keyless()(EVENT | {"page": 2})["ok"]
 
 
 def test_a_later_page_fails_over_only_to_the_same_providers_other_entry(platform, brave, serper):

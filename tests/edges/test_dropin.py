@@ -291,7 +291,7 @@ def test_no_value_of_any_field_is_our_fault(ask):
                 json.dumps(reply.body, ensure_ascii=False).encode()  # no lone surrogate
 
 
-def test_a_preference_neither_reorders_the_list_nor_stops_a_fall_over(open_api, exa, brave):
+def test_a_preference_neither_reorders_the_list_nor_stops_a_fail_over(open_api, exa, brave):
     ask = open_api("exa", "brave")
     assert ask(BRAVE, extra_snippets=True, search_lang="en").status == 200
     assert (exa.billed, brave.billed) == (1, 0)

@@ -86,7 +86,6 @@ def test_languages_take_braves_spelling(pair):
         ("web", {"type": "search"}),
         ("web", {"query": {"original": "q"}}),
         ("web", {"web": None}),
-        ("web", web(None, 5, "x")),
         ("news", {"type": "news"}),
         ("news", {"results": None}),
     ],
@@ -106,6 +105,11 @@ def test_another_shape_is_not_mistaken_for_no_hits(body):
 def test_a_lone_surrogate_or_a_byte_order_mark_does_not_cost_the_whole_body():
     body = '\ufeff{"results": [{"title": "a\\ud800b"}]}'.encode()
     assert BRAVE.read(request(kind="news"), body).hits[0].title == "a\ud800b"
+
+
+def test_a_list_that_holds_no_hit_is_not_taken_for_nothing_found():
+    with pytest.raises(websearch.InvalidResponse):
+        BRAVE.read(websearch.parse({"query": "q"}), json.dumps(web(None, 5, "x")).encode())
 
 
 def test_only_the_first_thousand_hits_are_read():

@@ -60,7 +60,7 @@ def _record_search(log: Log, report: Report) -> None:
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
     outcome = _outcome(error)
     blame = _blame(error, report, sum(seconds.values())) if error else None
-    # Falling over must not hide from the operator what only the operator can mend.
+    # Failing over must not hide from the operator what only the operator can mend.
     if any(_needs_the_operator(each) for each in report.attempts if each is not attempt):
         blame = "service"
 
