@@ -1,4 +1,4 @@
-"""The names of the release, the providers, tenants and key stacks, and the shape of a token.
+"""The names of the release, providers, tenants, users and key stacks, and the shape of a token.
 
 A key stack is a label, such as `staging`, under which a tenant keeps a separate key. Requests call
 it `stack`. It has nothing to do with a CloudFormation stack.
@@ -19,6 +19,9 @@ PROVIDERS = ("brave", "tavily", "exa", "serper", "perplexity", "searxng")
 # A name has no "/" or "#", so it cannot reach into another tenant's secrets or table items.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 NAME_RULE = "1 to 64 of A-Z a-z 0-9 _ . -, starting with a letter or digit"
+# A user is a person, an agent or an application within a tenant. Subjects of JWTs fit this.
+USER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@+|:=-]{0,127}")
+USER_RULE = "1 to 128 of A-Z a-z 0-9 _ . @ + | : = -, starting with a letter or digit"
 
 
 def tenant_name(value: object) -> str:

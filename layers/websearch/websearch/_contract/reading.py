@@ -126,6 +126,7 @@ class ReadRequest(request.Fields):
     max_bytes: request.MaxBytesField = DEFAULT_PAGE_BYTES
     timeout: request.TimeoutField = None
     provider: request.ProviderField = None
+    user: request.UserField = None
 
 
 class DirectReadRequest(request.Direct, ReadRequest):

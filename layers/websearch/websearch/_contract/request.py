@@ -20,7 +20,7 @@ from pydantic_core import CoreSchema
 from websearch._contract import hosts, values
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.hints import unknown_field
-from websearch._contract.names import NAME, NAME_RULE
+from websearch._contract.names import NAME, NAME_RULE, USER_RULE
 from websearch._contract.values import MAX_QUERY_WORDS
 
 MAX_QUERY_CHARS = 500  # within Brave's 600
@@ -42,7 +42,7 @@ OPTIONS = ("country", "language", "freshness", "safesearch", "page", "extra_snip
 Preference = Literal["kind", "country", "language", "extra_snippets", "with_news"]
 
 # In these a word such as "None" is a value like any other. Elsewhere it means "not given".
-_FREE_TEXT = ("query", "url", "tenant")
+_FREE_TEXT = ("query", "url", "tenant", "user")
 
 # What the log calls each of pydantic's types of error.
 _RULES = {
@@ -115,6 +115,9 @@ ProviderField = Annotated[
     Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}$")] | None,
     BeforeValidator(values.word),
     Doc("The one provider to use, from the tenant's list", "a name such as brave"),
+]
+UserField = Annotated[
+    str | None, BeforeValidator(values.user), Doc("The user within the tenant", USER_RULE)
 ]
 EntryField = Annotated[
     Annotated[str, Field(pattern=r"^[a-z0-9_.-]{1,64}(:own|:shared)?$")] | None,
@@ -201,10 +204,11 @@ class Request(Fields):
 
 
 class TimedRequest(Request):
-    """A request that may shorten its deadline or pick its provider, as the HTTP API takes it."""
+    """A search as the HTTP API takes it, with the fields that a model may not set."""
 
     timeout: TimeoutField = None
     provider: ProviderField = None
+    user: UserField = None
 
 
 def doc_of(model: type[BaseModel], name: str) -> Doc:

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.request import Direct, Doc, Fields, Kind, SafeSearch
+from websearch._contract.request import Direct, Doc, Fields, Kind, SafeSearch, UserField
 
 MONTH_PATTERN = r"[1-9][0-9]{3}-(0[1-9]|1[0-2])"
 
@@ -87,6 +87,7 @@ class UsageRequest(Fields):
         BeforeValidator(checked_month),
         Doc("The month in UTC, by default the current one", "a year and a month, such as 2026-12"),
     ] = None
+    user: UserField = None
 
 
 class DirectUsageRequest(Direct, UsageRequest):

@@ -10,6 +10,7 @@ import re
 from datetime import date
 
 from websearch._contract import hosts
+from websearch._contract.names import USER
 from websearch._contract.text import plain
 
 MAX_QUERY_WORDS = 75  # Brave's limit
@@ -72,6 +73,14 @@ def query(value: object) -> str:
     if len(text.split(" ", MAX_QUERY_WORDS)) > MAX_QUERY_WORDS:
         raise BrokenRule("too many words")
     return text
+
+
+def user(value: object) -> str:
+    """A user's name. Many systems number their users, so a whole number is its digits."""
+    name = str(value) if type(value) is int and 0 <= value < 10**30 else value
+    if not isinstance(name, str) or not USER.fullmatch(name.strip()):
+        raise BrokenRule("not a name")
+    return name.strip()
 
 
 def country(value: object) -> str:

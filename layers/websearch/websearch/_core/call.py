@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from websearch._contract.errors import Disabled, SearchError, as_search_error
+from websearch._contract.errors import Disabled, NoTenant, SearchError, as_search_error
 from websearch._contract.operations import A, Operation
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import Direct, Fields, Preference, TimedRequest
@@ -41,9 +41,9 @@ class Call:
         """Say what the caller wants, so that a refusal is logged as that operation's."""
         self.report.operation = operation.name if operation and operation.is_counted else None
 
-    def admit(self, tenant: str) -> None:
-        """Say which tenant the caller is entitled to be."""
-        self.report.tenant = tenant
+    def admit(self, tenant: str, user: str | None = None) -> None:
+        """Say which tenant the caller is entitled to be, and which user if its credential says."""
+        self.report.tenant, self.report.user = tenant, user
         self._check_enabled()
 
     def run(self, operation: Operation[Any] | None, work: Callable[[], T]) -> T:
@@ -64,6 +64,14 @@ class Call:
         The fields of a search that are named in `preferences`, the most wanted first, are honoured
         where they can be.
         """
+        if named := getattr(request, "user", None):
+            if self.report.user not in (None, named):
+                raise NoTenant(
+                    "user must be left out, or be the one that the credential names.",
+                    field="user",
+                    cause="user: differs from the credential's",
+                )
+            self.report.user = named
         seconds = min(self._seconds, self.settings.timeout)
         if isinstance(request, TimedRequest | ReadRequest):
             self.report.request = request

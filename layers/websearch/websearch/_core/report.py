@@ -18,6 +18,7 @@ class Report:
     request_id: str | None
     operation: str | None = None  # A call with none is not counted as a search.
     tenant: str = ""
+    user: str | None = None
     token_id: str | None = None
     request: TimedRequest | ReadRequest | None = None
     attempts: list[Attempt] = field(default_factory=list)

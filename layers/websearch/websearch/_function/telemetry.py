@@ -34,6 +34,7 @@ def _record_failure(log: Log, report: Report, error: SearchError) -> None:
     fields = {
         "request_id": report.request_id,
         "tenant": report.tenant or None,
+        "user": report.user,
         "token_id": report.token_id,
         "outcome": _outcome(error),
         "blame": error.blame,
@@ -82,6 +83,7 @@ def _record_search(log: Log, report: Report) -> None:
     fields = {
         "request_id": report.request_id,
         "tenant": report.tenant or None,
+        "user": report.user,
         "token_id": report.token_id,
         "provider": report.provider,
         "operation": report.operation,
