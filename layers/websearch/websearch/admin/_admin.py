@@ -19,27 +19,27 @@ from websearch.admin import (
     _bill,
     _failures,
     _inputs,
-    _issuing,
     _key_shapes,
     _overview,
     _policies,
+    _tokens,
     _usage_page,
 )
+from websearch.admin._aws import Table
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
-from websearch.admin._catalog import Catalog
-from websearch.admin._cutoffs import Cutoffs
-from websearch.admin._deployment import Deployment
+from websearch.admin._changes import Editor
+from websearch.admin._checks import Cutoffs
 from websearch.admin._doctor import Checkup
 from websearch.admin._doctor.steps import Subject
-from websearch.admin._edits import Editor
 from websearch.admin._failures import Failures
 from websearch.admin._import import Import, OnProgress
+from websearch.admin._keys import SharedKeys
 from websearch.admin._plans import Plans
-from websearch.admin._records import Table
-from websearch.admin._roster import Roster
 from websearch.admin._secrets import Keys
-from websearch.admin._shared_keys import SharedKeys
+from websearch.admin._serving import Catalog
+from websearch.admin._stack import Deployment
 from websearch.admin._standings import Standings
+from websearch.admin._tenants import Roster
 from websearch.admin._types import (
     AdminError,
     Details,
@@ -491,17 +491,17 @@ class Admin:
         item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
         if not item:
             self._table.ensure_tenant(tenant)
-        return _issuing.create(self._table, tenant, label, days)
+        return _tokens.create(self._table, tenant, label, days)
 
     def tokens(self, tenant: str) -> list[Token]:
         """The tenant's tokens, oldest first, expired ones included."""
         self._roster.look_up(tenant)
-        return _issuing.listed(self._table, tenant)
+        return _tokens.listed(self._table, tenant)
 
     def revoke_token(self, tenant: str, token_id: str) -> None:
         """Delete a token. It stops working within 60 s."""
         self._roster.look_up(tenant)
-        _issuing.revoke(self._table, tenant, token_id)
+        _tokens.revoke(self._table, tenant, token_id)
 
     # Joining and leaving
 

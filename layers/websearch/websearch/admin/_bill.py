@@ -11,7 +11,7 @@ from websearch._contract.attempt import Payer
 from websearch._store import counters, days, table
 from websearch._store.table import Item
 from websearch.admin import _items
-from websearch.admin._records import BATCH_SIZE, Table
+from websearch.admin._aws import BATCH_SIZE, Table
 from websearch.admin._types import Usage
 
 _CENT = Decimal("0.01")

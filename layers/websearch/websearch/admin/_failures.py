@@ -9,7 +9,7 @@ from typing import Any
 from websearch._aws.calls import json_object
 from websearch._contract.text import plain
 from websearch._store.profiles import Entry
-from websearch.admin._deployment import AwsService, Deployment
+from websearch.admin._stack import AwsService, Deployment
 from websearch.admin._types import AdminError
 
 _PERIOD = re.compile(

@@ -16,13 +16,13 @@ from websearch._contract.text import plain
 from websearch._settings import Limits
 from websearch._store import counters, profiles
 from websearch._store.table import Changes
-from websearch.admin import _edits, _inputs, _key_shapes, _sheet
-from websearch.admin._catalog import Catalog
-from websearch.admin._deployment import Deployment, until
-from websearch.admin._edits import Editor, View
-from websearch.admin._records import Table
-from websearch.admin._roster import Roster, did_you_mean
+from websearch.admin import _changes, _inputs, _key_shapes, _sheet
+from websearch.admin._aws import Table
+from websearch.admin._changes import Editor, View
 from websearch.admin._secrets import Keys
+from websearch.admin._serving import Catalog
+from websearch.admin._stack import Deployment, until
+from websearch.admin._tenants import Roster, did_you_mean
 from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation, State
 
 THREADS = 8  # enough to reach the pace of `Keys`, and within botocore's pool of 10 connections
@@ -85,8 +85,8 @@ class Import:
 
         stored_keys = set(keys.listed())
         known: dict[str, State] = {key.tenant: "enabled" for key in stored_keys}
-        scan = store.scan(*counters.STATE_ATTRIBUTES, *_edits.ATTRIBUTES)
-        view, items = _edits.scanned(self._catalog, scan)
+        scan = store.scan(*counters.STATE_ATTRIBUTES, *_changes.ATTRIBUTES)
+        view, items = _changes.scanned(self._catalog, scan)
         for item in items:
             if tenant := counters.owner(item):
                 known[tenant] = counters.state(item)
@@ -232,7 +232,7 @@ class Import:
     def _unused_keys(self, view: View) -> Iterator[KeyLocation]:
         for tenant, entry in self._entries.items():
             with suppress(AdminError):  # A damaged profile is no reason to refuse a key.
-                own = _edits.changed(view.get(profiles.item_key(tenant)), entry.settings)
+                own = _changes.changed(view.get(profiles.item_key(tenant)), entry.settings)
                 listed = view.in_force(own).providers or [self._catalog.usual]
                 yield from (key for key in entry.keys if self._catalog.is_unused(key.name, listed))
 

@@ -9,7 +9,7 @@ from websearch._limits import limiter
 from websearch._settings import Limits
 from websearch._store import counters, shared, table
 from websearch._store.table import Item
-from websearch.admin._records import later_format
+from websearch.admin._aws import later_format
 from websearch.admin._types import AdminError, SharedKey, Status, Usage
 
 

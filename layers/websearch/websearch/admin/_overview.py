@@ -8,8 +8,8 @@ from websearch._limits import thresholds
 from websearch._store import counters, days, shared
 from websearch._store.table import Item
 from websearch.admin import _bill, _items
+from websearch.admin._aws import Table
 from websearch.admin._bill import Ledger, Total
-from websearch.admin._records import Table
 from websearch.admin._standings import Standings
 from websearch.admin._types import Status
 

@@ -10,11 +10,11 @@ from collections.abc import Mapping
 from websearch._store import profiles, table
 from websearch._store.profiles import PLAIN, Profile
 from websearch._store.table import Changes, Item
-from websearch.admin import _edits, _inputs
-from websearch.admin._catalog import Catalog
-from websearch.admin._cutoffs import Cutoffs
-from websearch.admin._edits import ATTRIBUTES, REMOVED, Editor
-from websearch.admin._records import Table
+from websearch.admin import _changes, _inputs
+from websearch.admin._aws import Table
+from websearch.admin._changes import ATTRIBUTES, REMOVED, Editor
+from websearch.admin._checks import Cutoffs
+from websearch.admin._serving import Catalog
 from websearch.admin._types import AdminError, Plan
 
 
@@ -37,7 +37,7 @@ class Plans:
 
         def work_out(item: Item) -> Profile:
             # A removed plan begins afresh, unless that would free a tenant that is still on it.
-            kept = item if _edits.is_plan(item) or members else {}
+            kept = item if _changes.is_plan(item) or members else {}
             plan = self._editor.view.checked(kept, changes)
             self._check_members(members, _or_plain(kept), plan)
             if kept and not force:  # While a plan is missing, none of its tenants can search.
@@ -48,7 +48,7 @@ class Plans:
 
     def exists(self, name: str) -> bool:
         """Whether a plan has this name."""
-        return _edits.is_plan(self._table.get(profiles.plan_key(name)))
+        return _changes.is_plan(self._table.get(profiles.plan_key(name)))
 
     def listed(self) -> list[Plan]:
         """Every plan, sorted by name."""
@@ -57,16 +57,16 @@ class Plans:
         for item in self._table.scan(*ATTRIBUTES):
             if profiles.owner(item):
                 members[plan_of(item)] += 1
-            elif (name := profiles.plan_name(item)) and _edits.is_plan(item):
-                plans[name] = _edits.read(item)
+            elif (name := profiles.plan_name(item)) and _changes.is_plan(item):
+                plans[name] = _changes.read(item)
         return [_plan(name, plans[name], members[name]) for name in sorted(plans)]
 
     def remove(self, name: str) -> None:
         """Remove a plan that no tenant is on."""
         key = profiles.plan_key(name)
         item = self._table.get(key)
-        if not _edits.is_plan(item):
-            raise _edits.no_such_plan(name)
+        if not _changes.is_plan(item):
+            raise _changes.no_such_plan(name)
         members = self._members(name)
         if not members:
             marked = {**item, REMOVED: table.number(1)}

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from websearch._store import profiles, shared, tokens
-from websearch.admin._deployment import Deployment
+from websearch.admin._stack import Deployment
 from websearch.admin._types import AdminError
 
 Policy = dict[str, Any]

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from websearch._contract.names import NAME
 from websearch._store.keys import read_key, secret_name
-from websearch.admin._deployment import (
+from websearch.admin._stack import (
     DENIED,
     NOT_FOUND,
     AwsService,

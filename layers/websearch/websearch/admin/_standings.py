@@ -11,13 +11,13 @@ from websearch._settings import Limits
 from websearch._store import profiles, shared, table
 from websearch._store.profiles import Entry, Profile
 from websearch._store.table import Item
-from websearch.admin import _edits, _inputs, _issuing, _items
-from websearch.admin._catalog import Catalog
-from websearch.admin._deployment import DENIED, Deployment, ignoring
-from websearch.admin._edits import View, owner, scanned
+from websearch.admin import _changes, _inputs, _items, _tokens
+from websearch.admin._aws import Table
+from websearch.admin._changes import View, owner, scanned
 from websearch.admin._plans import plan_of
-from websearch.admin._records import Table
 from websearch.admin._secrets import Keys
+from websearch.admin._serving import Catalog
+from websearch.admin._stack import DENIED, Deployment, ignoring
 from websearch.admin._types import AdminError, Details, KeyLocation, Origin, Status, Tenant
 
 
@@ -56,7 +56,7 @@ class Standings:
     def on_plan(self, plan: str) -> list[Tenant]:
         """The tenants on a plan, or with `none` those on no plan. An unknown plan is refused."""
         changes = _inputs.plan_changes(plan)
-        name = _edits.changed({}, changes).plan
+        name = _changes.changed({}, changes).plan
         tenants = [tenant for tenant in self.tenants() if tenant.plan == name]
         if not tenants:
             self._view.check_names(changes)
@@ -64,7 +64,7 @@ class Standings:
 
     def details(self, tenant: str) -> Details:
         """All that is known of a tenant."""
-        own = _edits.read(self._table.get(profiles.item_key(tenant)))
+        own = _changes.read(self._table.get(profiles.item_key(tenant)))
         with_plan, profile = self._view.in_force(own), self.in_force(tenant)
         # Asking by name finds a key that is not yet listed, and needs no right to list.
         general = (KeyLocation(tenant, None, name) for name in self._deployment.known_key_names)
@@ -79,11 +79,11 @@ class Standings:
             providers_from=self._origin(own.providers or None, with_plan.providers or None),
             reading=bool(profile.reading),
             reading_from=self._origin(own.reading, with_plan.reading),
-            tokens=tuple(_issuing.listed(self._table, tenant)),
+            tokens=tuple(_tokens.listed(self._table, tenant)),
         )
 
     def _in_force(self, view: View, tenant: str) -> Profile:
-        profile = view.in_force(_edits.read(view.get(profiles.item_key(tenant))))
+        profile = view.in_force(_changes.read(view.get(profiles.item_key(tenant))))
         if not self._deployment.uses_table:
             profile = profile._replace(providers=(), reading=None)
         return profile._replace(providers=profile.providers or (self._catalog.usual,))
@@ -105,7 +105,7 @@ class Standings:
         return _items.status(tenant, item, plan, plan_limits, defaults, time.time())
 
     def _has_shared_key(self, view: View, provider: str) -> bool:
-        if not _edits.is_shared_key(view.get(shared.item_key(provider))):
+        if not _changes.is_shared_key(view.get(shared.item_key(provider))):
             return False
         with ignoring(DENIED):  # A sign-up role cannot see the secret, and trusts the item.
             return self._keys.has_all(shared.OWNER, self._catalog.key_names(provider))

@@ -27,7 +27,7 @@ _COMMANDS = {
     "mcp": ("serve MCP on standard input and output", "stdio:add_arguments"),
     "tenant": ("manage tenants", "tenant:add_commands"),
     "plan": ("manage plans", "plan:add_commands"),
-    "shared": ("manage the keys that tenants share", "sharing:add_commands"),
+    "shared": ("manage the keys that tenants share", "shared:add_commands"),
     "doctor": ("check a deployed stack", "stack:add_doctor_arguments"),
     "outputs": ("print the stack's outputs", "stack:add_outputs_arguments"),
     "reencrypt": (

@@ -14,7 +14,7 @@ from websearch._contract.errors import (
 from websearch._settings import Settings
 from websearch._store.profiles import CACHE_SECONDS
 from websearch.admin import Admin, AdminError, Details, UnknownTenant
-from websearch.admin._deployment import DENIED, ignoring
+from websearch.admin._stack import DENIED, ignoring
 from websearch.cli import output
 from websearch.cli.common import open_admin, with_stack_name
 from websearch.providers import BUILT_IN, PageReader, load_provider

@@ -88,7 +88,7 @@ def choose_client(arguments: Namespace, tenant: Any, *, to_read: bool = False) -
             raise CommandError("With --url, set WEBSEARCH_TOKEN, or give --tenant to use IAM.")
         return websearch.HttpClient(arguments.url, tenant=tenant, session=aws_session(arguments))
     if tenant is not None or arguments.stack_name is not None:
-        from websearch.admin._deployment import Deployment  # A local search does without it.
+        from websearch.admin._stack import Deployment  # A local search does without it.
 
         tenant_name(tenant)
         session = aws_session(arguments)

@@ -12,9 +12,9 @@ from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._contract.json_input import as_object
 from websearch._store import shared, tokens
 from websearch.admin import _items
-from websearch.admin._deployment import NOT_FOUND, ignoring
+from websearch.admin._changes import is_shared_key
 from websearch.admin._doctor.steps import Problem, Step, Subject
-from websearch.admin._edits import is_shared_key
+from websearch.admin._stack import NOT_FOUND, ignoring
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from websearch._aws.calls import error_code, is_from_botocore
 from websearch._contract.errors import SearchError, SettingsError, described
-from websearch.admin._catalog import Catalog
-from websearch.admin._deployment import DENIED, AwsService, Deployment
-from websearch.admin._records import Table
-from websearch.admin._roster import Roster
+from websearch.admin._aws import Table
 from websearch.admin._secrets import Keys
+from websearch.admin._serving import Catalog
+from websearch.admin._stack import DENIED, AwsService, Deployment
 from websearch.admin._standings import Standings
+from websearch.admin._tenants import Roster
 from websearch.admin._types import AdminError
 
 READ_THE_LOG = "Read the stack's LogGroup, where the line with that request_id gives the cause."

@@ -26,8 +26,8 @@ from websearch._contract.request import MAX_QUERY_CHARS
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._store import counters, shared, table
 from websearch._store.profiles import Entry, Profile
+from websearch.admin._changes import is_shared_key
 from websearch.admin._doctor.steps import Problem, Skip, Step, Subject, failing
-from websearch.admin._edits import is_shared_key
 
 LONGEST_PAUSE = 5  # Some keys allow one search a second.
 

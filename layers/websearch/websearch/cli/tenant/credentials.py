@@ -8,7 +8,7 @@ from contextlib import suppress
 from websearch._contract.errors import SearchError
 from websearch._store.keys import KEY_SECONDS
 from websearch.admin import Admin, AdminError
-from websearch.admin._deployment import DENIED, ignoring
+from websearch.admin._stack import DENIED, ignoring
 from websearch.cli import advice, common, output
 from websearch.cli.registry import Commands, add_key_name, add_new, name
 from websearch.cli.tenant import display

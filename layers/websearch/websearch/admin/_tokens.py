@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from websearch._contract.text import plain
 from websearch._store import counters, table, tokens
 from websearch._store.table import Item
-from websearch.admin._records import Table, was_removed
+from websearch.admin._aws import Table, was_removed
 from websearch.admin._types import AdminError, NewToken, Token
 
 MAX_TOKENS = 100  # They share one item, which the authorizer reads whole.

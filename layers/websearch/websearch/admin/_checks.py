@@ -11,10 +11,10 @@ from functools import cache
 from websearch._contract.restrictions import Restrictions
 from websearch._store import shared
 from websearch._store.profiles import Entry, Profile
-from websearch.admin import _edits, _inputs
-from websearch.admin._catalog import Catalog
-from websearch.admin._records import Table
+from websearch.admin import _changes, _inputs
+from websearch.admin._aws import Table
 from websearch.admin._secrets import Keys
+from websearch.admin._serving import Catalog
 from websearch.admin._types import AdminError, KeyLocation
 
 MOST_ASKED_BY_NAME = 50  # tenants, each of which takes a call for each key
@@ -93,4 +93,4 @@ class Cutoffs:
         return set(filter(self._keys.is_current, places))
 
     def _is_shared(self, provider: str) -> bool:
-        return _edits.is_shared_key(self._table.get(shared.item_key(provider)))
+        return _changes.is_shared_key(self._table.get(shared.item_key(provider)))

@@ -17,7 +17,7 @@ from websearch._settings import Settings
 from websearch._store.profiles import Entry, Profile
 from websearch._store.table import Changes
 from websearch.admin import _inputs
-from websearch.admin._deployment import Deployment
+from websearch.admin._stack import Deployment
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, Provider, load_provider
 from websearch.providers.adapter import Adapter

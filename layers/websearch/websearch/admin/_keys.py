@@ -11,10 +11,10 @@ from pydantic import SecretStr
 from websearch._store import counters, profiles, shared
 from websearch._store.profiles import Entry
 from websearch._store.table import Changes, Item
-from websearch.admin import _edits, _inputs, _items
-from websearch.admin._catalog import Catalog
-from websearch.admin._records import Table
+from websearch.admin import _changes, _inputs, _items
+from websearch.admin._aws import Table
 from websearch.admin._secrets import Keys
+from websearch.admin._serving import Catalog
 from websearch.admin._types import AdminError, KeyChange, KeyLocation, SharedKey
 
 _EXISTS = f"attribute_exists(pk) AND ({counters.IS_NOT_REMOVED})"
@@ -32,8 +32,8 @@ class SharedKeys:
         self, provider: str, name: str, key: SecretStr, limits: Mapping[str, int | None]
     ) -> KeyChange:
         """Store or replace a key, with the limits that are given. A new one needs both."""
-        item_key, changes = shared.item_key(provider), _changes(limits)
-        exists = _edits.is_shared_key(self._table.get(item_key))
+        item_key, changes = shared.item_key(provider), _limit_changes(limits)
+        exists = _changes.is_shared_key(self._table.get(item_key))
         if not exists and len(changes) < len(shared.LIMITS):
             raise AdminError(
                 "A new shared key needs both --rate-per-second and --monthly-budget, "
@@ -53,9 +53,9 @@ class SharedKeys:
 
     def limit(self, provider: str, limits: Mapping[str, int | None]) -> SharedKey:
         """Set the limits that are given, and keep the other."""
-        item = self._table.update_if(_EXISTS, shared.item_key(provider), _changes(limits))
+        item = self._table.update_if(_EXISTS, shared.item_key(provider), _limit_changes(limits))
         if not item:
-            raise _edits.no_shared_key(provider)
+            raise _changes.no_shared_key(provider)
         return _items.shared_key(provider, item)
 
     def listed(self) -> list[SharedKey]:
@@ -64,14 +64,14 @@ class SharedKeys:
         return [
             _items.shared_key(name, item)
             for name, item in sorted(items.items())
-            if _edits.is_shared_key(item)
+            if _changes.is_shared_key(item)
         ]
 
     def remove(self, provider: str) -> None:
         """Delete a key that no list names, and keep its counts. It is safe to run again."""
         item_key = shared.item_key(provider)
         item = self._table.get(item_key)
-        exists = _edits.is_shared_key(item)
+        exists = _changes.is_shared_key(item)
         if exists:
             if not (users := self._users(provider)):
                 self._table.update(item_key, counters.REMOVE)
@@ -92,8 +92,8 @@ class SharedKeys:
         entry = str(Entry(provider, is_shared=True))
         return [
             profiles.owner(item) or f"the plan {profiles.plan_name(item)}"
-            for item in self._table.scan("providers", _edits.REMOVED)
-            if _edits.REMOVED not in item and entry in _list_in(item)
+            for item in self._table.scan("providers", _changes.REMOVED)
+            if _changes.REMOVED not in item and entry in _list_in(item)
         ]
 
 
@@ -102,7 +102,7 @@ def _list_in(item: Item) -> list[str]:
     return text.split(",")
 
 
-def _changes(limits: Mapping[str, int | None]) -> Changes:
+def _limit_changes(limits: Mapping[str, int | None]) -> Changes:
     if None in limits.values():
         raise AdminError("A shared key has no default limits. Give a number, or off.")
     return counters.limit_changes(limits)

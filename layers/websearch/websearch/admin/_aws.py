@@ -10,7 +10,7 @@ from typing import Any
 
 from websearch._store import table
 from websearch._store.table import Changes, Item
-from websearch.admin._deployment import AwsService, Deployment, ignoring
+from websearch.admin._stack import AwsService, Deployment, ignoring
 from websearch.admin._types import AdminError
 
 PAGE_SIZE = 1000  # This bounds the memory that a scan needs.

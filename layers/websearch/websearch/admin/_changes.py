@@ -14,8 +14,8 @@ from contextlib import suppress
 from websearch._store import counters, profiles, shared, table
 from websearch._store.profiles import PLAIN, Profile
 from websearch._store.table import Changes, Item
-from websearch.admin._catalog import Catalog
-from websearch.admin._records import Table, later_format
+from websearch.admin._aws import Table, later_format
+from websearch.admin._serving import Catalog
 from websearch.admin._types import AdminError
 
 REMOVED = "removed"  # the mark on a plan's item, which the functions ignore

@@ -12,11 +12,11 @@ from pydantic import SecretStr
 from websearch._contract.hints import near_miss
 from websearch._store import counters, profiles, table, tokens
 from websearch._store.table import Changes, Item
-from websearch.admin import _inputs, _issuing, _key_shapes
-from websearch.admin._deployment import DENIED, Deployment, ignoring
-from websearch.admin._edits import Editor, owner
-from websearch.admin._records import Table, was_removed
+from websearch.admin import _inputs, _key_shapes, _tokens
+from websearch.admin._aws import Table, was_removed
+from websearch.admin._changes import Editor, owner
 from websearch.admin._secrets import Keys
+from websearch.admin._stack import DENIED, Deployment, ignoring
 from websearch.admin._types import (
     AdminError,
     KeyChange,
@@ -103,7 +103,7 @@ class Roster:
             # The switch goes first, so that no search is served with less than held before.
             self._table.update(key, counters.REMOVE)
             self._table.delete(profiles.item_key(tenant))
-            revoked += _issuing.revoke_all(self._table, tenant)
+            revoked += _tokens.revoke_all(self._table, tenant)
             deleted_now, left = self._keys.delete_all(tenant, key_names)
             deleted |= deleted_now
             # If it was enabled meanwhile, it would now be served without its restrictions.
