@@ -77,7 +77,7 @@ def test_a_failed_check_names_the_command_that_mends_it(admin, run):
     assert "--monthly-budget" in run("set-key acme", OTHER_KEY).out
     assert "provider_auth:" in run("check acme").err
     assert "old one may be used" in run("set-key acme", KEY).out
-    assert run("check acme").out == "ok: brave answered for acme\n"
+    assert run("check acme").out == "ok: brave answered for acme (payer: tenant)\n"
 
 
 def test_restore_key_undoes_set_key(acme, run, secrets):
@@ -166,11 +166,9 @@ def test_an_unset_variable_lifts_nothing(acme, run, option):
     assert acme.restrictions("acme") == before
 
 
-@pytest.mark.parametrize("table", ["limits", None])
-def test_a_stack_of_the_first_release_is_refused_with_the_step_to_take(deploy, run, table):
-    with pytest.raises(AdminError, match=r"runs release 0\.1\.0"):
-        deploy("old", ApiTokens=None, outputs={"LimitsTable": table})
-    assert "make deploy STACK=old" in run("list --stack-name old").err
+def test_another_kind_of_stack_is_refused(deploy):
+    with pytest.raises(AdminError, match="not a finished websearch deployment"):
+        deploy("other", outputs={"LimitsTable": None})
 
 
 def test_the_bill_in_each_format(admin, run, dynamodb):
@@ -274,7 +272,9 @@ def test_the_signup_policy_covers_every_call_of_a_signup_and_no_more(deploy, run
     statements = json.loads(run("signup-policy").out)["Statement"]
     allowed = {action.partition(":")[2] for each in statements for action in each["Action"]}
     # Reading the old key and listing secrets are done without when they are denied.
-    assert allowed == called - {"GetSecretValue", "ListSecrets"} | {"DescribeStacks"}
+    called -= {"GetSecretValue", "ListSecrets"}
+    # IAM knows a transaction by the actions in it.
+    assert allowed == called - {"TransactWriteItems"} | {"ConditionCheckItem", "DescribeStacks"}
     assert statements[1]["Resource"].endswith(":123456789012:secret:websearch/*")
 
 

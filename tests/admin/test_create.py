@@ -57,7 +57,7 @@ def test_a_secret_alone_takes_the_name(admin, aws, secrets, secret, listing):
 
 def test_of_two_calls_that_race_one_wins(admin, before):
     winners = []
-    before("UpdateItem", lambda: winners.append(admin.create("acme").tenant))
+    before("TransactWriteItems", lambda: winners.append(admin.create("acme").tenant))
     with pytest.raises(TenantExists):
         admin.create("acme")
     assert winners == ["acme"]

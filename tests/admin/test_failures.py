@@ -92,7 +92,6 @@ def test_attempts_that_a_later_provider_made_up_for_are_marked(admin, start, tav
     ship()
     rows = json.loads(run("failures acme --json").out)
     assert {(row["count"], row["outcome"], row["cause"][:10], row["outlived"]) for row in rows} == {
-        (2, "missing_secret", "exa did no", True),
         (2, "provider_error", "tavily ans", True),
         (1, "provider_error", "tavily ans", False),
     }

@@ -232,7 +232,7 @@ def test_a_dry_run_counts_and_writes_nothing(acme, secrets):
 
 
 def test_no_key_is_stored_before_its_limits(admin, aws, secrets):
-    aws.next_replies("UpdateItem", error("AccessDeniedException"))
+    aws.next_replies("TransactWriteItems", error("AccessDeniedException"))
     with pytest.raises(AdminError, match=r"stopped at row 2.*AccessDenied"):
         load(admin, f"tenant,key,monthly_budget\nacme,{A},5")
     assert keys_in(secrets) == {}
@@ -261,7 +261,8 @@ def test_throttling_that_outlasts_the_sdks_retries_is_survived(admin, aws, secre
 
 def test_writes_keep_within_the_quota_of_fifty_a_second(admin, aws):
     aws.next_replies("CreateSecret", *[http(200, {})] * 25)
-    aws.next_replies("UpdateItem", *[http(200, {"Attributes": {"pk": {"S": "t"}}})] * 25)
+    aws.next_replies("TransactWriteItems", *[http(200, {})] * 25)
+    aws.next_replies("GetItem", *[http(200, {})] * 75)
     load(admin, "tenant", dry_run=True)  # This makes the clients, which is slow in itself.
     started = time.monotonic()
     load(admin, "tenant,key\n" + "".join(f"t{number},{A}\n" for number in range(25)))

@@ -91,7 +91,7 @@ def test_a_role_that_may_not_list_is_still_told_of_an_unknown_name(admin, aws):
 def test_a_malformed_name_reaches_no_item(admin, aws, tenant):
     with pytest.raises(AdminError, match="tenant must be"):
         admin.enable(tenant, new=True)
-    assert aws.calls("UpdateItem") == []
+    assert aws.calls("TransactWriteItems") == []
 
 
 @every_change

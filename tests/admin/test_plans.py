@@ -26,7 +26,7 @@ def test_a_tenant_on_a_plan_needs_no_secret_and_follows_one_write(free, search, 
     assert [search(), search()] == ["ok", "quota_exceeded"]
     aws.seen.clear()
     assert free.set_plan("free", monthly_budget=2).tenants == 1
-    assert len(aws.calls("UpdateItem")) == 1
+    assert len(aws.calls("TransactWriteItems")) == 1
     assert search() == "ok"
 
 
@@ -148,8 +148,10 @@ def test_many_tenants_keys_are_checked_with_one_listing(free, aws, dynamodb):
     free.set_plan("free", providers="exa,brave:shared")
     with pytest.raises(AdminError, match=r"60 tenants .* and 55 more"):
         free.set_plan("free", providers="brave")
-    calls = [len(aws.calls(call)) for call in ("ListSecrets", "DescribeSecret", "UpdateItem")]
-    assert calls == [1, 0, 1]
+    calls = [
+        len(aws.calls(call)) for call in ("ListSecrets", "DescribeSecret", "TransactWriteItems")
+    ]
+    assert calls == [1, 1, 1]  # The one that is asked for by name is the shared key.
 
 
 def test_a_tenant_with_no_key_is_told_of_the_shared_one_too(free, run):
@@ -157,7 +159,7 @@ def test_a_tenant_with_no_key_is_told_of_the_shared_one_too(free, run):
         advice = run(line).err
         assert "websearch tenant set-key acme" in advice
         assert advice.count("shared key") == 1
-        assert "websearch tenant providers acme exa,brave:shared" in advice
+        assert "websearch tenant providers acme exa,brave,brave:shared" in advice
     assert "shared key" not in run("providers acme brave,brave:shared").err
 
 
@@ -171,7 +173,7 @@ def test_a_tenant_and_a_plan_that_are_swapped_are_said_to_be(free, run):
 
 
 def test_a_plan_that_allows_reading_and_has_no_reader_says_so(free, run):
-    assert "Add tavily or exa" in run("set free --reading on", group="plan").err
+    assert "Tavily and Exa can" in run("set free --reading on", group="plan").err
     assert run("set free --providers exa brave:shared", group="plan").err == ""
 
 
@@ -197,18 +199,19 @@ def test_the_list_of_tenants_shows_and_filters_by_plan(free, run):
     assert listed("--plan none") == {"globex": None}
 
 
-def test_a_creation_that_dies_half_way_leaves_a_tenant_on_its_plan(free, aws, search):
-    aws.next_replies("UpdateItem", None, error("AccessDeniedException"))
+def test_a_creation_is_one_write_so_a_failure_leaves_nothing(free, aws, search):
+    aws.next_replies("TransactWriteItems", error("AccessDeniedException"))
     with pytest.raises(ClientError):
         free.create("acme", plan="free")
-    with pytest.raises(TenantExists):
-        free.create("acme")
-    assert [tenant.plan for tenant in free.tenants()] == [free.status("acme").plan] == ["free"]
+    assert free.tenants() == []
+    aws.seen.clear()
+    free.create("acme", plan="free")
+    assert (len(aws.calls("TransactWriteItems")), aws.calls("UpdateItem")) == (1, [])
     assert [search(), search()] == ["ok", "quota_exceeded"]
 
 
 def test_the_loser_of_a_race_for_a_name_does_not_give_the_winner_its_plan(free, before):
-    before("UpdateItem", lambda: free.create("acme"))
+    before("TransactWriteItems", lambda: free.create("acme"))
     with pytest.raises(TenantExists):
         free.create("acme", plan="free")
     assert free.status("acme").plan is None
@@ -235,7 +238,7 @@ def test_a_plan_is_removed_once_no_tenant_is_on_it_and_then_begins_afresh(free, 
 
 
 def test_a_tenant_that_overtakes_a_removal_keeps_the_plan(free, before):
-    before("UpdateItem plan#", lambda: free.create("acme", plan="free"))
+    before("TransactWriteItems plan#", lambda: free.create("acme", plan="free"))
     with pytest.raises(AdminError, match="still has tenants: acme"):
         free.remove_plan("free")
     assert [plan.tenants for plan in free.plans()] == [1]
@@ -244,17 +247,17 @@ def test_a_tenant_that_overtakes_a_removal_keeps_the_plan(free, before):
 def test_a_tenant_that_a_removal_overtakes_stays_on_its_old_plan(free, before):
     free.set_plan("pro")
     free.create("acme", plan="free")
-    before("UpdateItem restrictions#", lambda: free.remove_plan("pro"))
+    before("TransactWriteItems restrictions#", lambda: free.remove_plan("pro"))
     with pytest.raises(AdminError, match="No plan is named pro"):
         free.assign_plan("acme", "pro")
     assert free.status("acme").plan == "free"
 
 
-def test_a_creation_that_a_removal_overtakes_says_so_and_frees_nobody(free, before, search):
-    before("UpdateItem restrictions#", lambda: free.remove_plan("free"))
-    with pytest.raises(AdminError, match=r"acme was created.*removed just now"):
+def test_a_creation_that_a_removal_overtakes_creates_nothing(free, before):
+    before("TransactWriteItems restrictions#", lambda: free.remove_plan("free"))
+    with pytest.raises(AdminError, match="No plan is named free"):
         free.create("acme", plan="free")
-    assert [search(), search()] == ["ok", "quota_exceeded"]
+    assert free.tenants() == []
 
 
 def test_a_plan_that_was_deleted_by_hand_is_not_shown_as_the_stacks_limits(free, dynamodb, run):
@@ -266,7 +269,7 @@ def test_a_plan_that_was_deleted_by_hand_is_not_shown_as_the_stacks_limits(free,
 
 
 def test_reading_is_off_until_the_tenant_or_its_plan_allows_it(free, run):
-    free.create("acme", plan="free")
+    free.create("acme", plan="free", providers="tavily")
     assert not free.show("acme").reading
     free.set_plan("free", reading=True)
     assert free.show("acme").reading
@@ -282,7 +285,7 @@ def test_reading_reaches_the_provider_only_once_it_is_allowed(acme, run, start, 
         start(limits_table="limits")(event)
         return len(tavily.seen)
 
-    assert "Add tavily or exa" in run("reading acme on").err
+    assert "Tavily and Exa can" in run("reading acme on").err
     acme.set_key("acme", tavily.key, provider="tavily")
     acme.set_providers("acme", "tavily")
     acme.set_reading("acme", "default")

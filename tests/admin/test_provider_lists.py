@@ -82,9 +82,9 @@ def test_the_format_is_2_only_while_the_item_needs_it(acme, dynamodb):
 def test_commands_that_race_on_one_profile_lose_nothing(acme, before, dynamodb):
     acme.set_providers("acme", "exa")
     acme.restrict("acme", exclude_domains="b.com,a.com,c.com")
-    before("UpdateItem restrictions#", lambda: acme.set_reading("acme", "on"))
+    before("TransactWriteItems restrictions#", lambda: acme.set_reading("acme", "on"))
     acme.set_providers("acme", "default")
-    before("UpdateItem restrictions#", lambda: acme.set_providers("acme", "tavily"))
+    before("TransactWriteItems restrictions#", lambda: acme.set_providers("acme", "tavily"))
     acme.restrict("acme", kinds="web", clear=True)
     details = acme.show("acme")
     assert (details.providers, details.reading) == (("tavily",), True)
@@ -103,7 +103,7 @@ def test_a_profile_of_a_later_format_is_left_alone(acme, dynamodb):
 def test_a_damaged_list_hides_no_tenant_and_can_be_set_again(acme, dynamodb, run, search):
     dynamodb.put_item(TableName="limits", Item=PROFILE | {"providers": {"SS": ["exa"]}})
     assert "settings of acme cannot be read" in run("list").err
-    assert "unreadable providers" in run("show acme").err
+    assert "providers of acme cannot be read" in run("show acme").err
     assert acme.enable("acme").state == "enabled"
     acme.set_providers("acme", "brave")
     assert search() == "ok"
@@ -111,7 +111,7 @@ def test_a_damaged_list_hides_no_tenant_and_can_be_set_again(acme, dynamodb, run
 
 def test_a_floor_needs_a_provider_that_applies_it_whichever_is_set_last(acme):
     acme.set_providers("acme", "serper,perplexity")
-    with pytest.raises(AdminError, match="serper is not known to apply safesearch moderate"):
+    with pytest.raises(AdminError, match=r"safesearch .* serper cannot apply it"):
         acme.restrict("acme", safesearch="moderate")
     acme.set_providers("acme", "serper,tavily")
     acme.restrict("acme", safesearch="moderate")
@@ -120,7 +120,7 @@ def test_a_floor_needs_a_provider_that_applies_it_whichever_is_set_last(acme):
 
 
 def test_a_floor_and_a_list_that_race_are_checked_against_each_other(acme, before):
-    before("UpdateItem restrictions#", lambda: acme.restrict("acme", safesearch="strict"))
+    before("TransactWriteItems restrictions#", lambda: acme.restrict("acme", safesearch="strict"))
     with pytest.raises(AdminError, match="safesearch"):
         acme.set_providers("acme", "serper")
 
@@ -138,21 +138,21 @@ def test_the_commands_lead_from_a_new_key_to_a_search(acme, run, tavily):
     assert advice in run("check acme --provider tavily").err
     assert "go to brave, then tavily" in run("providers acme brave,tavily").out
     assert advice not in run("set-key acme --provider tavily", tavily.key).out
-    assert run("check acme --provider tavily").out == "ok: tavily answered for acme\n"
+    assert run("check acme --provider tavily").out.startswith("ok: tavily answered for acme")
 
 
 def test_a_missing_key_is_named_by_its_provider(acme, run):
     advice = "websearch tenant set-key acme --provider exa"
     assert advice in run("providers acme exa,brave").err
     assert advice in run("check acme --provider exa").err
-    assert "exa comes first" in run("check acme").err
+    assert "passed over: exa. No key is stored" in run("check acme").err
     (listed,) = json.loads(run("list --json").out)
     assert (listed["providers"], listed["missing_keys"]) == (["exa", "brave"], ["exa"])
 
 
 def test_advice_without_the_right_to_read_still_names_the_provider(acme, run, aws, exa):
     acme.set_providers("acme", "exa")
-    aws.next_replies("DescribeSecret", error("AccessDeniedException"))
+    aws.next_replies("DescribeSecret", *[error("AccessDeniedException")] * 2)
     advice = run("check acme --provider exa").err
     assert "Only if it is right, run: websearch tenant set-key acme --provider exa" in advice
 

@@ -100,14 +100,14 @@ def test_a_key_that_is_piped_to_a_removed_tenant_is_refused(acme, run, secrets):
 @pytest.mark.parametrize(
     ("line", "stdin", "moment"),
     [
-        ("set-key acme", KEY, "UpdateItem"),
+        ("set-key acme", KEY, "GetItem restrictions#"),
         ("set-key acme", KEY, "CreateSecret"),
         ("set-key acme --key-stack prod", KEY, "CreateSecret"),
-        ("import -", f"tenant,key\nacme,{KEY}", "UpdateItem"),
+        ("import -", f"tenant,key\nacme,{KEY}", "GetItem restrictions#"),
         ("import -", f"tenant,key\nacme,{KEY}", "CreateSecret"),
-        ("limit acme --monthly-budget 5", "", "UpdateItem"),
-        ("restrict acme --kinds web", "", "UpdateItem"),
-        ("disable acme", "", "UpdateItem"),
+        ("limit acme --monthly-budget 5", "", "TransactWriteItems"),
+        ("restrict acme --kinds web", "", "TransactWriteItems"),
+        ("disable acme", "", "TransactWriteItems"),
     ],
 )
 def test_a_command_that_a_removal_overtakes_says_so(

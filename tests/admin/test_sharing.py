@@ -123,7 +123,7 @@ def test_an_interrupted_removal_can_be_run_again(sharing, aws, secrets):
 
 
 def test_a_list_that_overtakes_a_removal_keeps_the_key_and_its_limits(sharing, before, search):
-    before("UpdateItem shared#", lambda: sharing.set_providers("acme", "brave:shared"))
+    before("TransactWriteItems shared#", lambda: sharing.set_providers("acme", "brave:shared"))
     with pytest.raises(AdminError, match="list of acme"):
         sharing.remove_shared_key("brave")
     assert sharing.shared_keys()[0].limits == LIMITS
@@ -132,14 +132,14 @@ def test_a_list_that_overtakes_a_removal_keeps_the_key_and_its_limits(sharing, b
 
 def test_a_list_that_a_removal_overtakes_is_taken_back(sharing, before):
     sharing.set_providers("acme", "exa")
-    before("UpdateItem restrictions#", lambda: sharing.remove_shared_key("brave"))
+    before("TransactWriteItems restrictions#", lambda: sharing.remove_shared_key("brave"))
     with pytest.raises(AdminError, match="no shared key"):
         sharing.set_providers("acme", "brave:shared")
     assert sharing.providers("acme") == ("exa",)
 
 
 def test_a_new_plan_that_a_removal_overtakes_is_taken_back(sharing, before):
-    before("UpdateItem plan#", lambda: sharing.remove_shared_key("brave"))
+    before("TransactWriteItems plan#", lambda: sharing.remove_shared_key("brave"))
     with pytest.raises(AdminError, match="no shared key"):
         sharing.set_plan("free", providers="brave:shared")
     assert sharing.plans() == []

@@ -91,7 +91,6 @@ def deploy(cloud, name):
     table = create_table(cloud.client("dynamodb"), name)
     outputs = {"SearchFunction": "unused", "SecretPrefix": name, "LimitsTable": table}
     template = {
-        "Parameters": {"ApiTokens": {"Type": "String", "Default": "false"}},
         "Resources": {"Placeholder": {"Type": "AWS::SQS::Queue"}},
         "Outputs": {key: {"Value": value} for key, value in outputs.items()},
     }

@@ -50,7 +50,7 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
 
-OPERATORS_TOOLS = ("websearch.admin", "websearch.cli.tenant", "websearch.cli.advice", "boto")
+OPERATORS_TOOLS = ("websearch.admin", "websearch.cli.tenant", "boto")
 
 
 def modules_after_command(*words):

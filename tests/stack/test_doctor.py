@@ -213,10 +213,10 @@ def test_each_provider_in_a_list_is_tried_alone(doctor, admin, others, mend):
 
     report = doctor("--tenant", "listed", "--providers")
 
-    assert list(report.failed) == ["brave", "tavily", "exa", "serper"]
+    assert list(report.failed) == ["brave", "tavily", "serper"]
     assert "refused the tenant's key" in report.failed["brave"]
     assert "Add credit" in report.failed["tavily"]
-    assert "tenant set-key listed --provider exa" in report.failed["exa"]
+    assert report.checks["exa"]["detail"] == "Searches pass it over. No key is stored for exa."
     assert "provider_error" in report.failed["serper"]
     assert report.checks["brave: subdomains"]["status"] == "skipped"
 
@@ -227,9 +227,9 @@ def test_a_plans_shared_key_is_tried_and_is_the_operators_to_mend(doctor, admin,
     admin.set_plan("free", providers="exa:shared,brave:shared")
     admin.create("planned", plan="free")
     report = doctor("--tenant", "planned")
-    assert list(report.failed) == ["brave"]
-    assert "shared set-key brave" in report.failed["brave"]
-    assert report.checks["exa"]["status"] == "ok"
+    assert list(report.failed) == ["brave:shared"]
+    assert "shared set-key brave" in report.failed["brave:shared"]
+    assert report.checks["exa:shared"]["status"] == "ok"
 
 
 def test_a_shared_key_is_offered_to_a_tenant_and_fails_once_it_is_spent(
@@ -241,7 +241,7 @@ def test_a_shared_key_is_offered_to_a_tenant_and_fails_once_it_is_spent(
     failed = doctor("--tenant", "spender").failed
     assert list(failed) == ["tavily"]
     assert "tenant set-key spender" in failed["tavily"]
-    assert "put tavily:shared in its list" in failed["tavily"]
+    assert "tenant providers spender tavily,tavily:shared" in failed["tavily"]
     admin.set_providers("sharer", "tavily:shared", new=True)
     admin.check("sharer")
     assert "shared limit tavily --monthly-budget N" in doctor().failed["shared keys"]

@@ -20,12 +20,11 @@ undo each other's counts. The table's other items have a "#" in their key, which
 
 import os
 import time
-from collections.abc import Mapping
 from typing import Literal
 
 from websearch._contract.names import NAME
 from websearch._settings import Limits
-from websearch._store.table import Changes, Item, check_format, name_of, number, whole_number
+from websearch._store.table import Item, check_format, name_of, whole_number
 
 MINUTE_PREFIX = "minute:"
 MONTH_PREFIX = "month:"
@@ -35,10 +34,6 @@ STATE_ATTRIBUTES = ("format", "disabled", "removed")
 
 # The functions of every release refuse a tenant that is `disabled`, and none reads `removed`.
 # Release 0.1.0 enabled a tenant without clearing `removed`, so that counts only beside `disabled`.
-IS_NOT_REMOVED = "attribute_not_exists(disabled) OR attribute_not_exists(removed)"
-ENABLE: Changes = {"disabled": None, "removed": None}
-DISABLE: Changes = {"disabled": number(1), "removed": None}
-REMOVE: Changes = {"disabled": number(1), "removed": number(1), **dict.fromkeys(Limits._fields)}
 
 
 def owner(item: Item) -> str | None:
@@ -62,11 +57,6 @@ def limits(item: Item, defaults: Limits) -> Limits:
 def stored_limits(item: Item) -> dict[str, int]:
     """The limits that an item sets, by name. A plan's item holds them in the same way."""
     return {name: whole_number(item, name) for name in Limits._fields if name in item}
-
-
-def limit_changes(limits: Mapping[str, int | None]) -> Changes:
-    """The changes that store these limits. `None` goes back to the default."""
-    return {name: None if value is None else number(value) for name, value in limits.items()}
 
 
 def this_minute(item: Item, now: float) -> int:

@@ -54,6 +54,7 @@ _STORED_TYPES = {
     "plan": "S",
     **dict.fromkeys(Limits._fields, "N"),
 }
+_SITES = ("include_domains", "exclude_domains")  # Their order means nothing, so they are sorted.
 SETTINGS = tuple(_STORED_TYPES)
 ATTRIBUTES = ("format", *SETTINGS)
 # A name has no colon, so that no stored list can pass for `module:name` and load code.
@@ -142,7 +143,8 @@ def settings_of(profile: Profile) -> dict[str, Setting]:
 
     def flat(of: Profile) -> dict[str, Any]:
         others = {"providers": of.providers, "reading": of.reading, "plan": of.plan}
-        return {**vars(of.restrictions), **others, **of.limits}
+        sites = {name: tuple(sorted(getattr(of.restrictions, name))) for name in _SITES}
+        return {**vars(of.restrictions), **sites, **others, **of.limits}
 
     unset = flat(PLAIN)
     return {name: value for name, value in flat(profile).items() if value != unset.get(name)}
@@ -206,7 +208,7 @@ def read_setting(item: Item, name: str) -> Setting:
         return tuple(map(_entry, value.split(",")))
     if name == "kinds":
         return tuple(kind for kind in KINDS if kind in value)
-    return tuple(sorted(value)) if stored_type == "SS" else value
+    return tuple(sorted(value)) if name in _SITES else value
 
 
 def _entry(text: str) -> Entry:

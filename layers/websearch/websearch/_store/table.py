@@ -31,9 +31,6 @@ Item = Mapping[str, Attribute]
 Update = dict[str, Any]  # the arguments of one UpdateItem, without the table and the key
 
 
-Changes = Mapping[str, Attribute | None]
-
-
 class Condition:
     """What must hold of an item for a write to be applied.
 

@@ -1,7 +1,8 @@
 """The operator's tools. They return values and never print.
 
-A new tenant command is a method of `Admin`, and a function in `websearch.cli.tenant` that prints
-what the method returns.
+`Admin` reads its arguments with `_inputs`, and calls the module that is named for the noun, such
+as `_tenants` or `_plans`. Those are functions over one `Stack`. Every setting is changed through
+`_changes`.
 """
 
 from websearch._contract.restrictions import Restrictions

@@ -1,8 +1,6 @@
 """`Admin`: everything that an operator does to tenants, plans and shared keys."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
@@ -10,36 +8,27 @@ from typing import Any, BinaryIO, Literal, overload
 
 from pydantic import SecretStr
 
-from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
-from websearch._store import counters, table
-from websearch._store.table import Changes, Item
+from websearch._store import table
 from websearch.admin import (
     _bill,
     _failures,
     _inputs,
-    _key_shapes,
-    _overview,
+    _keys,
+    _plans,
     _policies,
+    _probes,
+    _tenants,
     _tokens,
     _usage_page,
 )
-from websearch.admin._aws import Table
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
-from websearch.admin._changes import Editor
-from websearch.admin._checks import Cutoffs
+from websearch.admin._config import View
 from websearch.admin._doctor import Checkup
-from websearch.admin._doctor.steps import Subject
 from websearch.admin._failures import Failures
 from websearch.admin._import import Import, OnProgress
-from websearch.admin._keys import SharedKeys
-from websearch.admin._plans import Plans
-from websearch.admin._secrets import Keys
-from websearch.admin._serving import Catalog
-from websearch.admin._stack import Deployment
-from websearch.admin._standings import Standings
-from websearch.admin._tenants import Roster
+from websearch.admin._stack import Stack
 from websearch.admin._types import (
     AdminError,
     Details,
@@ -58,7 +47,7 @@ from websearch.admin._types import (
     UnknownTenant,
 )
 
-Reading = bool | Literal["on", "off", "default"]
+Switch = bool | Literal["on", "off", "default"]
 
 
 class Admin:
@@ -77,31 +66,22 @@ class Admin:
     """
 
     def __init__(self, stack_name: str = "websearch", session: Any = None) -> None:
-        self._deployment = Deployment(stack_name, session)
-        self._keys = Keys(self._deployment)
-        self._table = Table(self._deployment)
-        self._catalog = Catalog(self._deployment)
-        self._editor = Editor(self._catalog, self._table)
-        self._roster = Roster(self._deployment, self._keys, self._table, self._editor)
-        self._standings = Standings(self._deployment, self._catalog, self._keys, self._table)
-        cutoffs = Cutoffs(self._catalog, self._keys, self._table)
-        self._plans = Plans(self._catalog, self._table, self._editor, cutoffs)
-        self._shared_keys = SharedKeys(self._catalog, self._keys, self._table)
+        self.stack = Stack(stack_name, session)  # for the command, and no part of the public API
 
     @property
     def uses_table(self) -> bool:
         """Whether searches are counted, and obey limits, restrictions and the tenant's switch."""
-        return self._deployment.uses_table
+        return self.stack.uses_table
 
     @property
     def token_url(self) -> str | None:
         """Where tenants send their tokens, if the stack takes tokens."""
-        return self._deployment.outputs.get("TokenApiUrl")
+        return self.stack.outputs.get("TokenApiUrl")
 
     @property
     def provider(self) -> str:
         """The stack's provider, which serves every tenant that has no list."""
-        return self._catalog.usual.provider
+        return self.stack.usual.provider
 
     # Keys
 
@@ -120,19 +100,9 @@ class Admin:
         `provider` is the key's provider, if that is not the stack's. `name` is the key's name, for
         a provider that cannot be loaded here or needs several keys.
         """
-        where = self._where(tenant, stack, provider, name)
-        secret = _key_shapes.key(key, where.name)
-        if provider is None and name is None:
-            _key_shapes.check_is_for(self.provider, secret)
-        if stack:
-            _key_shapes.check_new_name("stack", stack)
-        self._roster.look_up(tenant, new=True)
-        self._roster.admit(tenant, {})
-        is_unused = False
-        with suppress(AdminError):  # A damaged profile is no reason to refuse a key.
-            listed = self._standings.in_force(tenant).providers
-            is_unused = self._catalog.is_unused(where.name, listed)
-        return replace(self._roster.store_key(where, secret), is_unused=is_unused)
+        where = _keys.locate(self.stack, tenant, stack, provider, name)
+        secret = _keys.checked(self.stack, where, key, is_named=bool(provider or name))
+        return _keys.set_key(self.stack, where, secret)
 
     def find_key(
         self,
@@ -143,8 +113,8 @@ class Admin:
         name: str | None = None,
     ) -> KeyLocation | None:
         """The key that `set_key` would replace, if there is one. Its value is never returned."""
-        where = self._where(tenant, stack, provider, name)
-        return where if self._keys.exists(where) else None
+        where = _keys.locate(self.stack, tenant, stack, provider, name)
+        return where if self.stack.secrets.exists(where) else None
 
     def restore_key(
         self,
@@ -155,25 +125,19 @@ class Admin:
         name: str | None = None,
     ) -> None:
         """Go back to the key before the last `set_key`. Doing it again goes forward again."""
-        where = self._where(tenant, stack, provider, name)
-        self._roster.look_up(tenant)
-        self._keys.restore(where)
+        where = _keys.locate(self.stack, tenant, stack, provider, name)
+        _tenants.look_up(self.stack, tenant)
+        self.stack.secrets.restore(where)
 
     def check(
         self, tenant: str, stack: str | None = None, *, provider: str | None = None
     ) -> Answer:
-        """Run one billed search through the deployed function. A failure raises `SearchError`.
+        """Run a billed search through the deployed function with each entry that has a key.
 
-        With `provider`, no other provider of the tenant's list is tried.
+        It returns the first answer, and raises `SearchError` as soon as an entry fails. With
+        `provider`, only that provider's entries are tried.
         """
-        _inputs.name("tenant", tenant)
-        if stack is not None:
-            _inputs.name("stack", stack)
-        if provider is not None:
-            _inputs.name("provider", provider)
-        function = self._deployment.outputs["SearchFunction"]
-        with Client(function, self._deployment.session) as client:
-            return client.search("python", tenant=tenant, stack=stack, provider=provider, count=1)
+        return _probes.check(self.stack, tenant, stack, provider)
 
     # A tenant's providers, plan and reading
 
@@ -185,33 +149,36 @@ class Admin:
         In `"tavily,brave:shared"`, the first uses the tenant's own key and the second the
         operator's. `"default"` goes back to the plan's list, or else to the stack's provider.
         """
-        self._change(tenant, self._catalog.list_changes(providers), new)
-        return self.providers(tenant)
+        view = _tenants.change(
+            self.stack, tenant, _inputs.providers(self.stack, providers), new=new
+        )
+        return tuple(map(str, _tenants.in_force(view, tenant).providers))
 
     def providers(self, tenant: str) -> tuple[str, ...]:
         """The tenant's own list of providers, or else its plan's, or else the stack's provider."""
-        self._roster.look_up(tenant)
-        return tuple(map(str, self._standings.in_force(tenant).providers))
+        view = _tenants.look_up(self.stack, tenant)
+        return tuple(map(str, _tenants.in_force(view, tenant).providers))
 
     def assign_plan(self, tenant: str, plan: str, *, new: bool = False) -> Status:
         """Put a tenant on a plan within 60 s, or with `"none"` take it off. Its counts stay."""
         try:
-            self._change(tenant, _inputs.plan_changes(plan), new)
+            view = _tenants.change(self.stack, tenant, _inputs.plan(plan), new=new)
         except UnknownTenant:
-            if (tenant == "none" or self._plans.exists(tenant)) and not self._plans.exists(plan):
+            names_a_plan = tenant == "none" or _plans.exists(self.stack, tenant)
+            if names_a_plan and not _plans.exists(self.stack, plan):
                 raise UnknownTenant(
                     f"The tenant and the plan seem swapped. Name the tenant first, then {tenant}."
                 ) from None
             raise
-        return self.status(tenant)
+        return _tenants.status(view, tenant)
 
-    def set_reading(self, tenant: str, reading: Reading, *, new: bool = False) -> bool:
-        """Allow or forbid reading pages, and return which will hold within 60 s.
+    def set_reading(self, tenant: str, reading: Switch, *, new: bool = False) -> bool:
+        """Allow or forbid reading pages, and return whether the tenant can within 60 s.
 
         `"default"` leaves it to the tenant's plan. Where neither says, reading is off.
         """
-        self._change(tenant, _inputs.reading_changes(reading), new)
-        return bool(self._standings.in_force(tenant).reading)
+        view = _tenants.change(self.stack, tenant, _inputs.reading(reading), new=new)
+        return _tenants.show(view, tenant).reading
 
     # Limits, the switch and restrictions
 
@@ -230,31 +197,23 @@ class Admin:
         Each is a number, `"off"` for no limit, or `"default"` for the plan's or else the stack's.
         0 is refused, because it could mean either no limit or no searches.
         """
-        limits = _inputs.limits(
+        edits = _inputs.limits(
             monthly_budget=monthly_budget,
             rate_per_minute=rate_per_minute,
             rate_per_second=rate_per_second,
             max_in_flight=max_in_flight,
         )
-        self._prepare_change(tenant, new)
-        item = self._table.update(table.item_key(tenant), counters.limit_changes(limits))
-        return self._standings.status(tenant, item)
+        return _tenants.status(_tenants.change(self.stack, tenant, edits, new=new), tenant)
 
     def disable(self, tenant: str, *, new: bool = False) -> Status:
         """Refuse the tenant's searches, from the next one on. A removed tenant stays removed."""
-        self._prepare_change(tenant, new)
-        key = table.item_key(tenant)
-        item = self._table.update_if(counters.IS_NOT_REMOVED, key, counters.DISABLE)
-        return self._standings.status(tenant, item or self._table.get(key))
+        view = _tenants.change(self.stack, tenant, {}, new=new, state="disabled")
+        return _tenants.status(view, tenant)
 
     def enable(self, tenant: str, *, new: bool = False) -> Status:
         """Serve the tenant's searches again, even if it was removed. Nothing else undoes that."""
-        item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
-        if counters.state(item) != "removed":  # Any stack must be able to take a tenant back.
-            self._require_limits()
-        return self._standings.status(
-            tenant, self._table.update(table.item_key(tenant), counters.ENABLE)
-        )
+        view = _tenants.change(self.stack, tenant, {}, new=new, state="enabled")
+        return _tenants.status(view, tenant)
 
     def restrict(
         self,
@@ -281,22 +240,22 @@ class Admin:
             lift: The names of restrictions to do away with, such as `"include_domains"`.
             clear: Lift every restriction that is not given in this call.
         """
-        given = {
-            "safesearch": safesearch,
-            "include_domains": include_domains,
-            "exclude_domains": exclude_domains,
-            "kinds": kinds,
-        }
-        changes = _inputs.restriction_changes(given, lift, clear=clear)
-        if not changes:
+        edits = _inputs.restrictions(
+            lift,
+            clear,
+            safesearch=safesearch,
+            include_domains=include_domains,
+            exclude_domains=exclude_domains,
+            kinds=kinds,
+        )
+        if not edits:
             raise AdminError("Name a restriction to set or to lift.")
-        self._change(tenant, changes, new)
-        return self._standings.in_force(tenant).restrictions
+        view = _tenants.change(self.stack, tenant, edits, new=new)
+        return _tenants.in_force(view, tenant).restrictions
 
     def restrictions(self, tenant: str) -> Restrictions:
         """The restrictions that hold for the tenant: its own and its plan's together."""
-        self._roster.look_up(tenant)
-        return self._standings.in_force(tenant).restrictions
+        return _tenants.in_force(_tenants.look_up(self.stack, tenant), tenant).restrictions
 
     # Plans
 
@@ -315,7 +274,7 @@ class Admin:
         lift: str | Collection[str] = (),
         clear: bool = False,
         providers: str | Sequence[str] | None = None,
-        reading: Reading | None = None,
+        reading: Switch | None = None,
         force: bool = False,
     ) -> Plan:
         """Create a plan, or change what is given and keep the rest. Tenants follow within 60 s.
@@ -325,36 +284,36 @@ class Admin:
 
         A change that would take away a tenant's last usable key is refused, unless `force` is true.
         """
-        limits = _inputs.limits(
-            monthly_budget=monthly_budget,
-            rate_per_minute=rate_per_minute,
-            rate_per_second=rate_per_second,
-            max_in_flight=max_in_flight,
-        )
-        restrictions = {
-            "safesearch": safesearch,
-            "include_domains": include_domains,
-            "exclude_domains": exclude_domains,
-            "kinds": kinds,
+        edits = {
+            **_inputs.limits(
+                monthly_budget=monthly_budget,
+                rate_per_minute=rate_per_minute,
+                rate_per_second=rate_per_second,
+                max_in_flight=max_in_flight,
+            ),
+            **_inputs.restrictions(
+                lift,
+                clear,
+                safesearch=safesearch,
+                include_domains=include_domains,
+                exclude_domains=exclude_domains,
+                kinds=kinds,
+            ),
+            **({} if providers is None else _inputs.providers(self.stack, providers)),
+            **({} if reading is None else _inputs.reading(reading)),
         }
-        changes = {
-            **counters.limit_changes(limits),
-            **_inputs.restriction_changes(restrictions, lift, clear=clear),
-            **({} if providers is None else self._catalog.list_changes(providers)),
-            **({} if reading is None else _inputs.reading_changes(reading)),
-        }
-        self._require_limits()
-        return self._plans.set(_inputs.plan(plan), changes, force=force)
+        self.stack.require_table()
+        return _plans.set_plan(self.stack, _inputs.plan_name(plan), edits, force=force)
 
     def plans(self) -> list[Plan]:
         """Every plan, sorted by name."""
-        self._require_limits()
-        return self._plans.listed()
+        self.stack.require_table()
+        return _plans.listed(self.stack)
 
     def remove_plan(self, plan: str) -> None:
         """Remove a plan. That is refused while a tenant is on it."""
-        self._require_limits()
-        self._plans.remove(_inputs.plan(plan))
+        self.stack.require_table()
+        _plans.remove(self.stack, _inputs.plan_name(plan))
 
     # Shared keys
 
@@ -372,11 +331,9 @@ class Admin:
         Its limits hold for all tenants together. The first time, both must be given. `name` is the
         key's name, for a provider that needs several keys.
         """
-        self._require_limits()
-        provider = self._catalog.provider(provider).name
-        name = self._catalog.key_name(provider, name)
+        subject = _keys.shared_subject(self.stack, provider)
         limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
-        return self._shared_keys.store(provider, name, _key_shapes.key(key, name), limits)
+        return _keys.set_shared(self.stack, subject, key, name, limits)
 
     def limit_shared_key(
         self,
@@ -386,30 +343,27 @@ class Admin:
         monthly_budget: int | Literal["off"] | None = None,
     ) -> SharedKey:
         """Set a shared key's limits that are given, from the next search on, and keep the other."""
-        self._require_limits()
         limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
-        return self._shared_keys.limit(self._catalog.provider(provider).name, limits)
+        return _keys.limit_shared(self.stack, _keys.shared_subject(self.stack, provider), limits)
 
     def shared_keys(self) -> list[SharedKey]:
         """Every shared key's limits and this month's use, sorted by provider."""
-        self._require_limits()
-        return self._shared_keys.listed()
+        self.stack.require_table()
+        return _keys.shared_keys(View(self.stack))
 
     def remove_shared_key(self, provider: str) -> None:
         """Delete a shared key and its limits, and keep its counts. No list may still name it."""
-        self._require_limits()
-        self._shared_keys.remove(self._catalog.provider(provider).name)
+        _keys.remove_shared(self.stack, _keys.shared_subject(self.stack, provider))
 
     # Reports
 
     def status(self, tenant: str) -> Status:
         """The tenant's state and limits, and how much of them is used."""
-        return self._standings.status(tenant, self._roster.look_up(tenant))
+        return _tenants.status(_tenants.look_up(self.stack, tenant), tenant)
 
     def show(self, tenant: str) -> Details:
         """All that is known of a tenant, with where each setting comes from."""
-        self._roster.look_up(tenant)
-        return self._standings.details(tenant)
+        return _tenants.show(_tenants.look_up(self.stack, tenant), tenant)
 
     @overload
     def usage(self, tenant: str, month: str | None = None) -> UsageByMonth: ...
@@ -442,29 +396,22 @@ class Admin:
             raise AdminError("by must be day or provider.")
         rows_of = _bill.ROWS[by]
         if tenant is None:
-            ledgers = _bill.of_tenants(self._table, self._table.scan(without="#"), month)
+            ledgers = _bill.of_tenants(self.stack.table, month)
             return (row for ledger in ledgers for row in rows_of(ledger))
-        ledger = _bill.of_tenant(self._table, tenant, self._roster.look_up(tenant), month)
+        item = _tenants.look_up(self.stack, tenant).item(table.item_key(tenant))
+        ledger = _bill.of_tenant(self.stack.table, tenant, item, month)
         return iter(rows_of(ledger)) if by else _bill.by_month(ledger)[0]
 
     def usage_page(self, tenant: str | None = None, month: str | None = None) -> str:
         """A month's searches, costs and budgets, as one HTML page that loads nothing else."""
-        month = _inputs.month(month)
-        if tenant is None:
-            overview = _overview.of_all(self._table, self._standings, month)
-        else:
-            ledger = _bill.of_tenant(self._table, tenant, self._roster.look_up(tenant), month)
-            overview = _overview.of_tenant(ledger, self._standings.status(tenant, ledger.item))
-        return _usage_page.render(
-            overview, self._deployment.name, tenant, is_counting=self.uses_table
-        )
+        return _usage_page.page(self.stack, tenant, _inputs.month(month))
 
     def tenants(self, *, removed: bool = False, plan: str | None = None) -> list[Tenant]:
         """Every tenant, sorted by name. Removed ones are left out unless `removed` is true.
 
         With `plan`, it gives only those on that plan, and with `"none"` those on no plan.
         """
-        tenants = self._standings.tenants() if plan is None else self._standings.on_plan(plan)
+        tenants = _tenants.listed(self.stack, plan)
         return [tenant for tenant in tenants if removed or tenant.state != "removed"]
 
     def failures(self, tenant: str, since: str | timedelta = "1d") -> list[Failures]:
@@ -473,8 +420,8 @@ class Admin:
         They include the failed attempts of searches that a later provider answered.
         `since` is how far back to look, such as `"30m"`, `"12h"` or `"2w"`.
         """
-        self._roster.look_up(tenant)
-        return _failures.grouped(self._deployment, tenant, since)
+        _tenants.look_up(self.stack, tenant)
+        return _failures.grouped(self.stack, tenant, since)
 
     # Tokens
 
@@ -484,24 +431,23 @@ class Admin:
         """Make a bearer token that searches as this tenant. Without `days` it never expires."""
         label = "" if label is None else _inputs.label(label)
         days = None if days is None else _inputs.days(days)
-        if not self._deployment.takes_tokens:
+        if not self.stack.takes_tokens:
             raise AdminError(
-                f"The stack {self._deployment.name} takes no tokens. Deploy it with ApiTokens=true."
+                f"The stack {self.stack.name} takes no tokens. Deploy it with ApiTokens=true."
             )
-        item = self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
-        if not item:
-            self._table.ensure_tenant(tenant)
-        return _tokens.create(self._table, tenant, label, days)
+        _tenants.look_up(self.stack, tenant, new=new)
+        _tenants.admit(self.stack, tenant)
+        return _tokens.create(self.stack, tenant, label, days)
 
     def tokens(self, tenant: str) -> list[Token]:
         """The tenant's tokens, oldest first, expired ones included."""
-        self._roster.look_up(tenant)
-        return _tokens.listed(self._table, tenant)
+        _tenants.look_up(self.stack, tenant)
+        return _tokens.listed(self.stack, tenant)
 
     def revoke_token(self, tenant: str, token_id: str) -> None:
         """Delete a token. It stops working within 60 s."""
-        self._roster.look_up(tenant)
-        _tokens.revoke(self._table, tenant, token_id)
+        _tenants.look_up(self.stack, tenant)
+        _tokens.revoke(self.stack, tenant, token_id)
 
     # Joining and leaving
 
@@ -513,13 +459,12 @@ class Admin:
         A name that is in use, or was a removed tenant's, raises `TenantExists`. Of two calls that
         race for a name, one gets it.
         """
-        changes = {
-            **({} if plan is None else _inputs.plan_changes(plan)),
-            **({} if providers is None else self._catalog.list_changes(providers)),
+        edits = {
+            **({} if plan is None else _inputs.plan(plan)),
+            **({} if providers is None else _inputs.providers(self.stack, providers)),
         }
-        if changes:
-            self._require_limits()
-        return self._standings.status(tenant, self._roster.create(tenant, changes))
+        _tenants.create(self.stack, tenant, edits)
+        return _tenants.status(View(self.stack), tenant)
 
     def import_csv(
         self,
@@ -545,9 +490,7 @@ class Admin:
         """
         key_name = None if name is None else _inputs.name("name", name)
         data = Path(file).read_bytes() if isinstance(file, str | PathLike) else file.read()
-        checked = Import(
-            data, self._deployment, self._keys, self._table, key_name=key_name, new=new
-        )
+        checked = Import(self.stack, data, key_name=key_name, new=new)
         if not dry_run:
             checked.write(progress)
         return checked.summary
@@ -559,16 +502,14 @@ class Admin:
         one more key's name, as for `set_key`. It is safe to run again, as it must be after an
         interruption, or if a key for one of the tenant's key stacks was too new to be listed.
         """
-        key_names = self._key_names_with(name)
-        self._roster.look_up(tenant)
-        return self._roster.remove(tenant, key_names)
+        return _tenants.remove(self.stack, tenant, self._key_names_with(name))
 
     # The whole stack
 
     @property
     def outputs(self) -> dict[str, str]:
         """The stack's outputs, by their names."""
-        return dict(sorted(self._deployment.outputs.items()))
+        return dict(sorted(self.stack.outputs.items()))
 
     def doctor(
         self, tenant: str | None = None, *, providers: bool = False, jwt: str | None = None
@@ -583,10 +524,7 @@ class Admin:
         if providers and tenant is None:
             raise AdminError("Trying the providers takes a tenant, whose keys pay for it.")
         tenant = None if tenant is None else _inputs.name("tenant", tenant)
-        subject = Subject(
-            self._deployment, self._catalog, self._keys, self._table, self._roster, self._standings
-        )
-        return Checkup(subject, tenant, providers, jwt)
+        return Checkup(self.stack, tenant, providers, jwt)
 
     def reencrypt(self, *, name: str | None = None) -> Reencryption:
         """Move every provider's key, shared ones included, to the stack's `KmsKeyArn`.
@@ -594,14 +532,14 @@ class Admin:
         No value is read or written, so it is safe beside searches and rotations, and to run again.
         `name` is one more key's name, as for `set_key`.
         """
-        return self._keys.reencrypt(self._key_names_with(name))
+        return self.stack.secrets.reencrypt(self._key_names_with(name))
 
     # IAM
 
     def policy(self, tenant: str) -> dict[str, Any]:
         """The IAM policy that lets a caller search over HTTP as this tenant alone."""
-        policy = _policies.for_caller(self._deployment, _inputs.name("tenant", tenant))
-        self._roster.look_up(tenant)
+        policy = _policies.for_caller(self.stack, _inputs.name("tenant", tenant))
+        _tenants.look_up(self.stack, tenant)
         return policy
 
     def signup_policy(self) -> dict[str, Any]:
@@ -610,36 +548,8 @@ class Admin:
         It allows every method that changes or reports on one tenant, except `check`, `restore_key`
         and `remove`. It cannot read a key, list tenants, import, or change a plan or a shared key.
         """
-        return _policies.for_signup(self._deployment)
-
-    def _where(
-        self, tenant: str, stack: str | None, provider: str | None, name: str | None
-    ) -> KeyLocation:
-        return KeyLocation(
-            _inputs.name("tenant", tenant),
-            None if stack is None else _inputs.name("stack", stack),
-            self._catalog.key_name(provider, name),
-        )
+        return _policies.for_signup(self.stack)
 
     def _key_names_with(self, name: str | None) -> list[str]:
-        known = self._deployment.known_key_names
+        known = self.stack.all_key_names
         return known if name is None else [*known, _inputs.name("name", name)]
-
-    def _change(self, tenant: str, changes: Changes, new: bool) -> None:
-        """Change a tenant's profile. A new tenant gets its own item only once that has worked."""
-        item = self._prepare_change(tenant, new)
-        self._editor.change_tenant(tenant, changes)
-        if not item:
-            self._table.ensure_tenant(tenant)
-
-    def _prepare_change(self, tenant: str, new: bool) -> Item:
-        """Refuse a change that searches would ignore, and otherwise look the tenant up."""
-        self._require_limits()
-        return self._roster.look_up(tenant, new=new, advice=_inputs.NEW_ADVICE)
-
-    def _require_limits(self) -> None:
-        if not self.uses_table:
-            raise AdminError(
-                f"The stack {self._deployment.name} has TenantLimits=false, so searches would "
-                "ignore this. Deploy it with TenantLimits=true."
-            )

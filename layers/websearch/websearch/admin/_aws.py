@@ -1,28 +1,124 @@
-"""The operator's reads and writes of the limits table.
+"""The operator's calls to AWS, and to the table in particular.
 
-Every change is one write, either to just the attributes that it names, or on the condition that the
-item is still as it was read. So it cannot undo a search's count, or another operator's change.
+Errors are known by their codes, so that botocore is loaded only when a call is made.
 """
 
+import os
+import random
 import time
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Event
+from typing import Any, Generic, TypeVar
 
+from websearch._aws import calls
+from websearch._aws.calls import error_code
+from websearch._base.muting import loggers_of, muted
 from websearch._store import table
-from websearch._store.table import Changes, Item
-from websearch.admin._stack import AwsService, Deployment, ignoring
+from websearch._store.table import Attribute, Condition, Item, Update
 from websearch.admin._types import AdminError
+
+DENIED = "AccessDenied"
+NOT_FOUND = "ResourceNotFound"
 
 PAGE_SIZE = 1000  # This bounds the memory that a scan needs.
 BATCH_SIZE = 100  # the most items that DynamoDB reads in one call
+CONFLICT_SECONDS = 0.2  # the longest pause for an item that is busy
+
+T = TypeVar("T")
+
+_stop = ContextVar[Event | None]("stop", default=None)
+
+
+class PerProcess(Generic[T]):
+    """A value that is made on first use, and made again after a fork.
+
+    With its parent's connections a child could read the parent's replies, and a lock that was held
+    during the fork would never be released.
+    """
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._made: tuple[int, T] | None = None
+
+    def get(self) -> T:
+        """This process's value."""
+        if self._made is None or self._made[0] != os.getpid():
+            self._made = os.getpid(), self._make()
+        return self._made[1]
+
+
+class AwsService:
+    """One AWS service, whose calls leave nothing in the application's log. Threads may share it."""
+
+    def __init__(self, name: str, session: Any) -> None:
+        self._name = name
+        self._session = session
+        self._client = PerProcess(self._connect)
+
+    @property
+    def client(self) -> Any:
+        """The boto3 client. It is made on first use, since few actions need every service."""
+        return self._client.get()
+
+    def call(self, method: str, **arguments: Any) -> dict[str, Any]:
+        """Call one of the client's methods."""
+        send = getattr(self.client, method)  # Making the client also makes botocore's loggers.
+        with muted(loggers_of("botocore", "urllib3")):
+            return dict(send(**arguments))
+
+    def pages(self, method: str, **arguments: Any) -> Iterator[dict[str, Any]]:
+        """Each page of a method's answer. The log is muted only while one is being fetched."""
+        pages = iter(self.client.get_paginator(method).paginate(**arguments))
+        while True:
+            with muted(loggers_of("botocore", "urllib3")):
+                page = next(pages, None)
+            if page is None:
+                return
+            yield page
+
+    def _connect(self) -> Any:
+        client = calls.client(self._name, self._session, attempts=3, seconds=10)
+        client.meta.events.register("before-send", _check_not_stopped)
+        return client
+
+
+class Stopped(Exception):
+    """A request was not sent, because the work that it belongs to was stopped."""
+
+
+@contextmanager
+def until(stop: Event) -> Iterator[None]:
+    """Once the event is set, let this thread send AWS nothing more, not even botocore's retries."""
+    token = _stop.set(stop)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def _check_not_stopped(**_: object) -> None:
+    if (stop := _stop.get()) and stop.is_set():
+        raise Stopped
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Leave the block quietly if AWS answers with an error whose code starts with one of these."""
+    try:
+        yield
+    except Exception as error:
+        if not error_code(error).startswith(codes):
+            raise
 
 
 class Table:
     """One stack's table. A stack has one even with `TenantLimits=false`."""
 
-    def __init__(self, deployment: Deployment) -> None:
-        self._aws = AwsService("dynamodb", deployment.session)
-        self._name = deployment.table_name
+    def __init__(self, name: str, session: Any) -> None:
+        self.name = name
+        self._aws = AwsService("dynamodb", session)
 
     def get(self, key: Item) -> Item:
         """An item, which is empty if there is none."""
@@ -33,11 +129,11 @@ class Table:
         found: dict[str, Item] = {}
         pause = 0.05
         while keys:
-            request = {self._name: {"Keys": keys, "ConsistentRead": True}}
+            request = {self.name: {"Keys": keys, "ConsistentRead": True}}
             reply = self._aws.call("batch_get_item", RequestItems=request)
-            found |= {table.name_of(item): item for item in reply["Responses"].get(self._name, ())}
+            found |= {table.name_of(item): item for item in reply["Responses"].get(self.name, ())}
             # A throttled call reads only some. One that can read none fails, so this loop ends.
-            if keys := reply.get("UnprocessedKeys", {}).get(self._name, {}).get("Keys", ()):
+            if keys := reply.get("UnprocessedKeys", {}).get(self.name, {}).get("Keys", ()):
                 time.sleep(pause)
                 pause = min(2 * pause, 1)
         return found
@@ -55,47 +151,45 @@ class Table:
             aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
             request["ProjectionExpression"] = ", ".join(aliases)
             request["ExpressionAttributeNames"] = aliases
-        for page in self._aws.pages("scan", TableName=self._name, **request):
+        for page in self._aws.pages("scan", TableName=self.name, **request):
             yield from page["Items"]
 
-    def update(self, key: Item, changes: Changes) -> Item:
-        """Change an item, creating it if need be, and return it."""
-        item = self.update_if(None, key, changes)
-        if item is None:
-            raise later_format(key)
-        return item
+    def transact(self, updates: Sequence[tuple[Item, Update]]) -> bool:
+        """Apply an update to each key, or to none. One that has only a condition is a check.
 
-    def ensure_tenant(self, tenant: str) -> Item:
-        """Create a tenant's item if there is none, and return it."""
-        return self.update(table.item_key(tenant), {})
-
-    def update_if(self, condition: str | None, key: Item, changes: Changes) -> Item | None:
-        """Like `update`, but return `None` if the condition fails or the format is a later one."""
-        known_format = "attribute_not_exists(#format) OR #format = :format"
-        return self._write(
-            key,
-            {"format": table.number(table.FORMAT), **changes},
-            f"({known_format}) AND ({condition})" if condition else known_format,
-            names={"#format": "format"},
-            values={":format": table.number(table.FORMAT)},
-        )
-
-    def swap(self, key: Item, old: Item, new: Item, attributes: Collection[str]) -> bool:
-        """Give attributes their values in `new`, but only if all still have those in `old`.
-
-        An empty `old` stands for an item that does not exist. Returns whether it was written.
+        Returns false if a condition failed or an item was busy. Read again, and then try again.
         """
-        conditions = ["attribute_exists(pk)" if old else "attribute_not_exists(pk)"]
-        names, values = {}, {}
-        for index, name in enumerate(attributes):
-            names[f"#old{index}"] = name
-            if name in old:
-                conditions.append(f"#old{index} = :old{index}")
-                values[f":old{index}"] = old[name]
-            else:
-                conditions.append(f"attribute_not_exists(#old{index})")
-        changes = {name: new.get(name) for name in attributes}
-        return bool(self._write(key, changes, " AND ".join(conditions), names, values))
+        actions = [
+            {
+                "Update" if "UpdateExpression" in update else "ConditionCheck": {
+                    "TableName": self.name,
+                    "Key": key,
+                    **update,
+                }
+            }
+            for key, update in updates
+        ]
+        try:
+            self._aws.call("transact_write_items", TransactItems=actions)
+        except Exception as error:
+            reasons = getattr(error, "response", {}).get("CancellationReasons", ())
+            codes = {reason.get("Code") for reason in reasons}
+            if codes & {"TransactionConflict", "ThrottlingError"}:
+                time.sleep(random.uniform(0, CONFLICT_SECONDS))  # noqa: S311 - no secret
+            elif "ConditionalCheckFailed" not in codes:
+                raise
+            return False
+        return True
+
+    def update(self, key: Item, attributes: Mapping[str, Attribute | None]) -> None:
+        """Change an item that holds no settings, creating it if need be."""
+        known = table.number(table.FORMAT)
+        is_known = Condition("attribute_not_exists({0}) OR {0} = {1}", "format", known)
+        update = table.build_update({"format": known, **attributes}, is_known)
+        with ignoring("ConditionalCheckFailed"):
+            self._call("update_item", Key=key, **update)
+            return
+        raise later_format(key)
 
     def delete(self, key: Item) -> Item:
         """Delete an item, and return what it held."""
@@ -103,46 +197,8 @@ class Table:
             self._call("delete_item", Key=key, ReturnValues="ALL_OLD").get("Attributes", {})
         )
 
-    def _write(
-        self,
-        key: Item,
-        changes: Changes,
-        condition: str,
-        names: dict[str, str],
-        values: dict[str, Any],
-    ) -> Item | None:
-        """Make one conditional write. `names` and `values` are those that the condition uses."""
-        assignments, removals = [], []
-        for index, (name, value) in enumerate(changes.items()):
-            names[f"#a{index}"] = name
-            if value is None:
-                removals.append(f"#a{index}")
-            else:
-                assignments.append(f"#a{index} = :a{index}")
-                values[f":a{index}"] = value
-        clauses = {"SET": assignments, "REMOVE": removals}
-        expression = " ".join(f"{verb} {', '.join(each)}" for verb, each in clauses.items() if each)
-
-        with ignoring("ConditionalCheckFailed"):
-            reply = self._call(
-                "update_item",
-                Key=key,
-                UpdateExpression=expression,
-                ConditionExpression=condition,
-                ExpressionAttributeNames=names,
-                ExpressionAttributeValues=values,
-                ReturnValues="ALL_NEW",
-            )
-            return dict(reply["Attributes"])
-        return None
-
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
-        return self._aws.call(method, TableName=self._name, **arguments)
-
-
-def was_removed(tenant: str) -> AdminError:
-    """The refusal to give a removed tenant a key or a token."""
-    return AdminError(f"{tenant} was removed. Only enable brings it back.")
+        return self._aws.call(method, TableName=self.name, **arguments)
 
 
 def later_format(item: Item) -> AdminError:
@@ -151,3 +207,14 @@ def later_format(item: Item) -> AdminError:
         f"The table's item {table.name_of(item)} is in a format that this release does not know. "
         "Upgrade websearch."
     )
+
+
+@contextmanager
+def readable(item: Item) -> Iterator[None]:
+    """Tell the operator what to do about an item that cannot be read."""
+    try:
+        yield
+    except table.UnknownFormat:
+        raise later_format(item) from None
+    except table.UnreadableItem as error:
+        raise AdminError(f"{error.message.partition('. ')[0]}. Correct it in the table.") from None

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from websearch._contract.attempt import Payer
 from websearch._store import counters, days, table
 from websearch._store.table import Item
-from websearch.admin import _items
-from websearch.admin._aws import BATCH_SIZE, Table
+from websearch.admin._aws import BATCH_SIZE, Table, readable
 from websearch.admin._types import Usage
 
 _CENT = Decimal("0.01")
@@ -125,8 +124,9 @@ def of_tenant(store: Table, tenant: str, item: Item, month: str) -> Ledger:
     return _ledger(tenant, item, store.get(days.item_key(tenant, month)), month)
 
 
-def of_tenants(store: Table, items: Iterable[Item], month: str) -> Iterator[Ledger]:
-    """The month of each tenant among the items of a scan. One batch is in memory at a time."""
+def of_tenants(store: Table, month: str) -> Iterator[Ledger]:
+    """The month of every tenant. One batch is in memory at a time."""
+    items = store.scan(without="#")
     ledgers = (_ledger(name, item, {}, month) for item in items if (name := counters.owner(item)))
     while batch := list(islice(ledgers, BATCH_SIZE)):
         keys = [days.item_key(ledger.usage.tenant, month) for ledger in batch]
@@ -139,8 +139,9 @@ def of_tenants(store: Table, items: Iterable[Item], month: str) -> Iterator[Ledg
 
 
 def _ledger(tenant: str, item: Item, settled: Item, month: str) -> Ledger:
-    usage = _items.usage(tenant, item, month)
-    with _items.readable(settled or item):
+    with readable(item):  # It does not depend on the limits being readable.
+        usage = Usage(tenant, month, counters.searches(item, month), counters.state(item))
+    with readable(settled or item):
         return Ledger(item, usage, days.lines(item, settled, month))
 
 

@@ -1,160 +1,92 @@
-"""Reads and changes the profiles of tenants and of plans.
+"""The one path by which settings change: a change is planned, checked and then written.
 
-A change reads the item, works out the whole new profile, and writes it only if the item is still
-as it was read. So commands that race lose nothing, and the format follows what the item holds.
+Whatever changes a tenant, a plan or a shared key gives `make` an *edit*: a function from what is
+set now to what is wanted. The change is one transaction, on the condition that the subject's items,
+and those of any plan or shared key that it starts to use, are still as they were read. If they are
+not, it is planned again. So commands that race lose nothing, and no change is made by halves.
 
-No profile may name a plan or a shared key that is removed. Whoever removes one marks it, and then
-looks for profiles that name it. Whoever names one writes the profile, and then looks for the mark.
-So at least one of the two sees the other, and takes its own write back.
+Nothing may use a plan or a shared key that is removed. Once one is marked, the condition keeps new
+users out. A user that came between the check and the mark is found by looking again, and then the
+removal is taken back.
 """
 
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
-from websearch._store import counters, profiles, shared, table
-from websearch._store.profiles import PLAIN, Profile
-from websearch._store.table import Changes, Item
-from websearch.admin._aws import Table, later_format
-from websearch.admin._serving import Catalog
+from websearch._store import counters, profiles, table
+from websearch._store.table import Attribute, Condition, Item, Update
+from websearch.admin import _checks
+from websearch.admin._aws import later_format
+from websearch.admin._config import Change, Config, Place, Subject, View, is_known_format
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
-REMOVED = "removed"  # the mark on a plan's item, which the functions ignore
-ATTRIBUTES = (*profiles.ATTRIBUTES, REMOVED)
 MAX_TRIES = 50  # Each one that fails means that another change got through.
 
-
-def changed(item: Item, changes: Changes) -> Profile:
-    """The profile that changes would leave. What they replace need not be readable."""
-    return read({name: value for name, value in {**item, **changes}.items() if value is not None})
+Edit = Callable[[Config], Config]  # It may be called again, and may refuse with `AdminError`.
 
 
-def read(item: Item) -> Profile:
-    """The profile in an item. If it is damaged, the refusal says how to mend it."""
-    try:
-        return profiles.from_item(item)
-    except table.UnknownFormat:
-        raise later_format(item) from None
-    except table.UnreadableItem as error:
-        whose = table.name_of(item).removeprefix(profiles.KEY_PREFIX).replace("#", " ")
-        raise AdminError(
-            f"A stored setting of {whose} cannot be read ({error.cause}), so searches fail. "
-            "Set it again. For restrictions, give --clear and every one that should hold."
-        ) from None
+def plan(view: View, subject: Subject, edit: Edit, *, force: bool = False) -> Change:
+    """The change that an edit would make, unless a check refuses it. Nothing is written."""
+    before = view.config(subject)
+    change = Change(before, edit(before))
+    _checks.check(view, change, force=force)
+    return change
 
 
-def is_plan(item: Item) -> bool:
-    """Whether an item that was read under a plan's key holds a plan that is not removed."""
-    return bool(item) and REMOVED not in item
-
-
-def is_shared_key(item: Item) -> bool:
-    """Whether an item that was read under a shared key's key holds one that is not removed."""
-    return bool(item) and counters.state(item) != "removed"
-
-
-def no_such_plan(name: str) -> AdminError:
-    """The refusal of a plan that is not there."""
-    return AdminError(f"No plan is named {name}. `plan list` shows the plans.")
-
-
-def no_shared_key(provider: str) -> AdminError:
-    """The refusal of a shared key that is not there."""
-    return AdminError(
-        f"There is no shared key for {provider}. Store one with `shared set-key {provider}`."
-    )
-
-
-class View:
-    """The profiles as `get` gives their items: from the table itself, or from one scan of it."""
-
-    def __init__(self, catalog: Catalog, get: Callable[[Item], Item]) -> None:
-        self.get = get
-        self._catalog = catalog
-
-    def in_force(self, own: Profile) -> Profile:
-        """What holds for a tenant with this profile, once its plan is taken in."""
-        if not own.plan:
-            return own
-        if item := self.get(profiles.plan_key(own.plan)):
-            return own.on(read(item))
-        raise AdminError(
-            f"The tenant's plan, {own.plan}, is missing from the table, so its searches fail. "
-            "Set that plan again, or give the tenant another."
-        )
-
-    def checked(self, item: Item, changes: Changes) -> Profile:
-        """The profile that changes would leave, unless they would leave no search possible."""
-        self.check_names(changes)
-        profile = changed(item, changes)
-        fault = self._catalog.fault(self.in_force(profile))
-        with suppress(AdminError):  # A fault that was there before must not hold up other changes.
-            if fault and fault == self._catalog.fault(self.in_force(read(item))):
-                return profile
-        if fault:
-            raise AdminError(fault)
-        return profile
-
-    def check_names(self, changes: Changes) -> None:
-        """Refuse changes that name a plan or a shared key that is not there."""
-        named = changed({}, changes)
-        if named.plan and not is_plan(self.get(profiles.plan_key(named.plan))):
-            raise no_such_plan(named.plan)
-        for entry in named.providers:
-            if entry.is_shared and not is_shared_key(self.get(shared.item_key(entry.provider))):
-                raise no_shared_key(entry.provider)
-
-
-def owner(item: Item) -> str | None:
-    """The tenant that an item makes known: by being its own item, or by holding its profile."""
-    return counters.owner(item) or profiles.owner(item)
-
-
-def scanned(catalog: Catalog, scan: Iterable[Item]) -> tuple[View, Collection[Item]]:
-    """A view that needs no more reads, and its items. Those of tokens and of days are left out."""
-    items = {
-        table.name_of(item): item
-        for item in scan
-        if owner(item) or profiles.plan_name(item) or shared.provider_of(item)
-    }
-    return View(catalog, lambda key: items.get(table.name_of(key), {})), items.values()
-
-
-class Editor:
-    """Changes the profiles in one table, with no more than GetItem and UpdateItem."""
-
-    def __init__(self, catalog: Catalog, store: Table) -> None:
-        self.view = View(catalog, store.get)
-        self._table = store
-
-    def change_tenant(self, tenant: str, changes: Changes) -> Profile:
-        """Change a tenant's own profile, and return it."""
-        return self.change(
-            profiles.item_key(tenant), changes, lambda item: self.view.checked(item, changes)
-        )
-
-    def change(self, key: Item, changes: Changes, work_out: Callable[[Item], Profile]) -> Profile:
-        """Store the profile that `work_out` makes of an item by these changes, and return it."""
-        for _ in range(MAX_TRIES):
-            old = self._table.get(key)
-            profile = work_out(old)
-            new = profiles.to_item(key, profile)
-            if self._table.swap(key, old, new, ATTRIBUTES):
-                try:
-                    self.view.check_names(changes)
-                except AdminError:
-                    self._table.swap(key, new, old or _as_if_absent(new), ATTRIBUTES)
-                    raise
-                return profile
+def make(stack: Stack, subject: Subject, edit: Edit, *, force: bool = False) -> Change:
+    """Plan a change and write it. With `force`, a plan's tenants may be left with no usable key."""
+    for _ in range(MAX_TRIES):
+        view = View(stack)
+        change = plan(view, subject, edit, force=force)
+        if change.before == change.after or _write(view, change):
+            break
+    else:
         raise AdminError("Others keep changing the same settings. Try again.")
 
-    def start_tenant(self, tenant: str, profile: Profile) -> bool:
-        """Store a tenant's first profile, and return whether it was the first."""
-        key = profiles.item_key(tenant)
-        return self._table.swap(key, {}, profiles.to_item(key, profile), ATTRIBUTES)
+    if change.before.exists and not change.after.exists:
+        view = View(stack)
+        try:
+            _checks.check_unused(view, subject)
+        except AdminError:
+            _write(view, Change(view.config(subject), change.before))
+            raise
+    return change
 
 
-def _as_if_absent(item: Item) -> Item:
-    """What takes back a new item without deleting it: a removed plan, or an empty profile."""
-    if profiles.plan_name(item):
-        return {**item, REMOVED: table.number(1)}
-    return profiles.to_item({"pk": item["pk"]}, PLAIN)
+def _write(view: View, change: Change) -> bool:
+    """Write a change, unless an item that it rests on is no longer as the view has it."""
+    return view.stack.table.transact(list(_updates(view, change)))
+
+
+def _updates(view: View, change: Change) -> Iterator[tuple[Item, Update]]:
+    for place in change.subject.places:
+        item, attributes = view.item(place.key), _attributes(view, change, place)
+        if attributes and not is_known_format(place, item):
+            raise later_format(item)
+        yield place.key, table.build_update(attributes, *_as_read(place, item))
+    for needed in change.needs:
+        (place,) = needed.places
+        yield place.key, table.build_update({}, *_as_read(place, view.item(place.key)))
+
+
+def _attributes(view: View, change: Change, place: Place) -> dict[str, Attribute | None]:
+    """What a change writes to one item. It never names a counter, so it undoes no search."""
+    settings = change.after.settings
+    attributes = {
+        name: profiles.to_attribute(name, settings[name]) if name in settings else None
+        for name in change.settings.intersection(place.settings)
+    }
+    holds_state = place == change.subject.places[0]
+    if holds_state and (change.before.marks != change.after.marks or not view.item(place.key)):
+        attributes |= change.after.marks
+    if attributes and place.is_profile:
+        attributes["format"] = profiles.format_for(settings.keys() & place.settings)
+    elif attributes:
+        attributes["format"] = table.number(table.FORMAT)
+    return attributes
+
+
+def _as_read(place: Place, item: Item) -> list[Condition]:
+    if not item:
+        return [Condition("attribute_not_exists(pk)")]
+    return [table.EXISTS, *table.unchanged(item, [*counters.STATE_ATTRIBUTES, *place.settings])]

@@ -1,96 +1,155 @@
-"""Finds the tenants whom a change to their plan would leave with no key to search with.
+"""The rules that every change must pass, wherever it comes from. A new rule goes in `check`.
 
-One listing of the secrets serves for any number of tenants, and a change that takes no entry away
-needs none. A listing can lack a new key, so a few tenants in doubt are also asked for by name.
+A fault that was there before a change never holds it up, so that a subject can always be mended.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
-from websearch._contract.restrictions import Restrictions
-from websearch._store import shared
+from websearch._contract.hints import first_few
 from websearch._store.profiles import Entry, Profile
-from websearch.admin import _changes, _inputs
-from websearch.admin._aws import Table
-from websearch.admin._secrets import Keys
-from websearch.admin._serving import Catalog
+from websearch.admin import _serving
+from websearch.admin._config import Change, Config, Subject, View, with_a_list
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, KeyLocation
 
 MOST_ASKED_BY_NAME = 50  # tenants, each of which takes a call for each key
+_NAMES_IN_A_MESSAGE = 5
 
 
-class Cutoffs:
-    """Checks changes to the plans of one stack. It only reads."""
+class _Effect(NamedTuple):
+    """What holds for a tenant before and after a change to its plan."""
 
-    def __init__(self, catalog: Catalog, keys: Keys, store: Table) -> None:
-        self._catalog = catalog
-        self._keys = keys
-        self._table = store
+    before: Profile
+    after: Profile
 
-    def check(self, members: Mapping[str, Profile], old: Profile, new: Profile) -> None:
-        """Refuse a change to a plan that leaves no usable key to a member that has one now."""
-        if (old.providers, old.restrictions) == (new.providers, new.restrictions):
+
+def check(view: View, change: Change, *, force: bool) -> None:
+    """Raise `AdminError` if a change may not be made."""
+    before, after, subject = change.before, change.after, change.subject
+    if before.exists and not after.exists:
+        check_unused(view, subject)
+    for needed in change.needs:
+        check_exists(view.stack, view.config(needed))
+    if subject.kind == "shared key":
+        return
+    if change.settings.intersection(subject.places[-1].settings):
+        _check_can_search(view, change)
+        if subject.kind == "plan":
+            _check_members(view, change, force=force)
+
+
+def check_exists(stack: Stack, config: Config) -> None:
+    """Refuse a plan or a shared key that is not there."""
+    kind, name = config.subject
+    if config.exists:
+        return
+    if kind == "plan":
+        listing = stack.suggest("plan", "list")
+        raise AdminError(f"No plan is named {name}. To see the plans, run: {listing}")
+    storing = stack.suggest("shared", "set-key", name)
+    raise AdminError(f"There is no shared key for {name}. To store one, run: {storing}")
+
+
+def check_unused(view: View, subject: Subject) -> None:
+    """Refuse to do without a plan or a shared key that something still names."""
+    if subject.kind == "tenant" or not (users := view.users(subject)):
+        return
+    names = some_of([str(user.subject) for user in users])
+    if subject.kind == "plan":
+        raise AdminError(
+            f"The plan {subject.name} still has tenants: {names}. "
+            "Give each another plan, or none, first."
+        )
+    raise AdminError(
+        f"{subject.name}:shared is still in the list of {names}. Take it out of each first."
+    )
+
+
+def some_of(names: Collection[str]) -> str:
+    """Stored names for a sentence, with only the first few of many."""
+    return first_few(sorted(names), _NAMES_IN_A_MESSAGE)
+
+
+def _check_can_search(view: View, change: Change) -> None:
+    """Refuse settings under which no provider could serve a search, even with a key."""
+    if not (fault := _serving.fault(view.stack, view.in_force(change.after))):
+        return
+    with suppress(AdminError):
+        was = _serving.fault(view.stack, view.in_force(change.before))
+        if change.before.exists and fault == was:
             return
-        cut_off = self._find(members, old, new)
-        if not cut_off:
-            return
-        tenants = "1 tenant" if len(cut_off) == 1 else f"{len(cut_off)} tenants"
-        message = f"That would leave {tenants} with no usable key: {_inputs.some_of(cut_off)}."
-        for entry in new.providers or [self._catalog.usual]:
-            on_shared_key = Entry(entry.provider, is_shared=True)
-            if on_shared_key not in new.providers and self._is_shared(entry.provider):
-                message += f" To use the shared key, put {on_shared_key} in the list."
-        raise AdminError(f"{message} To go ahead anyway, give --force (in Python, force=True).")
+    raise AdminError(fault)
 
-    def _find(self, members: Mapping[str, Profile], old: Profile, new: Profile) -> list[str]:
-        is_shared = cache(self._is_shared)
 
-        def usable(profile: Profile) -> set[Entry]:
-            able = self._catalog.able(profile)
-            return {entry for entry in able if not entry.is_shared or is_shared(entry.provider)}
+def _check_members(view: View, change: Change, *, force: bool) -> None:
+    """Refuse a change to a plan that would stop all the searches of a tenant on it."""
+    stack, old, new = view.stack, change.before.readable, change.after.readable
+    if (old.providers, old.restrictions) == (new.providers, new.restrictions):
+        return
+    alike = defaultdict(list)  # Most members have the same settings.
+    for member in view.users(change.subject):
+        alike[member.readable.restrictions, member.readable.providers].append(member.subject.name)
 
-        @cache  # Most members have the same settings.
-        def lists(restrictions: Restrictions, own: tuple[Entry, ...]) -> tuple[set[Entry], ...]:
-            return tuple(usable(Profile(restrictions, own).on(plan)) for plan in (old, new))
+    faults: dict[str, str] = {}
+    at_risk: dict[str, _Effect] = {}
+    for own, tenants in alike.items():
+        effect = _Effect(*(with_a_list(stack, Profile(*own).on(plan)) for plan in (old, new)))
+        fault = _serving.fault(stack, effect.after)
+        if fault and not _serving.fault(stack, effect.before):
+            faults |= dict.fromkeys(tenants, fault)
+        if _serving.able(stack, effect.before) - _serving.able(stack, effect.after):
+            at_risk |= dict.fromkeys(tenants, effect)
+    if faults:
+        raise AdminError(
+            f"That would stop every search of {some_of(faults)}. {faults[min(faults)]}"
+        )
+    # While a plan is missing, none of its tenants can search.
+    if change.before.state and not force and (cut_off := _left_with_no_key(view, at_risk)):
+        raise _about_keys(view, with_a_list(stack, new), cut_off)
 
-        at_risk = {}
-        for tenant, profile in members.items():
-            before, after = lists(profile.restrictions, profile.providers)
-            if before - after and not self._has_key(after, ()):
-                at_risk[tenant] = (before, after)
-        if not at_risk:
-            return []
 
-        keys = defaultdict[str, set[KeyLocation]](set)
-        for key in self._keys.listed():
-            keys[key.tenant].add(key)
-        in_doubt = [t for t, (_, after) in at_risk.items() if not self._has_key(after, keys[t])]
-        if len(in_doubt) <= MOST_ASKED_BY_NAME:
-            for tenant in in_doubt:
-                keys[tenant] |= self._general_keys(tenant, set.union(*at_risk[tenant]))
-        return [tenant for tenant in in_doubt if self._loses(*at_risk[tenant], keys[tenant])]
+def _left_with_no_key(view: View, at_risk: Mapping[str, _Effect]) -> list[str]:
+    """One listing of the secrets serves for any number of tenants.
 
-    def _loses(self, before: set[Entry], after: set[Entry], keys: set[KeyLocation]) -> bool:
+    A listing can lack a new key, so a few tenants in doubt are also asked for by name.
+    """
+    stack, ring = view.stack, _serving.KeyRing(view)
+    able = cache(lambda *settings: _serving.able(stack, Profile(*settings)))
+
+    def can_search(profile: Profile, keys: Collection[KeyLocation], key_stack: str | None) -> bool:
+        has_key = ring.has_key(keys, key_stack)
+        return any(map(has_key, able(profile.restrictions, profile.providers)))
+
+    def is_cut_off(tenant: str) -> bool:
         """Whether searches would stop, either in general or for one of the tenant's key stacks."""
+        (before, after), keys = at_risk[tenant], ring.listed[tenant]
         return any(
-            self._has_key(before, keys, stack) and not self._has_key(after, keys, stack)
-            for stack in {None, *(key.stack for key in keys)}
+            can_search(before, keys, key_stack) and not can_search(after, keys, key_stack)
+            for key_stack in {None, *(key.stack for key in keys)}
         )
 
-    def _has_key(
-        self, entries: set[Entry], keys: Collection[KeyLocation], stack: str | None = None
-    ) -> bool:
-        names = {key.name for key in keys if key.stack in (None, stack)}
-        return any(
-            entry.is_shared or names.issuperset(self._catalog.key_names(entry.provider))
-            for entry in entries
-        )
+    in_doubt = [
+        tenant
+        for tenant, (_, after) in at_risk.items()
+        if not can_search(after, (), None) and not can_search(after, ring.listed[tenant], None)
+    ]
+    if len(in_doubt) <= MOST_ASKED_BY_NAME:
+        for tenant in in_doubt:
+            entries = {entry for profile in at_risk[tenant] for entry in profile.providers}
+            names = {name for entry in entries for name in stack.key_names(entry.provider)}
+            ring.listed[tenant] |= stack.secrets.current(tenant, names)
+    return list(filter(is_cut_off, in_doubt))
 
-    def _general_keys(self, tenant: str, entries: set[Entry]) -> set[KeyLocation]:
-        names = {name for entry in entries for name in self._catalog.key_names(entry.provider)}
-        places = (KeyLocation(tenant, None, name) for name in names)
-        return set(filter(self._keys.is_current, places))
 
-    def _is_shared(self, provider: str) -> bool:
-        return _changes.is_shared_key(self._table.get(shared.item_key(provider)))
+def _about_keys(view: View, plan: Profile, cut_off: Collection[str]) -> AdminError:
+    tenants = "1 tenant" if len(cut_off) == 1 else f"{len(cut_off)} tenants"
+    message = f"That would leave {tenants} with no usable key: {some_of(cut_off)}."
+    for provider, _ in plan.providers:
+        entry = Entry(provider, is_shared=True)
+        if entry not in plan.providers and view.config(Subject("shared key", provider)).exists:
+            message += f" To use the shared key, put {entry} in the list."
+    return AdminError(f"{message} To go ahead anyway, give --force (in Python, force=True).")

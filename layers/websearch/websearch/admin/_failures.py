@@ -9,7 +9,7 @@ from typing import Any
 from websearch._aws.calls import json_object
 from websearch._contract.text import plain
 from websearch._store.profiles import Entry
-from websearch.admin._stack import AwsService, Deployment
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
 _PERIOD = re.compile(
@@ -41,11 +41,11 @@ class Failures:
     outlived: bool = False
 
 
-def grouped(deployment: Deployment, tenant: str, since: str | timedelta) -> list[Failures]:
+def grouped(stack: Stack, tenant: str, since: str | timedelta) -> list[Failures]:
     """The tenant's failures over the latest period, the commonest first."""
     groups: dict[tuple[str, str | None, bool], Failures] = {}
     start = datetime.now(UTC).timestamp() - _period(since).total_seconds()
-    for time, line in _lines(deployment, tenant, max(start, 0)):
+    for time, line in _lines(stack, tenant, max(start, 0)):
         outlived = line.get("outcome", "ok") == "ok"
         for outcome, cause in _failed_attempts(line) if outlived else [_outcome_and_cause(line)]:
             kind = (outcome, cause, outlived)
@@ -64,15 +64,13 @@ def _period(since: str | timedelta) -> timedelta:
     return since
 
 
-def _lines(
-    deployment: Deployment, tenant: str, start: float
-) -> Iterator[tuple[datetime, dict[str, Any]]]:
+def _lines(stack: Stack, tenant: str, start: float) -> Iterator[tuple[datetime, dict[str, Any]]]:
     """The tenant's lines that may tell of a failure, each with its time, oldest first."""
-    logs = AwsService("logs", deployment.session)
+    logs = stack.aws("logs")
     is_the_tenants = f'$.tenant = "{tenant}" || $.claimed_tenant = "{tenant}"'
     has_a_failure = '$.outcome != "ok" || $.attempts[0].outcome != "ok"'
     request = {
-        "logGroupName": deployment.outputs["LogGroup"],
+        "logGroupName": stack.outputs["LogGroup"],
         "startTime": int(start * 1000),
         "filterPattern": f"{{ ({is_the_tenants}) && ({has_a_failure}) }}",
     }

@@ -14,18 +14,14 @@ from pydantic import SecretStr
 from websearch._base.background import in_background
 from websearch._contract.text import plain
 from websearch._settings import Limits
-from websearch._store import counters, profiles
-from websearch._store.table import Changes
-from websearch.admin import _changes, _inputs, _key_shapes, _sheet
-from websearch.admin._aws import Table
-from websearch.admin._changes import Editor, View
-from websearch.admin._secrets import Keys
-from websearch.admin._serving import Catalog
-from websearch.admin._stack import Deployment, until
-from websearch.admin._tenants import Roster, did_you_mean
+from websearch._store.profiles import Setting
+from websearch.admin import _changes, _inputs, _key_shapes, _keys, _serving, _sheet, _tenants
+from websearch.admin._aws import until
+from websearch.admin._config import ATTRIBUTES, Edits, Subject, View
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation, State
 
-THREADS = 8  # enough to reach the pace of `Keys`, and within botocore's pool of 10 connections
+THREADS = 8  # enough to reach the pace of `Secrets`, and within botocore's pool of 10 connections
 SETTLE_SECONDS = 1  # how long a stopped import waits for the replies to what it has sent
 MAX_HINTS = 20  # Each compares a name with that of every tenant.
 
@@ -46,35 +42,22 @@ _TOTALS = ("total", "totals", "sum")
 
 
 @dataclass
-class _Entry:
+class _Listed:
     """All that the file says about one tenant, which may have a row for each of its keys."""
 
     first_row: int
-    limits: dict[str, int | None] = field(default_factory=dict)
-    settings: Changes = field(default_factory=dict)  # its plan and its list of providers
+    edits: dict[str, Setting | None] = field(default_factory=dict)
     keys: dict[KeyLocation, SecretStr] = field(default_factory=dict)
 
 
 class Import:
     """A file that has been checked. Making one raises `BadRows`, and writes nothing."""
 
-    def __init__(
-        self,
-        data: bytes,
-        deployment: Deployment,
-        keys: Keys,
-        store: Table,
-        *,
-        key_name: str | None,
-        new: bool,
-    ) -> None:
+    def __init__(self, stack: Stack, data: bytes, *, key_name: str | None, new: bool) -> None:
+        self._stack = stack
         self._key_name = key_name
         self._new = new
-        self._deployment = deployment
-        self._catalog = Catalog(deployment)
-        self._editor = Editor(self._catalog, store)
-        self._roster = Roster(deployment, keys, store, self._editor)
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _Listed] = {}
 
         problems = []
         for row in _sheet.rows(data):
@@ -83,15 +66,10 @@ class Import:
             except AdminError as error:
                 problems.append((row.number, str(error)))
 
-        stored_keys = set(keys.listed())
-        known: dict[str, State] = {key.tenant: "enabled" for key in stored_keys}
-        scan = store.scan(*counters.STATE_ATTRIBUTES, *_changes.ATTRIBUTES)
-        view, items = _changes.scanned(self._catalog, scan)
-        for item in items:
-            if tenant := counters.owner(item):
-                known[tenant] = counters.state(item)
-            elif tenant := profiles.owner(item):
-                known.setdefault(tenant, "enabled")
+        stored_keys = set(stack.secrets.listed())
+        view = View.scanned(stack, *ATTRIBUTES)
+        names = {*view.names("tenant"), *(key.tenant for key in stored_keys)}
+        known = {name: view.tenant(name).state or "enabled" for name in names}
         for found in (self._conflicts(known), self._bad_settings(view)):
             refused = {number for number, _ in problems}
             problems += [each for each in found if each[0] not in refused]
@@ -103,12 +81,12 @@ class Import:
         self.summary = ImportSummary(
             tenants=len(entries),
             new_tenants=len(new_names),
-            limits=sum(len(entry.limits) for entry in entries),
+            limits=sum(name in Limits._fields for entry in entries for name in entry.edits),
             keys=sum(len(entry.keys) for entry in entries),
             existing_keys=sum(key in stored_keys for entry in entries for key in entry.keys),
             new_names=new_names,
-            plans=sum("plan" in entry.settings for entry in entries),
-            lists=sum("providers" in entry.settings for entry in entries),
+            plans=sum("plan" in entry.edits for entry in entries),
+            lists=sum("providers" in entry.edits for entry in entries),
             unused_keys=tuple(self._unused_keys(view)),
         )
 
@@ -154,16 +132,11 @@ class Import:
             stop.set()
 
     def _write_tenant(self, tenant: str) -> None:
-        """Limits come before what they limit, so that an interruption never lifts a budget."""
+        """Limits come before keys, so that an interruption never leaves a key with no budget."""
         entry = self._entries[tenant]
-        own = {name: limit for name, limit in entry.limits.items() if limit is not None}
-        self._roster.admit(tenant, counters.limit_changes(own))
-        if entry.settings:
-            self._editor.change_tenant(tenant, entry.settings)
-        if own != entry.limits:  # Those that go back to the default may need the new plan's.
-            self._roster.admit(tenant, counters.limit_changes(entry.limits))
+        _changes.make(self._stack, Subject("tenant", tenant), _tenants.admitting(entry.edits))
         for where, key in entry.keys.items():
-            self._roster.store_key(where, key)
+            _keys.store(self._stack, where, key)
 
     def _how_far(self, written: Collection[str], untouched: Collection[str]) -> str:
         """Tenants are begun in the file's order, so a few rows' numbers tell the state of all."""
@@ -185,34 +158,29 @@ class Import:
             raise AdminError(
                 "A cell is under no heading. Is there a separator inside a value, as in 2,500?"
             )
-        cells = row.cells
+        cells, stack = row.cells, self._stack
         tenant = _inputs.name("tenant", cells.get("tenant"))
-        stack = _inputs.name("stack", cells["stack"]) if "stack" in cells else None
-        if stack:
-            _key_shapes.check_new_name("stack", stack)
-        entry = self._entries.setdefault(tenant, _Entry(row.number))
+        key_stack = _inputs.name("stack", cells["stack"]) if "stack" in cells else None
+        if key_stack:
+            _key_shapes.check_new_name("stack", key_stack)
+        entry = self._entries.setdefault(tenant, _Listed(row.number))
 
-        for name in (*Limits._fields, "plan", "providers"):
-            if name in cells and not self._deployment.uses_table:
+        for name in filter(cells.__contains__, (*Limits._fields, "plan", "providers")):
+            if not stack.uses_table:
                 raise AdminError(f"{name} would do nothing: the stack has TenantLimits=false.")
-        for name in Limits._fields:
-            if name in cells:
-                limit = _limit(name, cells[name])
-                if entry.limits.setdefault(name, limit) != limit:
-                    raise AdminError(f"An earlier row gives this tenant another {name}.")
-        if "plan" in cells:
-            _add_settings(entry, _inputs.plan_changes(cells["plan"]), "plan")
-        if "providers" in cells:
-            _add_settings(entry, self._catalog.list_changes(cells["providers"]), "list")
+            value = _edits(stack, name, cells[name])[name]
+            if entry.edits.setdefault(name, value) != value:
+                what = "list" if name == "providers" else name
+                raise AdminError(f"An earlier row gives this tenant another {what}.")
         if "key" in cells:
             provider = cells.get("provider")
-            key_name = self._catalog.key_name(provider, self._key_name)
+            where = _keys.locate(stack, tenant, key_stack, provider, self._key_name)
             if _NOT_A_KEY.fullmatch(cells["key"]):
                 raise AdminError("key is a number, a formula or an error, and not a key.")
-            key = _key_shapes.key(cells["key"], key_name)
-            if not provider and not self._key_name:
-                _key_shapes.check_is_for(self._catalog.usual.provider, key)
-            if entry.keys.setdefault(KeyLocation(tenant, stack, key_name), key) != key:
+            key = _keys.checked(
+                stack, where, cells["key"], is_named=bool(provider or self._key_name)
+            )
+            if entry.keys.setdefault(where, key) != key:
                 raise AdminError("An earlier row gives this tenant and stack another key.")
         elif "provider" in cells:
             raise AdminError(
@@ -221,20 +189,20 @@ class Import:
             )
 
     def _bad_settings(self, view: View) -> Iterator[tuple[int, str]]:
-        """The rows whose plan or list the commands that set those would refuse."""
+        """The rows whose change a command would be refused too."""
         for tenant, entry in self._entries.items():
             try:
-                if entry.settings:
-                    view.checked(view.get(profiles.item_key(tenant)), entry.settings)
+                _changes.plan(view, Subject("tenant", tenant), _tenants.admitting(entry.edits))
             except AdminError as error:
                 yield entry.first_row, str(error)
 
     def _unused_keys(self, view: View) -> Iterator[KeyLocation]:
         for tenant, entry in self._entries.items():
             with suppress(AdminError):  # A damaged profile is no reason to refuse a key.
-                own = _changes.changed(view.get(profiles.item_key(tenant)), entry.settings)
-                listed = view.in_force(own).providers or [self._catalog.usual]
-                yield from (key for key in entry.keys if self._catalog.is_unused(key.name, listed))
+                profile = view.in_force(view.tenant(tenant).edited(entry.edits))
+                yield from (
+                    k for k in entry.keys if _serving.is_unused(view.stack, profile, k.name)
+                )
 
     def _conflicts(self, known: Mapping[str, State]) -> list[tuple[int, str]]:
         """The rows that would bring a removed tenant back, or create one by accident."""
@@ -270,7 +238,7 @@ class Import:
         if _CONVERTED.fullmatch(tenant):
             hint = " A spreadsheet may have made a number or a date of it."
         elif not keys:
-            hint = f" {did_you_mean(tenant, known)}" if with_hint else ""
+            hint = f" {_tenants.did_you_mean(tenant, known)}" if with_hint else ""
         else:
             return None
         return f"No tenant has this name.{hint}{_inputs.NEW_ADVICE}"
@@ -285,15 +253,13 @@ class Import:
         )
 
 
-def _add_settings(entry: _Entry, changes: Changes, what: str) -> None:
-    if any(entry.settings.get(name, value) != value for name, value in changes.items()):
-        raise AdminError(f"An earlier row gives this tenant another {what}.")
-    entry.settings = {**entry.settings, **changes}
-
-
-def _limit(name: str, cell: str) -> int | None:
+def _edits(stack: Stack, column: str, cell: str) -> Edits:
+    if column == "plan":
+        return _inputs.plan(cell)
+    if column == "providers":
+        return _inputs.providers(stack, cell)
     number = _WHOLE_NUMBER.fullmatch(cell)
-    return _inputs.limit(name, int(number[1]) if number else cell.lower())
+    return _inputs.limits(**{column: int(number[1]) if number else cell.lower()})
 
 
 def _as_a_spreadsheet_sees(tenant: str) -> str:

@@ -1,26 +1,30 @@
 """Checks what an operator gives. No refusal repeats the value, which could be a misplaced key."""
 
+import re
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.hints import first_few
+from websearch._contract.hints import near_miss
 from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.restrictions import RESTRICTION_NAMES, Restrictions
 from websearch._contract.tenant_info import checked_month
 from websearch._contract.text import plain
 from websearch._store import counters, profiles
-from websearch._store.profiles import Profile
-from websearch._store.table import Changes
+from websearch._store.profiles import Entry, Profile
+from websearch.admin._config import Edits
 from websearch.admin._key_shapes import check_new_name
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
+from websearch.providers import Provider
 
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
 MAX_DAYS = 36500
 NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
-_NAMES_IN_A_MESSAGE = 5
+
+_BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
 
 
 def name(what: str, value: object) -> str:
@@ -45,12 +49,12 @@ def limit(what: str, value: object) -> int | None:
     return value
 
 
-def limits(**given: object) -> dict[str, int | None]:
+def limits(**given: object) -> Edits:
     """Each limit that is not `None`, as `limit` gives it."""
     return {what: limit(what, value) for what, value in given.items() if value is not None}
 
 
-def plan(value: object) -> str:
+def plan_name(value: object) -> str:
     """The name of a plan."""
     text = name("plan", value)
     check_new_name("plan", text)
@@ -83,7 +87,102 @@ def days(value: object) -> int:
     return value
 
 
-def restrictions(named: Mapping[str, object]) -> Restrictions:
+def restrictions(lift: str | Collection[str], clear: bool, **given: object) -> Edits:
+    """The edits that set the restrictions that are not `None`, and lift others."""
+    named = {what: value for what, value in given.items() if value is not None}
+    lifted = {lift} if isinstance(lift, str) else set(lift)
+    settings = profiles.settings_of(Profile(_parsed_restrictions(named)))
+    if not lifted <= set(RESTRICTION_NAMES):
+        raise AdminError(f"lift takes only {', '.join(RESTRICTION_NAMES)}.")
+    if both := lifted & named.keys():
+        raise AdminError(f"{min(both)} cannot be both set and lifted.")
+    return {
+        what: settings.get(what) for what in (RESTRICTION_NAMES if clear else {*named, *lifted})
+    }
+
+
+def plan(value: object) -> Edits:
+    """The edit that puts a tenant on a plan, or with `none` takes it off."""
+    is_none = isinstance(value, str) and value.lower() == "none"
+    return {"plan": None if is_none else plan_name(value)}
+
+
+def reading(value: object) -> Edits:
+    """The edit that allows reading pages, forbids it, or leaves it to the next setting."""
+    choices = {"on": True, "off": False, "default": None}
+    if isinstance(value, str) and value in choices:
+        return {"reading": choices[value]}
+    if not isinstance(value, bool):
+        raise AdminError("reading must be on, off or default.")
+    return {"reading": value}
+
+
+def providers(stack: Stack, value: object) -> Edits:
+    """The edit that sets a list, given as text or as a sequence. `default` clears it."""
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        value = ",".join(map(str, value))
+    words = _BETWEEN_ENTRIES.split(plain(value).lower()) if isinstance(value, str) else [""]
+    if words == ["default"]:
+        return {"providers": None}
+    if not all(words):
+        raise AdminError(
+            "providers is empty, or has an empty entry. "
+            "Write a list such as tavily,brave:shared, or default."
+        )
+    entries = tuple(_entry(stack, word) for word in words)
+    if twice := [entry for entry in entries if entries.count(entry) > 1]:
+        raise AdminError(f"providers names {twice[0]} twice.")
+    return {"providers": entries}
+
+
+def provider(stack: Stack, text: object) -> Provider:
+    """The provider with this name, in any letter case."""
+    typed = plain(text).lower() if isinstance(text, str) else ""
+    by_name = {known.lower(): each for known, each in stack.providers.items()}
+    if typed in by_name:
+        return by_name[typed]
+    message = f"provider must be one of {', '.join(stack.providers)}."
+    if typed.endswith(":shared"):
+        message += " Leave out :shared here."
+    elif nearest := near_miss(typed, by_name):
+        message += f" Did you mean {nearest}?"
+    elif not stack.own_provider:
+        message += f" The stack's own, {stack.usual}, cannot be loaded here."
+    raise AdminError(message)
+
+
+def key_name(stack: Stack, provider_name: object, given: object) -> str:
+    """The name of the key that is meant. Without a provider, it is the stack's provider's."""
+    if provider_name is None and given is not None:
+        return name("name", given)
+    if provider_name is None:
+        found, whose = stack.own_provider, f"The stack's provider, {stack.usual},"
+    else:
+        found = provider(stack, provider_name)
+        whose = found.name
+    if not found:
+        raise AdminError(f"{whose} cannot be loaded here. Give the key's name with --name.")
+    if not found.secrets:
+        raise AdminError(f"{whose} needs no key.")
+    if given is None and len(found.secrets) == 1:
+        return found.secrets[0]
+    if given not in found.secrets:
+        raise AdminError(f"With {found.name}, --name must be {' or '.join(found.secrets)}.")
+    return str(given)
+
+
+def _entry(stack: Stack, word: str) -> Entry:
+    found = provider(stack, word.removesuffix(":shared"))
+    entry = Entry(found.name, is_shared=word.endswith(":shared"))
+    if entry.is_shared and not found.secrets:
+        raise AdminError(f"{found.name} needs no key, so leave out :shared.")
+    url = f"{found.name.title()}Url"
+    if not (found.endpoint or stack.parameters.get(url)) and found.name != stack.usual.provider:
+        raise AdminError(f"The stack has no address for {found.name}. Deploy it with {url}.")
+    return entry
+
+
+def _parsed_restrictions(named: Mapping[str, object]) -> Restrictions:
     """The restrictions that are named. An empty value, as an unset variable gives, is refused."""
     for what, value in named.items():
         entries = value.split(",") if isinstance(value, str) else value
@@ -98,47 +197,6 @@ def restrictions(named: Mapping[str, object]) -> Restrictions:
     if "exclude_domains" in named and not parsed.exclude_domains:
         raise _empty("exclude_domains")
     return parsed
-
-
-def restriction_changes(
-    given: Mapping[str, object], lift: str | Collection[str], *, clear: bool
-) -> Changes:
-    """The changes that set the restrictions that are not `None`, and lift others."""
-    named = {what: value for what, value in given.items() if value is not None}
-    lifted = {lift} if isinstance(lift, str) else set(lift)
-    parsed = restrictions(named)
-    if not lifted <= set(RESTRICTION_NAMES):
-        raise AdminError(f"lift takes only {', '.join(RESTRICTION_NAMES)}.")
-    if both := lifted & named.keys():
-        raise AdminError(f"{min(both)} cannot be both set and lifted.")
-    return setting(Profile(parsed), *(RESTRICTION_NAMES if clear else named.keys() | lifted))
-
-
-def plan_changes(value: object) -> Changes:
-    """The changes that put a tenant on a plan, or with `none` take it off."""
-    is_none = isinstance(value, str) and value.lower() == "none"
-    return setting(Profile(plan=None if is_none else plan(value)), "plan")
-
-
-def reading_changes(value: object) -> Changes:
-    """The changes that allow reading pages, forbid it, or leave it to the next setting."""
-    choices = {"on": True, "off": False, "default": None}
-    if isinstance(value, str) and value in choices:
-        return setting(Profile(reading=choices[value]), "reading")
-    if not isinstance(value, bool):
-        raise AdminError("reading must be on, off or default.")
-    return setting(Profile(reading=value), "reading")
-
-
-def setting(profile: Profile, *names: str) -> Changes:
-    """The changes that give the named attributes the values that they have in a profile."""
-    item = profiles.to_item({}, profile)
-    return {what: item.get(what) for what in names}
-
-
-def some_of(names: Collection[str]) -> str:
-    """Stored names for a sentence, with only the first few of many."""
-    return first_few(sorted(names), _NAMES_IN_A_MESSAGE)
 
 
 def _empty(what: str) -> AdminError:

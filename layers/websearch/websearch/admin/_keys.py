@@ -1,108 +1,149 @@
-"""Stores, limits, lists and removes the operator's shared keys.
+"""Stores and removes providers' keys: tenants' own, and the operator's shared ones.
 
 A shared key exists while its item does and is not marked as removed. The secret is stored before
 the item and deleted after the mark, so that an interruption never leaves a key with no limits.
 """
 
-from collections.abc import Mapping
+import time
+from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import SecretStr
 
-from websearch._store import counters, profiles, shared
-from websearch._store.profiles import Entry
-from websearch._store.table import Changes, Item
-from websearch.admin import _changes, _inputs, _items
-from websearch.admin._aws import Table
-from websearch.admin._secrets import Keys
-from websearch.admin._serving import Catalog
+from websearch._store import counters, shared, table
+from websearch.admin import _changes, _checks, _inputs, _key_shapes, _serving, _tenants
+from websearch.admin._aws import DENIED, ignoring, readable
+from websearch.admin._config import Config, Edits, Subject, View
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, KeyChange, KeyLocation, SharedKey
 
-_EXISTS = f"attribute_exists(pk) AND ({counters.IS_NOT_REMOVED})"
+# A tenant's keys
 
 
-class SharedKeys:
-    """The shared keys of one stack. Each is known by its provider's name."""
-
-    def __init__(self, catalog: Catalog, keys: Keys, store: Table) -> None:
-        self._catalog = catalog
-        self._keys = keys
-        self._table = store
-
-    def store(
-        self, provider: str, name: str, key: SecretStr, limits: Mapping[str, int | None]
-    ) -> KeyChange:
-        """Store or replace a key, with the limits that are given. A new one needs both."""
-        item_key, changes = shared.item_key(provider), _limit_changes(limits)
-        exists = _changes.is_shared_key(self._table.get(item_key))
-        if not exists and len(changes) < len(shared.LIMITS):
-            raise AdminError(
-                "A new shared key needs both --rate-per-second and --monthly-budget, "
-                "each a number or off. Nothing was stored."
-            )
-        where = KeyLocation(shared.OWNER, None, name)
-        outcome = self._keys.put(where, key)
-        if not exists:
-            item = self._table.update(item_key, {**counters.ENABLE, **changes})
-        elif not (item := self._table.update_if(_EXISTS, item_key, changes) or {}):
-            self._table.update(item_key, {})  # This raises if the cause was a later format.
-            self._keys.delete(where)
-            raise AdminError(
-                f"The shared key for {provider} was removed just now, so the new one was not kept."
-            )
-        return KeyChange(outcome, counters.state(item))
-
-    def limit(self, provider: str, limits: Mapping[str, int | None]) -> SharedKey:
-        """Set the limits that are given, and keep the other."""
-        item = self._table.update_if(_EXISTS, shared.item_key(provider), _limit_changes(limits))
-        if not item:
-            raise _changes.no_shared_key(provider)
-        return _items.shared_key(provider, item)
-
-    def listed(self) -> list[SharedKey]:
-        """Every shared key, sorted by provider."""
-        items = {name: self._table.get(shared.item_key(name)) for name in self._catalog.names}
-        return [
-            _items.shared_key(name, item)
-            for name, item in sorted(items.items())
-            if _changes.is_shared_key(item)
-        ]
-
-    def remove(self, provider: str) -> None:
-        """Delete a key that no list names, and keep its counts. It is safe to run again."""
-        item_key = shared.item_key(provider)
-        item = self._table.get(item_key)
-        exists = _changes.is_shared_key(item)
-        if exists:
-            if not (users := self._users(provider)):
-                self._table.update(item_key, counters.REMOVE)
-                if users := self._users(provider):
-                    self._table.update(item_key, {name: item.get(name) for name in counters.REMOVE})
-            if users:
-                raise AdminError(
-                    f"{provider}:shared is still in the list of {_inputs.some_of(users)}. "
-                    "Take it out of each first."
-                )
-        names = self._catalog.key_names(provider)
-        deleted = [self._keys.delete(KeyLocation(shared.OWNER, None, name)) for name in names]
-        if not exists and not any(deleted):
-            raise AdminError(f"There is no shared key for {provider}.")
-
-    def _users(self, provider: str) -> list[str]:
-        """The tenants and the plans whose own lists name a shared key."""
-        entry = str(Entry(provider, is_shared=True))
-        return [
-            profiles.owner(item) or f"the plan {profiles.plan_name(item)}"
-            for item in self._table.scan("providers", _changes.REMOVED)
-            if _changes.REMOVED not in item and entry in _list_in(item)
-        ]
+def locate(
+    stack: Stack, tenant: object, key_stack: object, provider: object, name: object
+) -> KeyLocation:
+    """Where the key that an operator means is kept."""
+    return KeyLocation(
+        _inputs.name("tenant", tenant),
+        None if key_stack is None else _inputs.name("stack", key_stack),
+        _inputs.key_name(stack, provider, name),
+    )
 
 
-def _list_in(item: Item) -> list[str]:
-    text: str = item.get("providers", {}).get("S", "")
-    return text.split(",")
+def checked(stack: Stack, where: KeyLocation, key: object, *, is_named: bool) -> SecretStr:
+    """A key that may be stored there. `is_named` says that its provider or its name was given."""
+    secret = _key_shapes.key(key, where.name)
+    if not is_named:
+        _key_shapes.check_is_for(stack.usual.provider, secret)
+    if where.stack:
+        _key_shapes.check_new_name("stack", where.stack)
+    return secret
 
 
-def _limit_changes(limits: Mapping[str, int | None]) -> Changes:
+def set_key(stack: Stack, where: KeyLocation, key: SecretStr) -> KeyChange:
+    """Store a tenant's key, and create the tenant if it is new."""
+    view = _tenants.look_up(stack, where.tenant, new=True)
+    _tenants.admit(stack, where.tenant)
+    is_unused = False
+    with suppress(AdminError):  # A damaged profile is no reason to refuse a key.
+        is_unused = _serving.is_unused(stack, _tenants.in_force(view, where.tenant), where.name)
+    return replace(store(stack, where, key), is_unused=is_unused)
+
+
+def store(stack: Stack, where: KeyLocation, key: SecretStr) -> KeyChange:
+    """Store a key for a tenant that has been admitted, unless it is removed meanwhile."""
+    outcome = stack.secrets.put(where, key)
+    state = counters.state(stack.table.get(table.item_key(where.tenant)))
+    if state != "removed":
+        return KeyChange(outcome, state)
+    fate = "Its new key could not be deleted, so run remove again."
+    with ignoring(DENIED):  # A sign-up role may not delete secrets.
+        stack.secrets.delete(where)
+        fate = "Its new key was not kept."
+    raise AdminError(f"{where.tenant} was removed just now. {fate}")
+
+
+# Shared keys
+
+
+def shared_subject(stack: Stack, provider: object) -> Subject:
+    """The shared key that an operator means, whether or not it is stored."""
+    stack.require_table()
+    return Subject("shared key", _inputs.provider(stack, provider).name)
+
+
+def shared_location(stack: Stack, subject: Subject, name: object) -> KeyLocation:
+    """Where a shared key is kept."""
+    return KeyLocation(shared.OWNER, None, _inputs.key_name(stack, subject.name, name))
+
+
+def set_shared(
+    stack: Stack, subject: Subject, key: object, name: object, limits: Edits
+) -> KeyChange:
+    """Store or replace a shared key, with the limits that are given. A new one needs both."""
+    where = shared_location(stack, subject, name)
+    secret = _key_shapes.key(key, where.name)
+    is_new = not View(stack).config(subject).exists
+    if len(_without_defaults(limits)) < len(shared.LIMITS) and is_new:
+        raise AdminError(
+            "A new shared key needs both --rate-per-second and --monthly-budget, "
+            "each a number or off. Nothing was stored."
+        )
+    outcome = stack.secrets.put(where, secret)
+
+    def edit(config: Config) -> Config:
+        if is_new or config.exists:
+            return config.edited(limits, "enabled" if is_new else None)
+        stack.secrets.delete(where)
+        raise AdminError(
+            f"The shared key for {subject.name} was removed just now, so the new one was not kept."
+        )
+
+    return KeyChange(outcome, _changes.make(stack, subject, edit).after.state or "enabled")
+
+
+def limit_shared(stack: Stack, subject: Subject, limits: Edits) -> SharedKey:
+    """Set the limits that are given, and keep the other."""
+
+    def edit(config: Config) -> Config:
+        _checks.check_exists(stack, config)
+        return config.edited(_without_defaults(limits))
+
+    _changes.make(stack, subject, edit)
+    return shared_key(View(stack), subject.name)
+
+
+def shared_keys(view: View) -> list[SharedKey]:
+    """Every shared key, sorted by provider."""
+    names = sorted(view.stack.providers)
+    return [
+        shared_key(view, name) for name in names if view.config(Subject("shared key", name)).exists
+    ]
+
+
+def shared_key(view: View, provider: str, month: str | None = None) -> SharedKey:
+    """A shared key's limits, and its use in a month, by default the current one."""
+    month, item = month or counters.month_of(time.time()), view.item(shared.item_key(provider))
+    with readable(item):
+        searches = counters.searches(item, month)
+    settings = view.config(Subject("shared key", provider)).settings
+    limits = {name: _tenants.shown_limit(settings.get(name, 0)) for name in shared.LIMITS}
+    return SharedKey(provider, month, searches, limits)
+
+
+def remove_shared(stack: Stack, subject: Subject) -> None:
+    """Delete a key that no list names, and keep its counts. It is safe to run again."""
+    change = _changes.make(
+        stack, subject, lambda config: Config(subject, "removed") if config.exists else config
+    )
+    names = stack.key_names(subject.name)
+    deleted = [stack.secrets.delete(KeyLocation(shared.OWNER, None, name)) for name in names]
+    if not change.before.exists and not any(deleted):
+        raise AdminError(f"There is no shared key for {subject.name}.")
+
+
+def _without_defaults(limits: Edits) -> Edits:
     if None in limits.values():
         raise AdminError("A shared key has no default limits. Give a number, or off.")
-    return counters.limit_changes(limits)
+    return limits

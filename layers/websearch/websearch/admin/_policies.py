@@ -4,33 +4,33 @@ import json
 from typing import Any
 
 from websearch._store import profiles, shared, tokens
-from websearch.admin._stack import Deployment
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
 Policy = dict[str, Any]
 
 
-def for_caller(deployment: Deployment, tenant: str) -> Policy:
+def for_caller(stack: Stack, tenant: str) -> Policy:
     """The policy that lets a caller search over HTTP as this tenant alone."""
-    template = deployment.outputs.get("CallerPolicy")
+    template = stack.outputs.get("CallerPolicy")
     if not template:
         raise AdminError("This stack's API takes JWTs, so its callers need no IAM policy.")
     return dict(json.loads(template.replace("{tenant}", tenant)))
 
 
-def for_signup(deployment: Deployment) -> Policy:
+def for_signup(stack: Stack) -> Policy:
     """The least policy for code that signs tenants up.
 
     It reads no key and deletes no secret. Of the table, it changes only tenants' own items, their
     profiles and their tokens: no plan, no shared key, and no settled day.
     """
-    _, partition, _, region, account, _ = deployment.arn.split(":", 5)
+    _, partition, _, region, account, _ = stack.arn.split(":", 5)
 
     def arn(service: str, resource: str) -> str:
         return f"arn:{partition}:{service}:{region}:{account}:{resource}"
 
-    secrets = arn("secretsmanager", f"secret:{deployment.outputs['SecretPrefix']}")
-    table = arn("dynamodb", f"table/{deployment.table_name}")
+    secrets = arn("secretsmanager", f"secret:{stack.outputs['SecretPrefix']}")
+    table = arn("dynamodb", f"table/{stack.table.name}")
 
     def update(operator: str, *patterns: str) -> dict[str, Any]:
         keys = {f"ForAllValues:{operator}": {"dynamodb:LeadingKeys": list(patterns)}}
@@ -38,16 +38,16 @@ def for_signup(deployment: Deployment) -> Policy:
 
     secret_actions = ["CreateSecret", "DescribeSecret", "RestoreSecret", "UpdateSecret"]
     statements = [
-        _allow("cloudformation", ["DescribeStacks"], deployment.arn),
+        _allow("cloudformation", ["DescribeStacks"], stack.arn),
         _allow("secretsmanager", secret_actions, f"{secrets}/*"),
         _allow("secretsmanager", secret_actions, f"{secrets}/{shared.OWNER}/*")
         | {"Effect": "Deny"},
-        _allow("dynamodb", ["GetItem"], table),
+        _allow("dynamodb", ["ConditionCheckItem", "GetItem"], table),
         update("StringNotLike", "*#*"),
         update("StringLike", f"{profiles.KEY_PREFIX}*", f"{tokens.KEY_PREFIX}*"),
     ]
-    if deployment.kms_key:
-        use = _allow("kms", ["Decrypt", "Encrypt", "GenerateDataKey"], deployment.kms_key)
+    if stack.kms_key:
+        use = _allow("kms", ["Decrypt", "Encrypt", "GenerateDataKey"], stack.kms_key)
         through_secrets = {"kms:ViaService": f"secretsmanager.{region}.amazonaws.com"}
         statements.append(use | {"Condition": {"StringEquals": through_secrets}})
     return {"Version": "2012-10-17", "Statement": statements}

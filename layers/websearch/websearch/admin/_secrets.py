@@ -1,7 +1,7 @@
 """Writes, lists and deletes tenants' keys in Secrets Manager."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from threading import Lock
 from typing import Any, Literal
 
@@ -9,14 +9,7 @@ from pydantic import SecretStr
 
 from websearch._contract.names import NAME
 from websearch._store.keys import read_key, secret_name
-from websearch.admin._stack import (
-    DENIED,
-    NOT_FOUND,
-    AwsService,
-    Deployment,
-    PerProcess,
-    ignoring,
-)
+from websearch.admin._aws import DENIED, NOT_FOUND, AwsService, PerProcess, ignoring
 from websearch.admin._types import AdminError, KeyLocation, Reencryption
 
 WRITES_PER_SECOND = 45  # An account may make 50 of each kind, and others may need some.
@@ -26,13 +19,13 @@ PAGE_SIZE = 100  # the most that ListSecrets gives; unasked, it may give 10
 _BEING_DELETED = "InvalidRequest"
 
 
-class Keys:
-    """The secrets under one deployment's prefix."""
+class Secrets:
+    """The secrets under one stack's prefix."""
 
-    def __init__(self, deployment: Deployment) -> None:
-        self._aws = AwsService("secretsmanager", deployment.session)
-        self._prefix = deployment.outputs["SecretPrefix"]
-        self._kms_key = deployment.kms_key
+    def __init__(self, prefix: str, kms_key: str, session: Any) -> None:
+        self._aws = AwsService("secretsmanager", session)
+        self._prefix = prefix
+        self._kms_key = kms_key
         self._turns = PerProcess(Lock)
 
     def put(
@@ -94,14 +87,16 @@ class Keys:
         """Whether the secret exists, even if it is scheduled for deletion. This does not lag."""
         return bool(self._describe(where))
 
-    def is_current(self, where: KeyLocation) -> bool:
-        """Whether the secret exists, and is not scheduled for deletion. This does not lag."""
-        described = self._describe(where)
-        return described is not None and "DeletedDate" not in described
-
-    def has_all(self, owner: str, key_names: Collection[str]) -> bool:
-        """Whether a tenant, or the owner of shared keys, has a current key of each name."""
-        return all(self.is_current(KeyLocation(owner, None, name)) for name in key_names)
+    def current(
+        self, owner: str, key_names: Iterable[str], key_stack: str | None = None
+    ) -> set[KeyLocation]:
+        """An owner's keys of these names, unless scheduled for deletion. This does not lag."""
+        places = (KeyLocation(owner, key_stack, name) for name in key_names)
+        return {
+            where
+            for where in places
+            if (described := self._describe(where)) and "DeletedDate" not in described
+        }
 
     def listed(self, tenant: str | None = None, *, deleted: bool = False) -> Iterator[KeyLocation]:
         """The keys of one tenant, or of all. A new key can take five minutes to be listed."""

@@ -1,154 +1,140 @@
-"""The providers that one stack can use: their names, their keys, and what they can serve.
+"""Who would serve a tenant, for the reports and the checks. The lineup decides all of it.
 
-Nothing here calls AWS. No refusal repeats a name that is unknown, since it could be a key.
+This only gives the lineup what an operator can see of a stack, and puts its answers into words.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
-from websearch._contract.errors import InvalidRequest
-from websearch._contract.hints import near_miss
-from websearch._contract.names import NAME
-from websearch._contract.request import parse
-from websearch._contract.restrictions import Restrictions
-from websearch._contract.text import plain
-from websearch._settings import Settings
+from websearch._contract.errors import InvalidRequest, NoKey, SearchError
+from websearch._core.lineup import Lineup, refusal
+from websearch._store import shared
 from websearch._store.profiles import Entry, Profile
-from websearch._store.table import Changes
-from websearch.admin import _inputs
-from websearch.admin._stack import Deployment
-from websearch.admin._types import AdminError
-from websearch.providers import BUILT_IN, Provider, load_provider
-from websearch.providers.adapter import Adapter
+from websearch.admin._aws import DENIED, ignoring
+from websearch.admin._config import Subject, View
+from websearch.admin._stack import Stack
+from websearch.admin._types import KeyLocation
 
-_BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
+HasKey = Callable[[Entry], bool]
 
 
-class Catalog:
-    """The built-in providers, and the stack's own if it can be loaded here."""
+class Prospect(NamedTuple):
+    """An entry of a list, with a kind of search that it would serve, or else why there is none."""
 
-    def __init__(self, deployment: Deployment) -> None:
-        self._deployment = deployment
-
-    @cached_property
-    def usual(self) -> Entry:
-        """The stack's provider, which serves every tenant that has no list."""
-        provider = self._deployment.provider
-        return Entry(provider.name if provider else self._deployment.parameters["Provider"])
+    entry: Entry
+    kind: str | None
+    reason: SearchError | None = None
 
     @property
-    def names(self) -> Sequence[str]:
-        """The names of all the providers."""
-        return list(self._providers)
+    def why_not(self) -> str:
+        """The reason, in words for the operator."""
+        if isinstance(self.reason, NoKey):
+            return f"No key is stored for {self.entry}."
+        return _for_the_operator(self.reason)
 
-    def provider(self, text: object) -> Provider:
-        """The provider with this name, in any letter case."""
-        name = plain(text).lower() if isinstance(text, str) else ""
-        by_name = {known.lower(): provider for known, provider in self._providers.items()}
-        if name in by_name:
-            return by_name[name]
-        message = f"provider must be one of {', '.join(self._providers)}."
-        if name.endswith(":shared"):
-            message += " Leave out :shared here."
-        elif nearest := near_miss(name, by_name):
-            message += f" Did you mean {nearest}?"
-        elif not self._deployment.provider:
-            message += f" The stack's own, {self.usual}, cannot be loaded here."
-        raise AdminError(message)
 
-    def entries(self, value: object) -> tuple[Entry, ...]:
-        """A list of providers, as text or as a sequence. `default` gives the empty list."""
-        if isinstance(value, Sequence) and not isinstance(value, str):
-            value = ",".join(map(str, value))
-        words = _BETWEEN_ENTRIES.split(plain(value).lower()) if isinstance(value, str) else [""]
-        if words == ["default"]:
-            return ()
-        if not all(words):
-            raise AdminError(
-                "providers is empty, or has an empty entry. "
-                "Write a list such as tavily,brave:shared, or default."
-            )
-        entries = tuple(map(self._entry, words))
-        if twice := [entry for entry in entries if entries.count(entry) > 1]:
-            raise AdminError(f"providers names {twice[0]} twice.")
-        return entries
+class KeyRing:
+    """Which keys are stored, as one piece of work finds them."""
 
-    def list_changes(self, value: object) -> Changes:
-        """The changes that store a list, which is given as `entries` takes it."""
-        return _inputs.setting(Profile(providers=self.entries(value)), "providers")
-
-    def key_names(self, provider: str) -> Sequence[str]:
-        """The names of the keys that a provider is known to need."""
-        return self._providers[provider].secrets if provider in self._providers else ()
-
-    def key_name(self, provider: object, name: object) -> str:
-        """The name of the key that is meant. Without a provider, it is the stack's provider's."""
-        if provider is None:
-            return self._deployment.key_name() if name is None else _inputs.name("name", name)
-        found = self.provider(provider)
-        if not found.secrets:
-            raise AdminError(f"{found.name} needs no key.")
-        if name is None and len(found.secrets) == 1:
-            return found.secrets[0]
-        if name not in found.secrets:
-            raise AdminError(f"With {found.name}, --name must be {' or '.join(found.secrets)}.")
-        return str(name)
-
-    def is_unused(self, key_name: str, entries: Iterable[Entry]) -> bool:
-        """Whether a known provider needs this key, and a list has no entry that would read it."""
-        users = {name for name in self._providers if key_name in self.key_names(name)}
-        return bool(users) and users.isdisjoint(
-            entry.provider for entry in entries if not entry.is_shared
-        )
-
-    def fault(self, profile: Profile) -> str | None:
-        """Why no search could succeed under a profile, or `None` if one could."""
-        if not profile.restrictions.kinds:
-            return "The tenant's restrictions and its plan's would leave nothing to search."
-        names = dict.fromkeys(entry.provider for entry in profile.providers or [self.usual])
-        reasons = [self._cannot_serve(name, profile.restrictions) for name in names]
-        if not all(reasons):
-            return None
-        return " ".join(["No provider in the list could serve a search.", *filter(None, reasons)])
-
-    def able(self, profile: Profile) -> list[Entry]:
-        """The entries of a profile's list that could serve a search under its restrictions."""
-        entries = profile.providers or [self.usual]
-        return [entry for entry in entries if not self.fault(profile._replace(providers=(entry,)))]
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._stack = view.stack
+        self._shared = cache(self._has_shared_key)
 
     @cached_property
-    def _providers(self) -> dict[str, Provider]:
-        providers = {name: load_provider(name, Settings()) for name in BUILT_IN}
-        if (own := self._deployment.provider) and NAME.fullmatch(own.name):
-            providers[own.name] = own
-        return providers
+    def listed(self) -> defaultdict[str, set[KeyLocation]]:
+        """Every tenant's keys, from one listing. A new key can take five minutes to be in it."""
+        keys = defaultdict[str, set[KeyLocation]](set)
+        for key in self._stack.secrets.listed():
+            keys[key.tenant].add(key)
+        return keys
 
-    def _entry(self, word: str) -> Entry:
-        provider = self.provider(word.removesuffix(":shared"))
-        entry = Entry(provider.name, is_shared=word.endswith(":shared"))
-        if entry.is_shared and not provider.secrets:
-            raise AdminError(f"{provider.name} needs no key, so leave out :shared.")
-        url = f"{provider.name.title()}Url"
-        has_url = provider.endpoint or self._deployment.parameters.get(url)
-        if not has_url and provider.name != self.usual.provider:
-            raise AdminError(f"The stack has no address for {provider.name}. Deploy it with {url}.")
-        return entry
+    def of_tenant(self, tenant: str, key_stack: str | None = None) -> set[KeyLocation]:
+        """One tenant's keys. General ones, and a key stack's, are found without any listing."""
+        secrets, names = self._stack.secrets, self._stack.all_key_names
+        keys = secrets.current(tenant, names)
+        if key_stack:
+            keys |= secrets.current(tenant, names, key_stack)
+        with ignoring(DENIED):
+            keys.update(secrets.listed(tenant))
+        return keys
 
-    def _cannot_serve(self, name: str, restrictions: Restrictions) -> str | None:
-        provider = self._providers.get(name)
-        if not provider:
-            return None
-        adapter, floor = Adapter(provider), restrictions.safesearch
-        levels = adapter.traits.safesearch_levels
-        if floor != "off" and floor not in levels and "strict" not in levels:
-            return f"{name} is not known to apply safesearch {floor}."
-        if set(restrictions.kinds).isdisjoint(adapter.traits.kinds):
-            return f"{name} has no {' or '.join(restrictions.kinds)}."
-        if restrictions.include_domains and name in BUILT_IN:
-            allowed = Restrictions(include_domains=restrictions.include_domains)
-            try:
-                adapter.check(allowed.narrow(parse({"query": "rehearsal"})))
-            except InvalidRequest as error:
-                return f"For {name}, {error.message}"
+    def has_key(self, keys: Collection[KeyLocation], key_stack: str | None = None) -> HasKey:
+        """Tells whether a search would find an entry's key, if its tenant has these keys."""
+        return partial(self._has_key, {key.name for key in keys if key.stack in (None, key_stack)})
+
+    def _has_key(self, key_names: set[str], entry: Entry) -> bool:
+        if entry.is_shared:
+            return self._shared(entry.provider)
+        return key_names.issuperset(self._stack.key_names(entry.provider))
+
+    def _has_shared_key(self, provider: str) -> bool:
+        if not self._view.config(Subject("shared key", provider)).exists:
+            return False
+        with ignoring(DENIED):  # A sign-up role cannot see the secret, and trusts the item.
+            names = self._stack.key_names(provider)
+            return len(self._stack.secrets.current(shared.OWNER, names)) == len(names)
+        return True
+
+
+def prospects(stack: Stack, profile: Profile, has_key: HasKey = lambda _: True) -> list[Prospect]:
+    """Each entry of a profile's list, in order. By default, all are taken to have their keys."""
+    lineup = Lineup(profile, stack.adapter, has_key)
+    found: dict[Entry, Prospect] = {}
+    for kind in profile.restrictions.kinds or ["web"]:
+        try:
+            reasons = {place.entry: place.reason for place in lineup.for_kind(kind)}
+        except InvalidRequest as refused:
+            reasons = dict.fromkeys(profile.providers, refused)
+        for entry, reason in reasons.items():
+            # Only the function knows what a provider can do if it cannot be loaded here.
+            is_served = not reason or not stack.adapter(entry.provider)
+            if is_served and not (entry in found and found[entry].kind):
+                found[entry] = Prospect(entry, kind)
+            found.setdefault(entry, Prospect(entry, None, reason))
+    return [found[entry] for entry in profile.providers]
+
+
+def able(stack: Stack, profile: Profile) -> set[Entry]:
+    """The entries that would serve some search, if they had their keys."""
+    return {each.entry for each in prospects(stack, profile) if each.kind}
+
+
+def fault(stack: Stack, profile: Profile) -> str | None:
+    """Why no search could succeed under a profile, whatever keys were stored."""
+    if not profile.restrictions.kinds:
+        return "The tenant's restrictions and its plan's would leave nothing to search."
+    found = prospects(stack, profile)
+    if any(each.kind for each in found):
         return None
+    reasons = dict.fromkeys(each.why_not for each in found)
+    return " ".join(["No provider in the list could serve a search.", *reasons])
+
+
+def why_no_reading(stack: Stack, profile: Profile, has_key: HasKey = lambda _: True) -> str | None:
+    """Why no page can be read under a profile, or `None` if one can."""
+    lineup = Lineup(profile, stack.adapter, has_key)
+    if lineup.capabilities().reading:
+        return None
+    try:
+        place = refusal(list(lineup.for_any_page()))
+    except InvalidRequest as refused:
+        return _for_the_operator(refused)
+    if not stack.adapter(place.entry.provider):
+        return None
+    return Prospect(place.entry, None, place.reason).why_not
+
+
+def is_unused(stack: Stack, profile: Profile, key_name: str) -> bool:
+    """Whether a known provider needs this key, and a profile's list has no entry that reads it."""
+    own = (entry for entry in profile.providers if not entry.is_shared)
+    is_read = any(key_name in stack.key_names(entry.provider) for entry in own)
+    return key_name in stack.all_key_names and not is_read
+
+
+def _for_the_operator(reason: SearchError | None) -> str:
+    """The lineup words its reasons for a caller, who is then sent to the operator."""
+    return re.sub(r" (Tell|Ask) the operator.*", "", reason.message) if reason else ""

@@ -1,131 +1,240 @@
-"""Which tenants there are, and how one joins, gets a key and leaves.
+"""Tenants: finding, showing and listing them, and how one joins, is changed and leaves.
 
 A removed tenant stays removed until `enable`, whatever runs beside the removal. `remove` marks the
 tenant before it deletes anything, and whoever stores a key or a token looks for that mark after the
 write. So one of the two always deletes what was stored during a removal.
 """
 
+import time
 from collections.abc import Collection, Iterator
-
-from pydantic import SecretStr
+from contextlib import suppress
+from typing import Literal
 
 from websearch._contract.hints import near_miss
-from websearch._store import counters, profiles, table, tokens
-from websearch._store.table import Changes, Item
-from websearch.admin import _inputs, _key_shapes, _tokens
-from websearch.admin._aws import Table, was_removed
-from websearch.admin._changes import Editor, owner
-from websearch.admin._secrets import Keys
-from websearch.admin._stack import DENIED, Deployment, ignoring
+from websearch._contract.restrictions import UNRESTRICTED
+from websearch._limits import limiter
+from websearch._store import counters, table, tokens
+from websearch._store.counters import State
+from websearch._store.profiles import Entry, Profile
+from websearch._store.table import Item
+from websearch.admin import _changes, _checks, _inputs, _key_shapes, _serving, _tokens
+from websearch.admin._aws import DENIED, ignoring, readable
+from websearch.admin._config import Config, Damage, Edits, Subject, View
+from websearch.admin._serving import KeyRing
+from websearch.admin._stack import Stack
 from websearch.admin._types import (
     AdminError,
-    KeyChange,
+    Details,
     KeyLocation,
+    Origin,
     Removal,
+    Status,
+    Tenant,
     TenantExists,
     UnknownTenant,
+    was_removed,
 )
 
+# Finding
 
-class Roster:
-    """The tenants of one stack. Each has at least one of an item, a profile and a secret."""
 
-    def __init__(self, deployment: Deployment, keys: Keys, store: Table, editor: Editor) -> None:
-        self._deployment = deployment
-        self._keys = keys
-        self._table = store
-        self._editor = editor
+def look_up(stack: Stack, tenant: str, *, new: bool | None = None) -> View:
+    """A view of a tenant that has an item, a profile or a secret. Any other name is refused.
 
-    def look_up(self, tenant: str, *, new: bool = False, advice: str = "") -> Item:
-        """A known tenant's item. It is empty if the tenant is new, or has not needed one."""
-        item = self._table.get(table.item_key(_inputs.name("tenant", tenant)))
-        if item or (new and not _key_shapes.looks_like_a_key(tenant)):
-            return item
-        if self._has_secret(tenant) or self._table.get(profiles.item_key(tenant)):
-            return item
-        _key_shapes.check_new_name("tenant", tenant)
-        hint = did_you_mean(tenant, set(self._names()))
-        raise UnknownTenant(f"No tenant is named {tenant}. {hint}{advice}")
-
-    def create(self, tenant: str, changes: Changes) -> Item:
-        """Take a name that nothing uses, with its first settings, and return the tenant's item.
-
-        The one write that takes the name also stores the plan. So of two calls one wins, and
-        however a call ends, the tenant never exists without its plan.
-        """
-        _key_shapes.check_new_name("tenant", _inputs.name("tenant", tenant))
-        profile = self._editor.view.checked({}, changes)
-        other_items = (table.item_key(tenant), tokens.item_key(tenant))
-        is_used = self._has_secret(tenant) or any(map(self._table.get, other_items))
-        if is_used or not self._editor.start_tenant(tenant, profile):
-            raise TenantExists(
-                f"The name {tenant} is taken, by a tenant that exists or was removed. "
-                "Choose another."
-            )
-        item = self.admit(tenant, {})
-        try:
-            self._editor.view.check_names(changes)
-        except AdminError as error:  # Taking the plan back would free the tenant from its limits.
-            raise AdminError(
-                f"{tenant} was created, but what it was given was removed just now. {error}"
-            ) from None
-        return item
-
-    def store_key(self, where: KeyLocation, key: SecretStr) -> KeyChange:
-        """Store a key for a tenant that `admit` has let in, unless it is removed meanwhile."""
-        outcome = self._keys.put(where, key)
-        state = counters.state(self._table.get(table.item_key(where.tenant)))
-        if state != "removed":
-            return KeyChange(outcome, state)
-        fate = "Its new key could not be deleted, so run remove again."
-        with ignoring(DENIED):  # A sign-up role may not delete secrets.
-            self._keys.delete(where)
-            fate = "Its new key was not kept."
-        raise AdminError(f"{where.tenant} was removed just now. {fate}")
-
-    def admit(self, tenant: str, changes: Changes) -> Item:
-        """Change a tenant's item, creating it if need be, unless the tenant was removed.
-
-        The item makes a new tenant known at once, while the listing of secrets lags.
-        """
-        key = table.item_key(tenant)
-        if item := self._table.update_if(counters.IS_NOT_REMOVED, key, changes):
-            return item
-        self._table.ensure_tenant(tenant)  # This raises if the cause was a later format.
-        raise was_removed(tenant)
-
-    def remove(self, tenant: str, key_names: Collection[str]) -> Removal:
-        """Switch a tenant off, and delete all that it has but its usage and others' secrets."""
-        key = table.item_key(tenant)
-        deleted: set[str] = set()
-        revoked = 0
-        while True:
-            # The switch goes first, so that no search is served with less than held before.
-            self._table.update(key, counters.REMOVE)
-            self._table.delete(profiles.item_key(tenant))
-            revoked += _tokens.revoke_all(self._table, tenant)
-            deleted_now, left = self._keys.delete_all(tenant, key_names)
-            deleted |= deleted_now
-            # If it was enabled meanwhile, it would now be served without its restrictions.
-            if counters.state(self._table.get(key)) == "removed":
-                return Removal(len(deleted), revoked, tuple(sorted(deleted)), tuple(sorted(left)))
-
-    def _has_secret(self, tenant: str) -> bool:
-        """Asking by name finds a key that is not yet listed, and needs no right to list."""
-        names = self._deployment.known_key_names
-        if any(self._keys.exists(KeyLocation(tenant, None, name)) for name in names):
-            return True
-        with ignoring(DENIED):
-            return any(self._keys.listed(tenant, deleted=True))
-        return False
-
-    def _names(self) -> Iterator[str]:
-        with ignoring(DENIED):  # A sign-up role may not list tenants.
-            yield from (key.tenant for key in self._keys.listed(deleted=True))
-            yield from filter(None, map(owner, self._table.scan("pk")))
+    Where a caller may say that the tenant is `new`, the refusal tells it so.
+    """
+    view = View(stack)
+    is_stored = view.item(table.item_key(_inputs.name("tenant", tenant)))
+    if is_stored or (new and not _key_shapes.looks_like_a_key(tenant)):
+        return view
+    if _has_secret(stack, tenant) or view.tenant(tenant).state:
+        return view
+    _key_shapes.check_new_name("tenant", tenant)
+    advice = "" if new is None else _inputs.NEW_ADVICE
+    hint = did_you_mean(tenant, set(_all_names(stack)))
+    raise UnknownTenant(f"No tenant is named {tenant}. {hint}{advice}")
 
 
 def did_you_mean(tenant: str, names: Collection[str]) -> str:
     """A sentence that helps with an unknown name. It repeats only a name that is stored."""
     nearest = near_miss(tenant, names, cutoff=0.7)
     return f"Did you mean {nearest}?" if nearest else "Names are case-sensitive."
+
+
+def _has_secret(stack: Stack, tenant: str) -> bool:
+    """Asking by name finds a key that is not yet listed, and needs no right to list."""
+    if any(stack.secrets.exists(KeyLocation(tenant, None, name)) for name in stack.all_key_names):
+        return True
+    with ignoring(DENIED):
+        return any(stack.secrets.listed(tenant, deleted=True))
+    return False
+
+
+def _all_names(stack: Stack) -> Iterator[str]:
+    with ignoring(DENIED):  # A sign-up role may not list tenants.
+        yield from (key.tenant for key in stack.secrets.listed(deleted=True))
+        yield from View.scanned(stack, "pk").names("tenant")
+
+
+# Showing
+
+
+def show(view: View, tenant: str) -> Details:
+    """All that is known of a tenant."""
+    config, ring = view.tenant(tenant), KeyRing(view)
+    profile, plan = view.in_force(config), view.plan_of(config)
+    keys = ring.of_tenant(tenant)
+    prospects = _serving.prospects(view.stack, profile)
+    why_no_reading = _serving.why_no_reading(view.stack, profile, ring.has_key(keys))
+
+    def origin(setting: str) -> Origin:
+        if view.stack.uses_table and setting in config.settings:
+            return "tenant"
+        return "plan" if view.stack.uses_table and plan and setting in plan.settings else "stack"
+
+    return Details(
+        **vars(_row(view, ring, tenant, keys)),
+        restrictions=profile.restrictions,
+        own_restrictions=config.profile.restrictions,
+        providers_from=origin("providers"),
+        reading=bool(profile.reading) and not why_no_reading,
+        reading_from=origin("reading"),
+        tokens=tuple(_tokens.listed(view.stack, tenant)),
+        passed_over={str(each.entry): each.why_not for each in prospects if not each.kind},
+        why_no_reading=why_no_reading if profile.reading else None,
+    )
+
+
+def listed(stack: Stack, plan: str | None) -> list[Tenant]:
+    """Every tenant, or those on a plan, from one scan and one listing of the secrets."""
+    view = View.scanned(stack)
+    ring = KeyRing(view)
+    names = sorted({*ring.listed, *view.names("tenant")})
+    if plan is not None:
+        wanted = _inputs.plan(plan)["plan"]
+        names = [name for name in names if view.tenant(name).readable.plan == wanted]
+        if wanted and not names:
+            _checks.check_exists(stack, view.config(Subject("plan", plan)))
+    return [_row(view, ring, name, ring.listed[name]) for name in names]
+
+
+def in_force(view: View, tenant: str) -> Profile:
+    """What holds for a tenant, with its plan. Its list is never empty."""
+    return view.in_force(view.tenant(tenant))
+
+
+def status(view: View, tenant: str, item: Item | None = None) -> Status:
+    """Where a tenant stands now. A damaged profile does not stop it from being switched off."""
+    item = view.item(table.item_key(tenant)) if item is None else item
+    config, now = view.tenant(tenant), time.time()
+    with readable(item):
+        standing = limiter.standing(item, now)
+
+    defaults = view.stack.default_limits._asdict()
+    from_plan: dict[str, object] = {}
+    if plan := view.plan_of(config):
+        from_plan = dict.fromkeys(defaults, Damage.UNREADABLE)
+        with suppress(AdminError):
+            from_plan = dict(plan.profile.limits) if plan.state else from_plan
+    holding = {**defaults, **from_plan, **config.settings}
+    return Status(
+        tenant=tenant,
+        month=counters.month_of(now),
+        searches=standing.this_month,
+        state=counters.state(item),
+        limits={name: shown_limit(holding[name]) for name in defaults},
+        own_limits=frozenset(defaults.keys() & config.settings),
+        this_minute=standing.this_minute,
+        in_flight=standing.in_flight,
+        plan=config.readable.plan,
+        plan_limits=frozenset(from_plan.keys() - config.settings),
+    )
+
+
+def shown_limit(value: object) -> int | Literal["off", "unreadable"]:
+    """A stored limit as `Admin` reports it."""
+    return (value or "off") if isinstance(value, int) else "unreadable"
+
+
+def _row(view: View, ring: KeyRing, tenant: str, keys: Collection[KeyLocation]) -> Tenant:
+    entries: tuple[Entry, ...] = ()
+    is_restricted, has_key = True, ring.has_key(keys)
+    with suppress(AdminError):  # One damaged profile must not hide the other tenants.
+        profile = in_force(view, tenant)
+        entries, is_restricted = profile.providers, profile.restrictions != UNRESTRICTED
+    return Tenant(
+        **vars(status(view, tenant)),
+        keys=tuple(sorted(keys, key=lambda key: (key.stack or "", key.name))),
+        restricted=is_restricted,
+        providers=tuple(map(str, entries)),
+        missing_keys=tuple(str(entry) for entry in entries if not has_key(entry)),
+    )
+
+
+# Changing
+
+
+def create(stack: Stack, tenant: str, edits: Edits) -> None:
+    """Take a name that nothing uses. The write that takes it also stores the first settings."""
+    _key_shapes.check_new_name("tenant", _inputs.name("tenant", tenant))
+    if edits:
+        stack.require_table()
+    is_used = _has_secret(stack, tenant) or stack.table.get(tokens.item_key(tenant))
+
+    def edit(config: Config) -> Config:
+        if is_used or config.state:
+            raise TenantExists(
+                f"The name {tenant} is taken, by a tenant that exists or was removed. "
+                "Choose another."
+            )
+        return config.edited(edits)
+
+    _changes.make(stack, Subject("tenant", tenant), edit)
+
+
+def change(
+    stack: Stack, tenant: str, edits: Edits, *, new: bool, state: State | None = None
+) -> View:
+    """Change a tenant's settings or its switch, and return a view of the outcome."""
+    look_up(stack, tenant, new=new)
+
+    def edit(config: Config) -> Config:
+        if config.state != "removed":  # Any stack must be able to take a tenant back.
+            stack.require_table()
+        stays_removed = config.state == "removed" and state == "disabled"
+        return config.edited(edits, None if stays_removed else state)
+
+    _changes.make(stack, Subject("tenant", tenant), edit)
+    return View(stack)
+
+
+def admitting(edits: Edits) -> _changes.Edit:
+    """The edit that creates a tenant or changes it, and refuses a removed one.
+
+    A new tenant's item makes it known at once, while the listing of secrets lags.
+    """
+
+    def edit(config: Config) -> Config:
+        if config.state == "removed":
+            raise was_removed(config.subject.name)
+        return config.edited(edits)
+
+    return edit
+
+
+def admit(stack: Stack, tenant: str) -> None:
+    """Make sure that a tenant exists, before it is given a key or a token."""
+    _changes.make(stack, Subject("tenant", tenant), admitting({}))
+
+
+def remove(stack: Stack, tenant: str, key_names: Collection[str]) -> Removal:
+    """Switch a tenant off, and delete its tokens and its keys."""
+    look_up(stack, tenant)
+    subject, deleted, revoked = Subject("tenant", tenant), set[str](), 0
+    while True:
+        _changes.make(stack, subject, lambda config: Config(subject, "removed"))
+        revoked += _tokens.revoke_all(stack, tenant)
+        deleted_now, left = stack.secrets.delete_all(tenant, key_names)
+        deleted |= deleted_now
+        if View(stack).tenant(tenant).state == "removed":  # It may have been enabled meanwhile.
+            return Removal(len(deleted), revoked, tuple(sorted(deleted)), tuple(sorted(left)))

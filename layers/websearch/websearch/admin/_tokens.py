@@ -6,46 +6,47 @@ from datetime import UTC, datetime
 from websearch._contract.text import plain
 from websearch._store import counters, table, tokens
 from websearch._store.table import Item
-from websearch.admin._aws import Table, was_removed
-from websearch.admin._types import AdminError, NewToken, Token
+from websearch.admin._stack import Stack
+from websearch.admin._types import AdminError, NewToken, Token, was_removed
 
 MAX_TOKENS = 100  # They share one item, which the authorizer reads whole.
 _DAY_SECONDS = 24 * 60 * 60
 
 
-def create(store: Table, tenant: str, label: str, days: int | None) -> NewToken:
+def create(stack: Stack, tenant: str, label: str, days: int | None) -> NewToken:
     """Make a token, and store its hash."""
-    if len(listed(store, tenant)) >= MAX_TOKENS:
+    if len(listed(stack, tenant)) >= MAX_TOKENS:
         raise AdminError(f"{tenant} has {MAX_TOKENS} tokens, expired ones included. Revoke some.")
     token, now = tokens.new_token(tenant), int(time.time())
     name = tokens.attribute_name(tokens.token_id(token))
     stored = tokens.to_attribute(token, label, now, now + days * _DAY_SECONDS if days else None)
-    store.update(tokens.item_key(tenant), {name: stored})
+    stack.table.update(tokens.item_key(tenant), {name: stored})
 
-    # Checking only after the write catches a removal that runs beside it, as `_roster` explains.
-    if counters.state(store.get(table.item_key(tenant))) == "removed":
-        store.update(tokens.item_key(tenant), {name: None})
+    # Checking only after the write catches a removal that runs beside it, as `_tenants` explains.
+    if counters.state(stack.table.get(table.item_key(tenant))) == "removed":
+        stack.table.update(tokens.item_key(tenant), {name: None})
         raise was_removed(tenant)
     (made,) = _in_item({name: stored})
     return NewToken(**vars(made), token=token)
 
 
-def listed(store: Table, tenant: str) -> list[Token]:
+def listed(stack: Stack, tenant: str) -> list[Token]:
     """A tenant's tokens, oldest first."""
-    return _in_item(store.get(tokens.item_key(tenant)))
+    return _in_item(stack.table.get(tokens.item_key(tenant)))
 
 
-def revoke(store: Table, tenant: str, token_id: str) -> None:
+def revoke(stack: Stack, tenant: str, token_id: str) -> None:
     """Delete one token."""
-    if token_id not in [token.id for token in listed(store, tenant)]:
+    if token_id not in [token.id for token in listed(stack, tenant)]:
         # The id is not repeated, because someone may have given the token itself.
-        raise AdminError(f"{tenant} has no token with that id. `token list` shows the ids.")
-    store.update(tokens.item_key(tenant), {tokens.attribute_name(token_id): None})
+        listing = stack.suggest("tenant", "token", "list", tenant)
+        raise AdminError(f"{tenant} has no token with that id. To see the ids, run: {listing}")
+    stack.table.update(tokens.item_key(tenant), {tokens.attribute_name(token_id): None})
 
 
-def revoke_all(store: Table, tenant: str) -> int:
+def revoke_all(stack: Stack, tenant: str) -> int:
     """Delete all of a tenant's tokens, and return how many there were."""
-    return len(_in_item(store.delete(tokens.item_key(tenant))))
+    return len(_in_item(stack.table.delete(tokens.item_key(tenant))))
 
 
 def _in_item(item: Item) -> list[Token]:

@@ -158,9 +158,11 @@ class Details(Tenant):
         restrictions: Those in force, which are its own and its plan's together.
         own_restrictions: Those that are its own.
         providers_from: Where its list comes from.
-        reading: Whether it may read pages.
+        reading: Whether it can read pages.
         reading_from: Where that setting comes from.
         tokens: Its tokens, oldest first, expired ones included.
+        passed_over: Each entry of its list that its restrictions rule out, with the reason.
+        why_no_reading: Why it cannot read pages, although reading is switched on.
     """
 
     restrictions: Restrictions
@@ -169,6 +171,8 @@ class Details(Tenant):
     reading: bool
     reading_from: Origin
     tokens: tuple[Token, ...]
+    passed_over: Mapping[str, str]
+    why_no_reading: str | None
 
 
 @dataclass(frozen=True)
@@ -256,6 +260,11 @@ class ImportSummary:
 
 class AdminError(Exception):
     """An operator's action cannot go on. The message says why, and what to do."""
+
+
+def was_removed(tenant: str) -> AdminError:
+    """The refusal to give a removed tenant a key or a token."""
+    return AdminError(f"{tenant} was removed. Only enable brings it back.")
 
 
 class UnknownTenant(AdminError):

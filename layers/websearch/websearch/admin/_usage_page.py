@@ -7,17 +7,24 @@ Text becomes markup in `_tag` alone, which escapes whatever is not already `Html
 import calendar
 import math
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from string import Template
+from typing import Literal
 
 from websearch._limits import thresholds
-from websearch.admin._bill import Total
-from websearch.admin._overview import Allowance, Overview, Spending
+from websearch._store import counters, days, table
+from websearch.admin import _bill, _keys, _tenants
+from websearch.admin._bill import Ledger, Total
+from websearch.admin._config import Subject, View
+from websearch.admin._stack import Stack
+from websearch.admin._types import Status
 
 _COLOURS = 7  # The style has this many, which readers with colour blindness can tell apart.
 _CENT = Decimal("0.01")
@@ -28,8 +35,93 @@ class Html(str):
     """Markup, as opposed to text."""
 
 
-def render(overview: Overview, stack: str, tenant: str | None, *, is_counting: bool) -> str:
+@dataclass
+class Spending:
+    """Some searches, and the part of them that was on shared keys."""
+
+    total: Total = field(default_factory=Total)
+    shared: Total = field(default_factory=Total)
+
+    def add(self, line: days.Line) -> None:
+        """Count one more line."""
+        self.total.add(line)
+        if line.payer == "operator":
+            self.shared.add(line)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A tenant's or a shared key's searches in the month, and the budget that it has now."""
+
+    name: str
+    state: counters.State
+    searches: int
+    budget: int | Literal["off", "unreadable"]
+    plan: str | None = None
+
+    @property
+    def share(self) -> float | None:
+        """How much of the budget is used, where 1 is all of it."""
+        return self.searches / self.budget if isinstance(self.budget, int) else None
+
+    @property
+    def is_near_its_budget(self) -> bool:
+        """Whether it has reached the first warning."""
+        return (self.share or 0) >= thresholds.PERCENTS[0] / 100
+
+
+class Overview:
+    """A month, added up in each way that the page shows. A provider of `None` was not recorded."""
+
+    def __init__(self, month: str) -> None:
+        self.month = month
+        self.whole = Spending()
+        self.by_provider = defaultdict[str | None, Spending](Spending)
+        self.by_day = defaultdict[str, Total](Total)
+        self.by_day_and_provider = defaultdict[tuple[str, str], Total](Total)
+        self.tenants: list[tuple[Allowance, Spending]] = []
+        self.shared_keys: list[Allowance] = []
+
+    def add(self, ledger: Ledger, status: Status) -> None:
+        """Count one more tenant."""
+        spending = Spending()
+        for line in ledger.lines:
+            for each in (spending, self.whole, self.by_provider[line.provider]):
+                each.add(line)
+            if line.day and line.charge:
+                self.by_day[line.day].add(line)
+                self.by_day_and_provider[line.day, line.charge.provider].add(line)
+        budget = "off" if status.state == "removed" else status.limits["monthly_budget"]
+        tenant = Allowance(status.tenant, status.state, ledger.usage.searches, budget, status.plan)
+        self.tenants.append((tenant, spending))
+
+
+def page(stack: Stack, tenant: str | None, month: str) -> str:
     """The page for a whole stack, or for one of its tenants."""
+    overview = Overview(month)
+    if tenant is not None:  # The shared keys are left out, since they count other tenants too.
+        view = _tenants.look_up(stack, tenant)
+        ledger = _bill.of_tenant(stack.table, tenant, view.item(table.item_key(tenant)), month)
+        overview.add(ledger, _tenants.status(view, tenant))
+        return _render(overview, stack, tenant)
+
+    # Only what bears on a budget is read here, since a profile can be large.
+    attributes = ("plan", "monthly_budget", counters.MONTH_PREFIX + month)
+    view = View.scanned(stack, *attributes, *counters.STATE_ATTRIBUTES)
+    for ledger in _bill.of_tenants(stack.table, month):
+        overview.add(ledger, _tenants.status(view, ledger.usage.tenant, ledger.item))
+    for provider in view.names("shared key"):
+        key, config = (
+            _keys.shared_key(view, provider, month),
+            view.config(Subject("shared key", provider)),
+        )
+        if config.state and (key.searches or config.exists):
+            budget = key.limits["monthly_budget"]
+            overview.shared_keys.append(Allowance(provider, config.state, key.searches, budget))
+    return _render(overview, stack, None)
+
+
+def _render(overview: Overview, stack: Stack, tenant: str | None) -> str:
     frame, style, script = (
         files(__package__).joinpath("usage_page", f"usage.{kind}").read_text(encoding="utf-8")
         for kind in ("html", "css", "js")
@@ -38,14 +130,16 @@ def render(overview: Overview, stack: str, tenant: str | None, *, is_counting: b
     so_far = " so far" if overview.month == f"{now:%Y-%m}" else ""
     parts = {
         "title": f"Search usage, {_days(overview)[0]:%B %Y}{so_far}",
-        "subject": f"Tenant {tenant} of the stack {stack}" if tenant else f"Stack {stack}",
+        "subject": f"Tenant {tenant} of the stack {stack.name}"
+        if tenant
+        else f"Stack {stack.name}",
         "written": f"{now.day} {now:%B %Y, %H:%M} UTC",
         "headlines": _headlines(overview),
-        "notices": _join(_tag("p", text, cls="notice") for text in _notices(overview, is_counting)),
+        "notices": _join(_tag("p", text, cls="notice") for text in _notices(overview, stack)),
         "days": _by_day(overview),
         "providers": _providers(overview),
         "shared_keys": _shared_keys(overview),
-        "tenants": _tenants(overview),
+        "tenants": _tenant_rows(overview),
         "near": f"{thresholds.PERCENTS[0]}%",
         "style": Html(style),
         "script": Html(script),
@@ -73,8 +167,8 @@ def _headlines(overview: Overview) -> Html:
     )
 
 
-def _notices(overview: Overview, is_counting: bool) -> Iterable[str]:
-    if not is_counting:
+def _notices(overview: Overview, stack: Stack) -> Iterable[str]:
+    if not stack.uses_table:
         yield "The stack has TenantLimits=false, so searches are not being counted."
     earlier = overview.by_provider.get(None, Spending()).total.searches
     if earlier:
@@ -184,7 +278,7 @@ def _shared_keys(overview: Overview) -> Html:
     return _section("Shared keys", headings, rows) if rows else Html()
 
 
-def _tenants(overview: Overview) -> Html:
+def _tenant_rows(overview: Overview) -> Html:
     def row(tenant: Allowance, spending: Spending) -> Html:
         total, shared = spending.total, spending.shared
         yours = ""
@@ -290,8 +384,8 @@ def _table(
     label: str, headings: list[str], rows: Iterable[Html], foot: str = "", **attributes: str
 ) -> Html:
     head = _tag("thead", _tag("tr", *(_tag("th", text, scope="col") for text in headings)))
-    table = _tag("table", head, _tag("tbody", *rows), foot, **attributes)
-    return _tag("div", table, cls="scrolls", role="group", tabindex="0", aria_label=label)
+    whole = _tag("table", head, _tag("tbody", *rows), foot, **attributes)
+    return _tag("div", whole, cls="scrolls", role="group", tabindex="0", aria_label=label)
 
 
 def _row(heading: str, *cells: Html) -> Html:

@@ -15,24 +15,23 @@ from websearch._aws.calls import UNTRUSTED, error_code, is_from_botocore, is_unt
 from websearch._contract.errors import SearchError, SettingsError, described
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
-from websearch.cli.common import CommandError, option_for
-from websearch.cli.registry import Commands
+from websearch.cli.common import CommandError, add_deployment_options, option_for
 
-# Each command's help, and the function of this package that adds its arguments. That function is
+# Each command's help, and what adds its arguments, by its module and its name. That is
 # imported only for a command that was typed, so a search does not wait for the operator's tools.
 _COMMANDS = {
     "search": ("run one search", "client_commands:add_search_arguments"),
     "read": ("read one page", "client_commands:add_read_arguments"),
     "usage": ("show one tenant its own usage", "client_commands:add_usage_arguments"),
     "mcp": ("serve MCP on standard input and output", "stdio:add_arguments"),
-    "tenant": ("manage tenants", "tenant:add_commands"),
-    "plan": ("manage plans", "plan:add_commands"),
-    "shared": ("manage the keys that tenants share", "shared:add_commands"),
+    "tenant": ("manage tenants", "tenant:commands"),
+    "plan": ("manage plans", "plan:commands"),
+    "shared": ("manage the keys that tenants share", "shared:commands"),
     "doctor": ("check a deployed stack", "stack:add_doctor_arguments"),
-    "outputs": ("print the stack's outputs", "stack:add_outputs_arguments"),
+    "outputs": ("print the stack's outputs", "stack:outputs"),
     "reencrypt": (
         "move the providers' keys to the stack's KmsKeyArn, and change no value",
-        "stack:add_reencrypt_arguments",
+        "stack:reencrypt",
     ),
 }
 
@@ -73,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout = None  # The reader has left, as `head` does.
         return 141
     except Exception as error:
-        message = _one_line(error)
+        message = _message(error)
         if message is None:
             raise
     print(f"websearch: {message}", file=sys.stderr)
@@ -86,10 +85,11 @@ def build_parser(typed: Collection[str] = _COMMANDS) -> ArgumentParser:
         prog="websearch", description="Web and news search for many tenants."
     )
     parser.add_argument("--version", action="version", version=websearch.__version__)
-    commands = Commands(parser)
+    add_deployment_options(parser)  # They may come before the command, too.
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
     parser.set_defaults(stack_name=None, region=None, profile=None)
     for word, (summary, add_arguments) in _COMMANDS.items():
-        command = commands.parser(word, summary)
+        command = commands.add_parser(word, help=summary, description=summary)
         if word in typed:
             resolve_name(f"websearch.cli.{add_arguments}")(command)
     return parser
@@ -107,10 +107,10 @@ def _about_unexpected(words: list[str], arguments: Namespace) -> str:
     return message
 
 
-def _one_line(error: Exception) -> str | None:
+def _message(error: Exception) -> str | None:
     """What to tell the user about an error, or `None` if it is a bug."""
     if isinstance(error, SearchError):
-        return plain(" ".join([described(error), *getattr(error, "__notes__", [])]))
+        return "\n".join(map(plain, [described(error), *getattr(error, "__notes__", [])]))
     if isinstance(error, CommandError | SettingsError):
         return str(error)
 

@@ -153,11 +153,11 @@ def _client(
             yield client
     except SearchError as error:
         if isinstance(client, websearch.Client):
-            from websearch.cli import advice  # It loads the operator's tools.
+            from websearch.admin import _advice  # It loads the operator's tools.
 
-            advice.advise_operator(
-                error, arguments, tenant, fields.get("stack"), fields.get("provider")
-            )
+            stack, asked = common.open_admin(arguments).stack, fields.get("provider")
+            for line in _advice.explain(stack, error, tenant, fields.get("stack"), asked):
+                error.add_note(line)
         raise
 
 

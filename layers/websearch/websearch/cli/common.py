@@ -72,7 +72,16 @@ def open_admin(arguments: Namespace) -> "Admin":
     """The `Admin` of the stack that the options name."""
     from websearch.admin import Admin  # Only a command that uses a stack pays for this import.
 
-    return Admin(stack_name(arguments), aws_session(arguments))
+    admin = Admin(stack_name(arguments), aws_session(arguments))
+    # A command that we suggest must mean the same deployment as the one that was typed.
+    is_named = arguments.stack_name or admin.stack.name != DEFAULT_STACK_NAME
+    chosen_by = {
+        "--stack-name": is_named and admin.stack.name,
+        "--region": arguments.region,
+        "--profile": arguments.profile,
+    }
+    admin.stack.chosen_by = [word for pair in chosen_by.items() if pair[1] for word in pair]
+    return admin
 
 
 def choose_client(arguments: Namespace, tenant: Any, *, to_read: bool = False) -> BaseClient:
@@ -88,12 +97,9 @@ def choose_client(arguments: Namespace, tenant: Any, *, to_read: bool = False) -
             raise CommandError("With --url, set WEBSEARCH_TOKEN, or give --tenant to use IAM.")
         return websearch.HttpClient(arguments.url, tenant=tenant, session=aws_session(arguments))
     if tenant is not None or arguments.stack_name is not None:
-        from websearch.admin._stack import Deployment  # A local search does without it.
-
         tenant_name(tenant)
-        session = aws_session(arguments)
-        function = Deployment(stack_name(arguments), session).outputs["SearchFunction"]
-        return websearch.Client(function, session)
+        stack = open_admin(arguments).stack
+        return websearch.Client(stack.outputs["SearchFunction"], stack.session)
     return local_client(arguments, to_read=to_read)
 
 
@@ -137,10 +143,3 @@ def _is_ready(name: str, *, to_read: bool) -> bool:
     provider = load_provider(name, websearch.Settings())
     has_key = any(os.environ.get(variable, "").strip() for variable in provider.secrets)
     return has_key and (not to_read or isinstance(provider, PageReader))
-
-
-def with_stack_name(arguments: Namespace, words: str) -> str:
-    """The words of a command that we suggest, and the option that keeps it to this deployment."""
-    if stack_name(arguments) == DEFAULT_STACK_NAME:
-        return words
-    return f"{words} --stack-name {stack_name(arguments)}"

@@ -3,7 +3,7 @@
 import csv
 import json
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from getpass import getpass
@@ -17,13 +17,13 @@ _MAX_SECRET_BYTES = 65536
 _TABLE_PLACES = 4  # One search can cost less than a tenth of a cent.
 
 
-def add_format(parser: ArgumentParser, *other_formats: str) -> None:
+def add_format(parser: ArgumentParser, others: Sequence[str] = ("csv", "json")) -> None:
     """Add `--format`, and `--json` for short."""
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
         "--format",
         type=str.lower,
-        choices=("table", "csv", "json", *other_formats),
+        choices=("table", *others),
         default="table",
         help="default: table",
     )
@@ -38,9 +38,23 @@ def print_rows(format_name: str, columns: Sequence[str], rows: Rows) -> None:
     printers[format_name](columns, rows)
 
 
-def note(text: str) -> None:
+def note(*lines: str) -> None:
     """Tell the user something that is no part of the command's output."""
-    print(text, file=sys.stderr)
+    for line in lines:
+        print(line, file=sys.stderr)
+
+
+def may_ask(arguments: Namespace) -> bool:
+    """Whether someone is at a terminal, and has not given `--yes`."""
+    return sys.stdin.isatty() and not arguments.yes
+
+
+def require_yes(arguments: Namespace, question: str) -> None:
+    """Go on with a deletion only after `--yes`, or a yes at the terminal."""
+    if may_ask(arguments):
+        confirm(question)
+    elif not arguments.yes:
+        raise CommandError("Nothing was removed. Without a terminal, give --yes.")
 
 
 def confirm(question: str) -> None:

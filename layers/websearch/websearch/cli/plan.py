@@ -1,35 +1,29 @@
 """`websearch plan`: named sets of limits, restrictions and providers, for many tenants."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._settings import Limits
 from websearch._store.profiles import CACHE_SECONDS
-from websearch.admin import Admin, Plan
-from websearch.cli import advice, output
-from websearch.cli.registry import Commands, add_providers, name
-from websearch.cli.tenant import display, permissions
+from websearch.admin import Admin, Plan, _plans
+from websearch.cli import display, options, output
+from websearch.cli.options import FORMAT, argument, flag, name
 
+commands = options.Commands()
+
+_PLAN = argument("plan", type=name)
 _COLUMNS = ("plan", "tenants", *Limits._fields, "providers", "reading", *RESTRICTION_NAMES)
 
 
-def add_commands(group: ArgumentParser) -> None:
-    """Add every command for plans."""
-    commands = Commands(group)
-    parser = commands.add("set", set_plan, takes_tenant=False)
-    parser.add_argument("plan", type=name)
-    permissions.add_limits(parser, Limits._fields, or_default=True)
-    permissions.add_restrictions(parser)
-    add_providers(parser, "--providers")
-    permissions.add_reading(parser, "--reading")
-    parser.add_argument(
-        "--force", action="store_true", help="go ahead even if tenants are left with no usable key"
-    )
-
-    output.add_format(commands.add("list", list_plans, takes_tenant=False))
-    commands.add("remove", remove, takes_tenant=False).add_argument("plan", type=name)
-
-
+@commands.add(
+    "set",
+    _PLAN,
+    *options.limits(),
+    *options.RESTRICTIONS,
+    options.provider_list("--providers"),
+    options.reading("--reading"),
+    flag("--force", "go ahead even if tenants are left with no usable key"),
+)
 def set_plan(admin: Admin, arguments: Namespace) -> None:
     """create a plan, or change what is given and keep the rest"""
     plan = admin.set_plan(
@@ -37,8 +31,8 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
         providers=arguments.providers,
         reading=arguments.reading,
         force=arguments.force,
-        **{limit: getattr(arguments, limit) for limit in Limits._fields},
-        **permissions.restrictions_in(arguments),
+        **options.limits_in(arguments),
+        **options.restrictions_in(arguments),
     )
     if plan.tenants:
         print(
@@ -51,15 +45,17 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
     display.print_setting("providers", ",".join(plan.providers) or "default")
     display.print_setting("reading", _reading(plan))
     display.print_restrictions(plan.restrictions)
-    if plan.reading:
-        advice.note_no_reader(plan.providers or [admin.provider])
+    if plan.reading and (reason := _plans.why_no_reading(admin.stack, plan.name)):
+        output.note(f"Reading is on, but no page can be read. {reason}")
 
 
+@commands.add("list", FORMAT)
 def list_plans(admin: Admin, arguments: Namespace) -> None:
     """list the plans, with what each sets and how many tenants are on it"""
     output.print_rows(arguments.format, _COLUMNS, map(_listed, admin.plans()))
 
 
+@commands.add("remove", _PLAN)
 def remove(admin: Admin, arguments: Namespace) -> None:
     """remove a plan that no tenant is on"""
     admin.remove_plan(arguments.plan)

@@ -16,19 +16,16 @@ from websearch.admin import Admin, Check
 from websearch.admin._doctor.steps import failing
 from websearch.cli import common, output
 from websearch.cli.common import CommandError
-from websearch.cli.registry import add_key_name, name, run_with_admin
+from websearch.cli.options import KEY_NAME, argument, command, flag, name
 
 # No check quotes one, but a platform may name a tenant or a stack after an account.
 _ACCOUNT_NUMBER = re.compile(r"(?<![0-9])(?<![0-9a-f]{4}-)[0-9]{12}(?![0-9])")
 
 
-def add_outputs_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `outputs`."""
-    run_with_admin(parser, outputs)
-    parser.add_argument("output", nargs="?", help="print only this output's value, for a script")
-    parser.add_argument("--json", action="store_true", help="print JSON")
-
-
+@command(
+    argument("output", nargs="?", help="print only this output's value, for a script"),
+    flag("--json", "print JSON"),
+)
 def outputs(admin: Admin, arguments: Namespace) -> None:
     """Print every output, or the one that is named."""
     values, wanted = admin.outputs, arguments.output
@@ -44,12 +41,7 @@ def outputs(admin: Admin, arguments: Namespace) -> None:
         output.print_rows("table", ["output", "value"], values.items())
 
 
-def add_reencrypt_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `reencrypt`."""
-    run_with_admin(parser, reencrypt)
-    add_key_name(parser)
-
-
+@command(KEY_NAME)
 def reencrypt(admin: Admin, arguments: Namespace) -> None:
     """Move the keys, and say which were left and which failed."""
     result = admin.reencrypt(name=arguments.name)
@@ -73,7 +65,7 @@ def add_doctor_arguments(parser: ArgumentParser) -> None:
     )
     parser.set_defaults(run=doctor)
     parser.add_argument(
-        "--tenant", type=name, help="also make a billed search with each of its providers"
+        "--tenant", type=name, help="also make a billed search with each entry of its list"
     )
     parser.add_argument(
         "--providers",
@@ -114,8 +106,9 @@ def _report(checks: Iterable[Check], billed: int, arguments: Namespace) -> int:
     for check in checks:
         made.append(check)
         if not arguments.json:
-            found = plain(f"{check.detail} {check.advice or ''}")
-            print(f"{check.status:8} {check.name:32} {found}", flush=True)
+            print(f"{check.status:8} {check.name:32} {plain(check.detail)}", flush=True)
+            for line in (check.advice or "").splitlines():
+                print(f"{'':41} {plain(line)}", flush=True)
     is_ok = all(check.status != "failed" for check in made)
     if arguments.json:
         report = {

@@ -7,19 +7,19 @@ it. Reports are meant to be passed on, so a check quotes only our own words and 
 from collections.abc import Generator
 
 from websearch.admin._doctor import api, resources, tenant_checks
-from websearch.admin._doctor.steps import Check, Subject
+from websearch.admin._doctor.steps import Check, Visit
+from websearch.admin._stack import Stack
 
 
 class Checkup:
     """The checks of one stack. `Admin.doctor` makes one, and nothing is billed until it is run."""
 
-    def __init__(
-        self, subject: Subject, tenant: str | None, providers: bool, jwt: str | None
-    ) -> None:
-        self._cleanup = subject.cleanup
-        self._steps = [*resources.steps(subject), *api.steps(subject, jwt)]
+    def __init__(self, stack: Stack, tenant: str | None, providers: bool, jwt: str | None) -> None:
+        visit = Visit(stack)
+        self._cleanup = visit.cleanup
+        self._steps = [*resources.steps(visit), *api.steps(visit, jwt)]
         if tenant:
-            self._steps += tenant_checks.steps(subject, tenant, with_trials=providers)
+            self._steps += tenant_checks.steps(visit, tenant, with_trials=providers)
 
     @property
     def billed_searches(self) -> int:

@@ -17,7 +17,7 @@ from websearch._contract.errors import SearchError
 from websearch._edges import routes
 from websearch._net.endpoint import Endpoint
 from websearch._store import tokens
-from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Subject
+from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Visit
 from websearch.providers.replies import dig, fields_of
 
 WAIT_SECONDS = 30  # the gateway's own limit
@@ -41,31 +41,31 @@ class _Door(NamedTuple):
     advice: str  # for a good credential that is refused
 
 
-def steps(subject: Subject, jwt: str | None) -> Iterator[Step]:
+def steps(visit: Visit, jwt: str | None) -> Iterator[Step]:
     """A check for each route in the function's own table, behind each kind of credential."""
-    api = _Api(subject, jwt)
+    api = _Api(visit, jwt)
     for door in api.doors():
         for protocol in door.protocols:
             for rest, route in routes.load(protocol).routes.items():
                 path = "/" + "/".join(filter(None, (protocol, rest)))
-                name = f"{door.prefix.replace(subject.nobody, '{tenant}')}{path}"
+                name = f"{door.prefix.replace(visit.nobody, '{tenant}')}{path}"
                 if protocol == _MCP:
                     yield Step(name, partial(api.check_mcp, door))
                 else:
                     outgoing = Outgoing(route.methods[0] if route.methods else "GET", path)
                     yield Step(name, partial(api.check_route, door, outgoing))
-    if subject.deployment.parameters.get("JwtIssuer"):
+    if visit.stack.parameters.get("JwtIssuer"):
         yield Step("MCP sign-in", api.check_sign_in)
 
 
 class _Api:
-    def __init__(self, subject: Subject, jwt: str | None) -> None:
-        self._subject = subject
+    def __init__(self, visit: Visit, jwt: str | None) -> None:
+        self._visit = visit
         self._jwt = jwt
-        self._root = subject.deployment.outputs["ApiUrl"]
+        self._root = visit.stack.outputs["ApiUrl"]
 
     def doors(self) -> Iterator[_Door]:
-        parameters, nobody = self._subject.deployment.parameters, self._subject.nobody
+        parameters, nobody = self._visit.stack.parameters, self._visit.nobody
         own = (routes.NATIVE, _MCP)
         if parameters.get("JwtIssuer"):
             advice = "Check the JWT's expiry, and JwtIssuer, JwtAudience and TenantClaim."
@@ -73,7 +73,7 @@ class _Api:
         else:
             advice = "Your own credentials need execute-api:Invoke on this API."
             yield _Door("signature", f"/tenants/{nobody}", own, self._signed, lambda _: {}, advice)
-        if self._subject.deployment.takes_tokens:
+        if self._visit.stack.takes_tokens:
             bad = partial(_carrying, tokens.new_token(nobody))
             yield _Door("token", "/token", tuple(routes.PROTOCOLS), self._with_token, bad, REPAIR)
 
@@ -89,7 +89,7 @@ class _Api:
 
     def check_sign_in(self) -> str:
         document = fields_of(self._send(Outgoing("GET", _SIGN_IN), "", {}))
-        issuer = self._subject.deployment.parameters["JwtIssuer"]
+        issuer = self._visit.stack.parameters["JwtIssuer"]
         if document.get("authorization_servers") != [issuer]:
             raise Problem("No public document names JwtIssuer.", REPAIR)
         return "A public document names JwtIssuer."
@@ -101,7 +101,7 @@ class _Api:
             raise Problem(f"The gateway lets a bad {door.credential} through.", REPAIR)
         if refusal.status not in (401, 403):
             raise _unexpected(refusal)
-        self._subject.require_enabled()
+        self._visit.require_enabled()
         reply = self._send(outgoing, door.prefix, door.good(outgoing))
         if reply.status in (401, 403):
             raise Problem(f"A good {door.credential} got {reply.status}.", door.advice)
@@ -121,8 +121,8 @@ class _Api:
             ) from None
 
     def _signed(self, outgoing: Outgoing) -> Headers:
-        iam = Iam(self._root, self._subject.deployment.session)
-        return iam.authorize(self._root, self._subject.nobody, {}, outgoing)[1]
+        iam = Iam(self._root, self._visit.stack.session)
+        return iam.authorize(self._root, self._visit.nobody, {}, outgoing)[1]
 
     def _with_jwt(self, outgoing: Outgoing) -> Headers:
         if not self._jwt:
@@ -135,21 +135,21 @@ class _Api:
     @cached_property
     def _endpoint(self) -> Endpoint:
         endpoint = api_endpoint(self._root)
-        self._subject.cleanup.callback(endpoint.close)
+        self._visit.cleanup.callback(endpoint.close)
         return endpoint
 
     @cached_property
     def _token(self) -> str:
         """A token for nobody, so that no tenant's own tokens are touched."""
-        subject, now = self._subject, int(time.time())
-        token, key = tokens.new_token(subject.nobody), tokens.item_key(subject.nobody)
+        visit, now = self._visit, int(time.time())
+        token, key = tokens.new_token(visit.nobody), tokens.item_key(visit.nobody)
         stored = tokens.to_attribute(token, "doctor", now, now + TOKEN_SECONDS)
         try:
-            subject.table.update(key, {tokens.attribute_name(tokens.token_id(token)): stored})
+            visit.stack.table.update(key, {tokens.attribute_name(tokens.token_id(token)): stored})
         except KeyboardInterrupt:  # The write may have arrived.
-            subject.table.delete(key)
+            visit.stack.table.delete(key)
             raise
-        subject.cleanup.callback(subject.table.delete, key)
+        visit.cleanup.callback(visit.stack.table.delete, key)
         return token
 
 

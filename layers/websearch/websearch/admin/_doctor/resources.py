@@ -10,33 +10,35 @@ from websearch._aws.calls import error_code
 from websearch._contract.answer import Failure
 from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._contract.json_input import as_object
-from websearch._store import shared, tokens
-from websearch.admin import _items
-from websearch.admin._changes import is_shared_key
-from websearch.admin._doctor.steps import Problem, Step, Subject
-from websearch.admin._stack import NOT_FOUND, ignoring
+from websearch._store import tokens
+from websearch._store.profiles import Entry
+from websearch.admin import _advice, _keys
+from websearch.admin._aws import NOT_FOUND, ignoring
+from websearch.admin._config import Subject, View
+from websearch.admin._doctor.steps import Problem, Step, Visit
+from websearch.admin._serving import KeyRing
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
 
-def steps(subject: Subject) -> Iterator[Step]:
+def steps(visit: Visit) -> Iterator[Step]:
     """The checks that need no route and no tenant."""
     checks = {
         "stack": _stack,
         "version": _version,
         "table": _table,
-        "keys": _keys,
+        "keys": _secrets,
         "shared keys": _shared_keys,
         "search function": _search_function,
         "API function": _api_function,
     }
-    if subject.deployment.takes_tokens:
+    if visit.stack.takes_tokens:
         checks["authorizer function"] = _authorizer_function
-    return (Step(name, partial(check, subject)) for name, check in checks.items())
+    return (Step(name, partial(check, visit)) for name, check in checks.items())
 
 
-def _stack(subject: Subject) -> str:
-    status = subject.deployment.status
+def _stack(visit: Visit) -> str:
+    status = visit.stack.status
     if status.endswith("_IN_PROGRESS"):
         raise Problem(f"It is {status}.", "Wait until that ends, and check again.")
     if status not in _SETTLED:
@@ -44,13 +46,13 @@ def _stack(subject: Subject) -> str:
             f"It is {status}, so the last change did not take effect.",
             "Find the first failure among the stack's events, mend it, and deploy again.",
         )
-    if not subject.deployment.is_enabled:
+    if not visit.stack.is_enabled:
         raise Problem("Search is switched off for every tenant.", "Deploy with Enabled=true.")
     return f"It is {status}."
 
 
-def _version(subject: Subject) -> str:
-    deployed = subject.deployment.outputs.get("Version")
+def _version(visit: Visit) -> str:
+    deployed = visit.stack.outputs.get("Version")
     if deployed != websearch.__version__:
         raise Problem(
             f"The stack runs {deployed or 'an earlier release'}, and this command is "
@@ -60,8 +62,8 @@ def _version(subject: Subject) -> str:
     return f"The stack and this command are both {deployed}."
 
 
-def _table(subject: Subject) -> str:
-    dynamodb, name, status = subject.aws("dynamodb"), subject.deployment.table_name, "missing"
+def _table(visit: Visit) -> str:
+    dynamodb, name, status = visit.stack.aws("dynamodb"), visit.stack.table.name, "missing"
     with ignoring(NOT_FOUND):
         status = dynamodb.call("describe_table", TableName=name)["Table"]["TableStatus"]
     if status not in ("ACTIVE", "UPDATING"):
@@ -76,51 +78,54 @@ def _table(subject: Subject) -> str:
             f"Run `aws dynamodb update-continuous-backups --table-name {name} "
             "--point-in-time-recovery-specification PointInTimeRecoveryEnabled=true`.",
         )
-    unused = "" if subject.deployment.uses_table else " Searches ignore it: TenantLimits=false."
+    unused = "" if visit.stack.uses_table else " Searches ignore it: TenantLimits=false."
     return f"It is {status}, and is backed up.{unused}"
 
 
-def _keys(subject: Subject) -> str:
-    if kms_key := subject.deployment.kms_key:
-        state = subject.aws("kms").call("describe_key", KeyId=kms_key)["KeyMetadata"]["KeyState"]
+def _secrets(visit: Visit) -> str:
+    if kms_key := visit.stack.kms_key:
+        state = visit.stack.aws("kms").call("describe_key", KeyId=kms_key)["KeyMetadata"][
+            "KeyState"
+        ]
         if state != "Enabled":
             raise Problem(f"The key in KmsKeyArn is {state}.", "Enable it in KMS.")
-    names = subject.deployment.known_key_names
-    if elsewhere := subject.keys.on_other_kms_keys(names)[0]:
+    names = visit.stack.all_key_names
+    if elsewhere := visit.stack.secrets.on_other_kms_keys(names)[0]:
         raise Problem(
             f"Secrets that are not on the stack's KMS key: {len(elsewhere)}.",
-            f"Run {subject.command('reencrypt')}, and keep the old KMS key until then.",
+            f"Keep the old KMS key until you have run: {visit.stack.suggest('reencrypt')}",
         )
-    count = sum(key.name in names for key in subject.keys.listed())
+    count = sum(key.name in names for key in visit.stack.secrets.listed())
     return f"Tenants' keys: {count}. None is on another KMS key than the stack's."
 
 
-def _shared_keys(subject: Subject) -> str:
-    items = {name: subject.table.get(shared.item_key(name)) for name in subject.catalog.names}
-    providers = [name for name, item in items.items() if is_shared_key(item)]
-    for provider in providers:
-        if subject.missing_key(shared.OWNER, provider):
+def _shared_keys(visit: Visit) -> str:
+    stack, view = visit.stack, View(visit.stack)
+    keys, has_key = _keys.shared_keys(view), KeyRing(view).has_key(())
+    for key in keys:
+        if not has_key(Entry(key.provider, is_shared=True)):
             raise Problem(
-                f"The one for {provider} has limits, but no secret.",
-                f"Run {subject.command(f'shared set-key {provider}')}.",
+                f"The one for {key.provider} has limits, but no secret.",
+                f"To store it, run: {stack.suggest('shared', 'set-key', key.provider)}",
             )
-        key = _items.shared_key(provider, items[provider])
         budget = key.limits["monthly_budget"]
         if isinstance(budget, int) and key.searches >= budget:
+            raising = _advice.set_budget(stack, Subject("shared key", key.provider))
             raise Problem(
-                f"The one for {provider} has spent its budget of {budget} for {key.month}.",
-                f"Run {subject.command(f'shared limit {provider} --monthly-budget N')}.",
+                f"The one for {key.provider} has spent its budget of {budget} for {key.month}.",
+                f"To raise it, run: {raising}",
             )
-    return f"Stored, with limits: {', '.join(providers) or 'none'}."
+    return f"Stored, with limits: {', '.join(key.provider for key in keys) or 'none'}."
 
 
-def _search_function(subject: Subject) -> str:
+def _search_function(visit: Visit) -> str:
     """A search for nobody reads the table and the key store, and is refused before it is sent."""
-    subject.require_enabled()
-    event = {"tenant": subject.nobody, "query": "doctor"}
-    if not subject.deployment.key_names:  # A provider that needs no key would serve anyone.
-        event["provider"] = subject.nobody
-    reply = _invoke(subject, subject.deployment.outputs["SearchFunction"], event)
+    visit.require_enabled()
+    event = {"tenant": visit.nobody, "query": "doctor"}
+    # A provider that needs no key would serve anyone.
+    if not visit.stack.key_names(visit.stack.usual.provider):
+        event["provider"] = visit.nobody
+    reply = _invoke(visit, visit.stack.outputs["SearchFunction"], event)
     if "error" not in reply:
         raise _other_code()
     error = Failure.model_validate(reply).exception()
@@ -132,30 +137,30 @@ def _search_function(subject: Subject) -> str:
     return "It starts, reads its stores, and refuses an unknown tenant."
 
 
-def _api_function(subject: Subject) -> str:
-    reply = _invoke(subject, subject.deployment.outputs["ApiFunctionArn"], {})
+def _api_function(visit: Visit) -> str:
+    reply = _invoke(visit, visit.stack.outputs["ApiFunctionArn"], {})
     if reply.get("statusCode") != 403:
         raise _other_code()
     return "It starts, and refuses a caller whom no gateway has verified."
 
 
-def _authorizer_function(subject: Subject) -> str:
-    listing = subject.aws("cloudformation").call(
-        "describe_stack_resources", StackName=subject.deployment.name
+def _authorizer_function(visit: Visit) -> str:
+    listing = visit.stack.aws("cloudformation").call(
+        "describe_stack_resources", StackName=visit.stack.name
     )
     ids = {
         each["LogicalResourceId"]: each["PhysicalResourceId"] for each in listing["StackResources"]
     }
-    event = {"identitySource": [f"Bearer {tokens.new_token(subject.nobody)}"]}
-    reply = _invoke(subject, ids.get("AuthorizerAlias") or ids["AuthorizerFunction"], event)
+    event = {"identitySource": [f"Bearer {tokens.new_token(visit.nobody)}"]}
+    reply = _invoke(visit, ids.get("AuthorizerAlias") or ids["AuthorizerFunction"], event)
     if reply.get("isAuthorized") is not False:
         raise _other_code()
     return "It starts, reads the table, and refuses an unknown token."
 
 
-def _invoke(subject: Subject, function: str, event: object) -> dict[str, Any]:
+def _invoke(visit: Visit, function: str, event: object) -> dict[str, Any]:
     try:
-        reply = subject.aws("lambda").call(
+        reply = visit.stack.aws("lambda").call(
             "invoke", FunctionName=function, Payload=json.dumps(event)
         )
     except Exception as error:

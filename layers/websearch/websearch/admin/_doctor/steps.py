@@ -1,6 +1,5 @@
 """What all of the doctor's checks share: what they look at, and how one passes or fails."""
 
-import secrets
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -8,12 +7,9 @@ from typing import Literal, NamedTuple
 
 from websearch._aws.calls import error_code, is_from_botocore
 from websearch._contract.errors import SearchError, SettingsError, described
-from websearch.admin._aws import Table
-from websearch.admin._secrets import Keys
-from websearch.admin._serving import Catalog
-from websearch.admin._stack import DENIED, AwsService, Deployment
-from websearch.admin._standings import Standings
-from websearch.admin._tenants import Roster
+from websearch.admin import _probes
+from websearch.admin._aws import DENIED
+from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
 READ_THE_LOG = "Read the stack's LogGroup, where the line with that request_id gives the cause."
@@ -51,36 +47,19 @@ class Skip(Exception):
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The stack under examination.
+class Visit:
+    """One run of the doctor on a stack.
 
     `nobody` names no tenant. It has no key, so calls in its name cost nothing and change nothing.
     """
 
-    deployment: Deployment
-    catalog: Catalog
-    keys: Keys
-    table: Table
-    roster: Roster
-    standings: Standings
+    stack: Stack
     cleanup: ExitStack = field(default_factory=ExitStack)
-    nobody: str = field(default_factory=lambda: f"doctor-{secrets.token_hex(8)}")
-
-    def aws(self, service: str) -> AwsService:
-        """One of AWS's services, with the operator's credentials."""
-        return AwsService(service, self.deployment.session)
-
-    def command(self, words: str) -> str:
-        """A command to suggest, for this stack."""
-        return f"`websearch {words} --stack-name {self.deployment.name}`"
-
-    def missing_key(self, owner: str, provider: str) -> bool:
-        """Whether a tenant, or the owner of shared keys, lacks a provider's key."""
-        return not self.keys.has_all(owner, self.catalog.key_names(provider))
+    nobody: str = field(default_factory=_probes.nobody)
 
     def require_enabled(self) -> None:
         """Skip a check that would only find once more that search is switched off."""
-        if not self.deployment.is_enabled:
+        if not self.stack.is_enabled:
             raise Skip("Search is switched off.")
 
 

@@ -1,4 +1,4 @@
-"""The doctor's checks of one tenant: its settings, and billed searches with each provider.
+"""The doctor's checks of one tenant: its settings, and billed searches with each entry.
 
 A trial tries what the manual lists as unconfirmed about a provider, where a search or two can
 settle it. It passes if the provider behaves as we assume, and fails if something that the manual
@@ -6,31 +6,19 @@ offers would not work with this key.
 """
 
 import re
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
-from websearch._contract.errors import (
-    InvalidRequest,
-    MissingSecret,
-    ProviderAuth,
-    QuotaExceeded,
-    RateLimited,
-    described,
-)
+from websearch._contract.errors import InvalidRequest, NoKey, SearchError, described
 from websearch._contract.hosts import host_of
 from websearch._contract.request import MAX_QUERY_CHARS
 from websearch._contract.restrictions import UNRESTRICTED
-from websearch._store import counters, shared, table
-from websearch._store.profiles import Entry, Profile
-from websearch.admin._changes import is_shared_key
-from websearch.admin._doctor.steps import Problem, Skip, Step, Subject, failing
-
-LONGEST_PAUSE = 5  # Some keys allow one search a second.
-
+from websearch._store.profiles import Entry
+from websearch.admin import _advice, _probes, _tenants
+from websearch.admin._doctor.steps import READ_THE_LOG, Problem, Skip, Step, Visit, failing
+from websearch.admin._serving import Prospect
 
 Search = Callable[..., Answer]
 
@@ -49,100 +37,69 @@ class Trial(NamedTuple):
     searches: int = 1
 
 
-def steps(subject: Subject, tenant: str, *, with_trials: bool) -> Iterator[Step]:
+def steps(visit: Visit, tenant: str, *, with_trials: bool) -> Iterator[Step]:
     """The tenant's checks. Its settings are read now, since they say how many will be billed."""
     try:
-        examined = _Tenant(subject, tenant, _profile(subject, tenant))
+        examined = _Tenant(visit, tenant)
     except Exception as error:  # noqa: BLE001 - the step raises it again
         yield failing("tenant", error)
         return
     yield Step("tenant", examined.check_state)
-    for provider in dict.fromkeys(entry.provider for entry in examined.entries):
-        yield Step(provider, partial(examined.check_provider, provider), billed_searches=1)
-        for trial in TRIALS.get(provider, ()) if with_trials else ():
-            run = partial(examined.try_out, provider, trial)
+    untried = dict(TRIALS) if with_trials else {}
+    for prospect in examined.prospects:
+        provider, is_tried = prospect.entry.provider, bool(prospect.kind)
+        yield Step(str(prospect.entry), partial(examined.check_entry, prospect), int(is_tried))
+        for trial in untried.pop(provider, ()) if is_tried else ():
+            run = partial(examined.try_out, prospect, trial)
             yield Step(f"{provider}: {trial.name}", run, trial.searches)
 
 
-def _profile(subject: Subject, tenant: str) -> Profile:
-    """What holds for the tenant. Its list is never empty."""
-    subject.roster.look_up(tenant)
-    if not subject.deployment.uses_table:
-        return Profile(providers=(subject.catalog.usual,))
-    return subject.standings.in_force(tenant)
-
-
 class _Tenant:
-    def __init__(self, subject: Subject, name: str, profile: Profile) -> None:
-        self._subject = subject
+    def __init__(self, visit: Visit, name: str) -> None:
+        view = _tenants.look_up(visit.stack, name)
+        self._visit = visit
         self._name = name
-        self._profile = profile
-        self._answering: set[str] = set()
-        self.entries = profile.providers
+        self._state = view.tenant(name).state or "enabled"
+        self._profile = _tenants.in_force(view, name)
+        self._answering: set[Entry] = set()
+        self.prospects = _probes.prospects(view, name)
 
     def check_state(self) -> str:
-        subject = self._subject
-        state = counters.state(subject.table.get(table.item_key(self._name)))
-        if state != "enabled":
-            enable = subject.command(f"tenant enable {self._name}")
-            raise Problem(f"It is {state}.", f"If that is not meant, run {enable}.")
+        if self._state != "enabled":
+            enable = self._visit.stack.suggest("tenant", "enable", self._name)
+            raise Problem(f"It is {self._state}.", f"If that is not meant, run: {enable}")
         plan = f" on the plan {self._profile.plan}" if self._profile.plan else ""
-        return f"It is {state}{plan}. Its providers: {', '.join(map(str, self.entries))}."
+        return f"It is enabled{plan}. Its list: {', '.join(map(str, self._profile.providers))}."
 
-    def check_provider(self, provider: str) -> str:
-        self._subject.require_enabled()
-        entries = [entry for entry in self.entries if entry.provider == provider]
-        for entry in entries:  # A search could fall over from one that has no key to the next.
-            owner = shared.OWNER if entry.is_shared else self._name
-            if self._subject.missing_key(owner, provider):
-                advice = self._about_the_key(entry) + self._about_sharing(provider)
-                raise Problem(f"No key is stored for {entry}.", advice)
-        kinds = self._profile.restrictions.kinds or UNRESTRICTED.kinds
+    def check_entry(self, prospect: Prospect) -> str:
+        """An entry that searches pass over is no fault, unless they pass over all."""
+        self._visit.require_enabled()
+        entry = prospect.entry
+        if prospect.reason and any(each.kind for each in self.prospects):
+            raise Skip(f"Searches pass it over. {prospect.why_not}")
+        if prospect.reason:
+            advice = (
+                self._advice(prospect.reason, entry) if isinstance(prospect.reason, NoKey) else ""
+            )
+            raise Problem(prospect.why_not, advice or "Change the tenant's list or restrictions.")
         try:
-            self._search(provider, "python", kind=kinds[0], count=1)
-        except (MissingSecret, ProviderAuth) as error:
-            raise Problem(described(error), self._about_the_key(entries[0])) from None
-        except QuotaExceeded as error:
-            show = self._subject.command(f"tenant show {self._name}")
-            advice = "Add credit with the provider." if error.status else f"See {show}."
-            raise Problem(described(error), advice) from None
-        self._answering.add(provider)
-        return "It answered a search."
+            _probes.try_entry(self._visit.stack, self._name, None, prospect)
+        except SearchError as error:
+            advice = self._advice(error, entry) or READ_THE_LOG
+            raise Problem(f"{described(error)} The {entry.payer} pays for it.", advice) from None
+        self._answering.add(entry)
+        return f"It answered a search, which the {entry.payer} pays for."
 
-    def try_out(self, provider: str, trial: Trial) -> str:
-        if provider not in self._answering:
+    def try_out(self, prospect: Prospect, trial: Trial) -> str:
+        if prospect.entry not in self._answering:
             raise Skip("A plain search must work first.")
         if self._profile.restrictions != UNRESTRICTED:
             raise Skip("The tenant's restrictions would change the search. Try another tenant.")
-        return trial.run(partial(self._search, provider))
+        return trial.run(partial(_probes.try_entry, self._visit.stack, self._name, None, prospect))
 
-    def _search(self, provider: str, query: str, **options: Any) -> Answer:
-        deployment = self._subject.deployment
-        if len(self.entries) > 1:
-            options["provider"] = provider
-        with Client(deployment.outputs["SearchFunction"], deployment.session) as client:
-            try:
-                return client.search(query, tenant=self._name, **options)
-            except RateLimited as error:  # It was not billed, so it can be sent again.
-                time.sleep(min(error.retry_after or 1, LONGEST_PAUSE))
-            return client.search(query, tenant=self._name, **options)
-
-    def _about_the_key(self, entry: Entry) -> str:
-        if entry.is_shared:
-            words = f"shared set-key {entry.provider}"
-        elif entry.provider not in self._subject.catalog.names:  # It cannot be loaded here.
-            words = f"tenant set-key {self._name} --name NAME"
-        else:
-            words = f"tenant set-key {self._name} --provider {entry.provider}"
-        return f"Run {self._subject.command(words)}."
-
-    def _about_sharing(self, provider: str) -> str:
-        subject, entry = self._subject, Entry(provider, is_shared=True)
-        is_stored = is_shared_key(subject.table.get(shared.item_key(provider)))
-        if not is_stored or entry in self.entries or not subject.deployment.uses_table:
-            return ""
-        command = subject.command(f"tenant providers {self._name} LIST")
-        return f" Or, to use the shared key, put {entry} in its list with {command}."
+    def _advice(self, error: SearchError, entry: Entry) -> str:
+        stack = self._visit.stack
+        return "\n".join(_advice.explain(stack, error, self._name, None, entry.full_name))
 
 
 # The trials

@@ -1,7 +1,5 @@
-"""What holds for tenants: `list` and `show`, and the lines that other commands end with."""
+"""Prints what holds for a tenant or a plan, for the commands that show it or change it."""
 
-import json
-from argparse import Namespace
 from datetime import datetime
 from typing import Any
 
@@ -9,59 +7,24 @@ from websearch._contract.hosts import as_written
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
 from websearch.admin import Admin, Details, Origin, Restrictions, Status, Tenant, Token
-from websearch.cli import common, output
-from websearch.cli.common import option_for
-from websearch.cli.registry import Commands, name
+from websearch.cli import output
 
 TOKEN_COLUMNS = ("id", "created", "expires", "label")
 
 _STANDING = ("tenant", "month", "searches", "state")
-_COLUMNS = (*_STANDING, *Limits._fields, "restricted", "keys", "plan", "providers", "missing_keys")
+TENANT_COLUMNS = (
+    *_STANDING,
+    *Limits._fields,
+    "restricted",
+    "keys",
+    "plan",
+    "providers",
+    "missing_keys",
+)
 _ORIGINS = {"tenant": "", "plan": " (plan)", "stack": " (default)"}
 
 
-def add_commands(commands: Commands) -> None:
-    """Add this module's commands."""
-    parser = commands.add("list", list_tenants, takes_tenant=False)
-    parser.add_argument("--all", action="store_true", help="include removed tenants")
-    parser.add_argument("--plan", type=name, help="only the tenants on this plan, or on none")
-    output.add_format(parser)
-
-    parser = commands.add("show", show)
-    parser.add_argument(
-        "--format", type=str.lower, choices=("table", "json"), help="default: table"
-    )
-    parser.add_argument(
-        "--json", dest="format", action="store_const", const="json", help="short for --format json"
-    )
-
-
-def list_tenants(admin: Admin, arguments: Namespace) -> None:
-    """list the tenants, with their state, limits, plan, providers and searches this month"""
-    tenants = admin.tenants(removed=arguments.all, plan=arguments.plan)
-    output.print_rows(arguments.format, _COLUMNS, map(_listed, tenants))
-    for tenant in tenants:
-        _note_unreadable_limits(tenant, arguments)
-        if not tenant.providers:
-            whom = common.with_stack_name(arguments, tenant.tenant)
-            output.note(
-                f"The stored settings of {tenant.tenant} cannot be read, so its searches fail. To "
-                f"see why: websearch tenant show {whom}"
-            )
-    note_unused_table(admin)
-
-
-def show(admin: Admin, arguments: Namespace) -> None:
-    """show all that is set for a tenant, where each setting comes from, and this month's use"""
-    details = admin.show(arguments.tenant)
-    if arguments.format == "json":
-        print(json.dumps(_as_json(details), indent=2, ensure_ascii=False))
-    else:
-        _print_details(details, arguments)
-    note_unused_table(admin)
-
-
-def print_status(status: Status, arguments: Namespace) -> None:
+def print_status(admin: Admin, status: Status) -> None:
     """Print a tenant's state and plan, and each limit beside how much of it is used."""
     used = {
         "rate_per_minute": f"{status.this_minute} this minute",
@@ -72,7 +35,7 @@ def print_status(status: Status, arguments: Namespace) -> None:
     print(f"{status.tenant} is {status.state}{on_plan}")
     for limit, value in status.limits.items():
         print_setting(limit, f"{_marked(value, status.origin(limit)):15} {used.get(limit, '')}")
-    _note_unreadable_limits(status, arguments)
+    note_unreadable_limits(admin, status)
 
 
 def print_restrictions(restrictions: Restrictions, own: Restrictions | None = None) -> None:
@@ -107,6 +70,17 @@ def token_row(token: Token) -> list[output.Cell]:
     return [token.id, _moment(token.created), _moment(token.expires), token.label]
 
 
+def note_unreadable_limits(admin: Admin, status: Status) -> None:
+    """Say how to mend each of a tenant's own limits that is damaged."""
+    for limit, value in status.limits.items():
+        if value == "unreadable" and limit in status.own_limits:
+            mend = admin.stack.suggest("tenant", "limit", status.tenant, **{limit: "N"})
+            output.note(
+                f"The stored {limit} of {status.tenant} is not a whole number, so its searches "
+                f"fail. To mend it: {mend}"
+            )
+
+
 def note_unused_table(admin: Admin) -> None:
     """Say so if searches ignore what was just shown."""
     if not admin.uses_table:
@@ -116,11 +90,18 @@ def note_unused_table(admin: Admin) -> None:
         )
 
 
-def _print_details(details: Details, arguments: Namespace) -> None:
-    print_status(details, arguments)
+def print_details(admin: Admin, details: Details) -> None:
+    """Print all that is known of a tenant."""
+    print_status(admin, details)
     print_restrictions(details.restrictions, details.own_restrictions)
-    print_setting("reading", _marked("on" if details.reading else "off", details.reading_from))
+    is_on = details.reading or details.why_no_reading
+    reading = _marked("on" if is_on else "off", details.reading_from)
+    if details.why_no_reading:
+        reading += f", but no page can be read. {details.why_no_reading}"
+    print_setting("reading", reading)
     print_setting("providers", _marked(",".join(details.providers), details.providers_from))
+    for entry, reason in details.passed_over.items():
+        print_setting("passed_over", f"{entry}: {reason}")
     print_setting("missing_keys", ",".join(details.missing_keys) or "(none)")
     print_setting("keys", " ".join(_keys(details)) or "(none)")
     print_setting("tokens", len(details.tokens))
@@ -129,7 +110,8 @@ def _print_details(details: Details, arguments: Namespace) -> None:
         output.print_rows("table", TOKEN_COLUMNS, map(token_row, details.tokens))
 
 
-def _as_json(details: Details) -> dict[str, Any]:
+def as_json(details: Details) -> dict[str, Any]:
+    """All that is known of a tenant, for JSON."""
     return {
         **{field: getattr(details, field) for field in ("tenant", "state", "plan")},
         "usage": {
@@ -144,13 +126,16 @@ def _as_json(details: Details) -> dict[str, Any]:
         "own_restrictions": as_cells(details.own_restrictions),
         "reading": {"value": details.reading, "from": details.reading_from},
         "providers": {"value": details.providers, "from": details.providers_from},
+        "why_no_reading": details.why_no_reading,
+        "passed_over": details.passed_over,
         "missing_keys": details.missing_keys,
         "keys": _keys(details),
         "tokens": [dict(zip(TOKEN_COLUMNS, token_row(t), strict=True)) for t in details.tokens],
     }
 
 
-def _listed(tenant: Tenant) -> list[output.Cell]:
+def tenant_row(tenant: Tenant) -> list[output.Cell]:
+    """A tenant's cells, under `TENANT_COLUMNS`."""
     return [
         *(getattr(tenant, column) for column in _STANDING),
         *(tenant.limits[limit] for limit in Limits._fields),
@@ -172,13 +157,3 @@ def _marked(value: object, origin: Origin) -> str:
 
 def _moment(moment: datetime | None) -> str | None:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
-
-
-def _note_unreadable_limits(status: Status, arguments: Namespace) -> None:
-    whom = common.with_stack_name(arguments, status.tenant)
-    for limit, value in status.limits.items():
-        if value == "unreadable" and limit in status.own_limits:
-            output.note(
-                f"The stored {limit} of {status.tenant} is not a whole number, so its searches "
-                f"fail. To mend it: websearch tenant limit {whom} {option_for(limit)} N"
-            )

@@ -1,0 +1,190 @@
+"""What an operator can run after a failure, or after a change that needs another.
+
+The command and the doctor both give this advice, a line at a time. None of it copies a plan's
+settings to a tenant, which would then keep them after it had left the plan.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from websearch._contract.errors import (
+    Disabled,
+    MissingSecret,
+    ProviderAuth,
+    QuotaExceeded,
+    SearchError,
+)
+from websearch._store.profiles import CACHE_SECONDS, Entry
+from websearch.admin import _tenants
+from websearch.admin._aws import DENIED, ignoring
+from websearch.admin._config import Subject, View
+from websearch.admin._serving import KeyRing
+from websearch.admin._stack import Stack
+from websearch.admin._types import AdminError, UnknownTenant
+
+NOT_SEEN_YET = f"The function may not have seen a change from the last {CACHE_SECONDS} s yet."
+
+
+def explain(
+    stack: Stack, error: SearchError, tenant: str, key_stack: str | None, provider: str | None
+) -> list[str]:
+    """How to mend the failure of a search that asked for `provider`, or for any.
+
+    If the tenant is unknown or removed, the error's message is corrected to say so.
+    """
+    is_about_a_key = isinstance(error, MissingSecret | ProviderAuth)
+    if not (
+        is_about_a_key or isinstance(error, Disabled | QuotaExceeded) or error.field == "provider"
+    ):
+        return []
+    try:
+        with ignoring(DENIED):  # Searching needs no right to read the tenant's settings.
+            view = _tenants.look_up(stack, tenant)
+            return list(
+                _explained(view, error, tenant, key_stack, (provider or "").strip().lower())
+            )
+    except UnknownTenant as unknown:  # Under a mistyped name, storing a key would create a tenant.
+        error.message = str(unknown)
+        return []
+    except AdminError:
+        pass
+    if is_about_a_key:
+        provider = provider and provider.partition(":")[0]
+        storing = stack.suggest("tenant", "set-key", tenant, key_stack=key_stack, provider=provider)
+        return [f"Check the tenant's name. Only if it is right, run: {storing}"]
+    return [f"To see the tenant's settings, run: {stack.suggest('tenant', 'show', tenant)}"]
+
+
+def for_missing_keys(stack: Stack, tenant: str) -> Iterator[str]:
+    """Which entries of a tenant's list have no key, and what to do about each."""
+    with suppress(AdminError), ignoring(DENIED):
+        view = View(stack)
+        for entry in _without_keys(view, tenant, None) if view.tenant(tenant).exists else ():
+            storing = set_key(stack, tenant, None, entry)
+            yield f"{tenant} has no key for {entry} yet. To store one, run: {storing}"
+            yield from _to_share(view, tenant, entry)
+
+
+def for_an_unlisted_provider(view: View, tenant: str, provider: str) -> Iterator[str]:
+    """How to use a tenant's own key for a provider that is not in its list."""
+    stack, config = view.stack, view.tenant(tenant)
+    if not stack.uses_table:
+        yield f"Searches use only {stack.usual}, because the stack has TenantLimits=false."
+        return
+    yield f"{provider} is not in the list of {tenant}, so its own key for that is not used."
+    entries = [*view.in_force(config).providers, Entry(provider)]
+    entries.sort(key=lambda entry: entry.is_shared)  # Its own keys are spent before the operator's.
+    if plan := _plan_that_lists(view, tenant):
+        yield f"To add it for every tenant on {plan}, run: {_set_plans_list(stack, plan, entries)}"
+        alone = _set_list(stack, tenant, [Entry(provider)])
+        yield f"Or, to use it in place of the plan's list, run: {alone}"
+    else:
+        yield f"To add it, run: {_set_list(stack, tenant, entries)}"
+
+
+def for_a_removed_tenant(stack: Stack, tenant: str) -> str:
+    """How a removed tenant comes back."""
+    return f"To bring it back, run: {stack.suggest('tenant', 'enable', tenant)}"
+
+
+def set_key(stack: Stack, tenant: str, key_stack: str | None, entry: Entry) -> str:
+    """The command that stores the key for an entry of a tenant's list."""
+    if entry.is_shared:
+        return stack.suggest("shared", "set-key", entry.provider)
+    return stack.suggest(
+        *("tenant", "set-key", tenant),
+        key_stack=key_stack,
+        provider=None if entry == stack.usual else entry.provider,
+        name=None if stack.adapter(entry.provider) else "NAME",
+    )
+
+
+def set_budget(stack: Stack, subject: Subject) -> str:
+    """The command that gives a tenant, a plan or a shared key a monthly budget."""
+    words = {"tenant": "tenant limit", "plan": "plan set", "shared key": "shared limit"}
+    return stack.suggest(*words[subject.kind].split(), subject.name, monthly_budget="N")
+
+
+def _explained(
+    view: View, error: SearchError, tenant: str, key_stack: str | None, provider: str
+) -> Iterator[str]:
+    stack = view.stack
+    if view.tenant(tenant).state == "removed":
+        error.message = f"{tenant} was removed."
+        yield for_a_removed_tenant(stack, tenant)
+        return
+    entries = _tenants.in_force(view, tenant).providers
+    tried = [entry for entry in entries if not provider or entry.is_named(provider)]
+    match error:
+        case Disabled():
+            yield f"To see why, run: {stack.suggest('tenant', 'show', tenant)}"
+        case QuotaExceeded():
+            yield _about_budgets(view, error, tenant, tried)
+        case MissingSecret() | ProviderAuth():
+            # The error does not say which entry it is about, so name each that it could be.
+            is_missing, missing = (
+                isinstance(error, MissingSecret),
+                _without_keys(view, tenant, key_stack),
+            )
+            likely = [entry for entry in tried if (entry in missing) == is_missing]
+            if is_missing and likely != tried:
+                yield f"The tenant's list has a stored key now. {NOT_SEEN_YET}"
+            for entry in likely or tried:
+                yield f"To store a key, run: {set_key(stack, tenant, key_stack, entry)}"
+                yield from _to_share(view, tenant, entry) if entry in missing else ()
+        case _ if provider and tried:
+            yield f"{provider} is in the tenant's list now. {NOT_SEEN_YET}"
+        case _ if provider in stack.providers:
+            yield from for_an_unlisted_provider(view, tenant, provider)
+
+
+def _about_budgets(view: View, error: SearchError, tenant: str, tried: list[Entry]) -> str:
+    if error.status:
+        return "Add credit with the provider."
+    status = _tenants.status(view, tenant)
+    budget = status.limits["monthly_budget"]
+    if isinstance(budget, int) and status.searches >= budget:
+        return f"To raise it, run: {set_budget(view.stack, Subject('tenant', tenant))}"
+    if not any(entry.is_shared for entry in tried):
+        return f"The tenant's budget is not spent now. {NOT_SEEN_YET}"
+    return (
+        "A shared key's budget, or its credit with the provider, is spent. "
+        f"To see its use, run: {view.stack.suggest('shared', 'list')}"
+    )
+
+
+def _to_share(view: View, tenant: str, entry: Entry) -> Iterator[str]:
+    """How to use the shared key for an entry that has no key, if there is a shared key."""
+    stack, on_shared_key = view.stack, Entry(entry.provider, is_shared=True)
+    entries = list(_tenants.in_force(view, tenant).providers)
+    is_stored = view.config(Subject("shared key", entry.provider)).exists
+    if not (stack.uses_table and is_stored) or on_shared_key in entries:
+        return
+    entries.insert(entries.index(entry) + 1, on_shared_key)  # Its own key, if stored, comes first.
+    if plan := _plan_that_lists(view, tenant):
+        subject, sharing = Subject("plan", plan), _set_plans_list(stack, plan, entries)
+    else:
+        subject, sharing = Subject("tenant", tenant), _set_list(stack, tenant, entries)
+    yield f"Or, to let {subject} use the shared key, run: {sharing}"
+
+
+def _without_keys(view: View, tenant: str, key_stack: str | None) -> list[Entry]:
+    ring = KeyRing(view)
+    has_key = ring.has_key(ring.of_tenant(tenant, key_stack), key_stack)
+    return [entry for entry in _tenants.in_force(view, tenant).providers if not has_key(entry)]
+
+
+def _plan_that_lists(view: View, tenant: str) -> str | None:
+    """The name of a tenant's plan, if that is where its list comes from."""
+    config = view.tenant(tenant)
+    plan = view.plan_of(config)
+    is_the_plans = plan and "providers" in plan.settings and "providers" not in config.settings
+    return config.readable.plan if is_the_plans else None
+
+
+def _set_list(stack: Stack, tenant: str, entries: list[Entry]) -> str:
+    return stack.suggest("tenant", "providers", tenant, ",".join(map(str, entries)))
+
+
+def _set_plans_list(stack: Stack, plan: str, entries: list[Entry]) -> str:
+    return stack.suggest("plan", "set", plan, providers=",".join(map(str, entries)))

@@ -1,0 +1,266 @@
+"""What is set for a tenant, a plan or a shared key, as plain values, and where it is stored."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+from websearch._settings import Limits
+from websearch._store import counters, days, profiles, shared, table
+from websearch._store.counters import State
+from websearch._store.profiles import Profile, Setting
+from websearch._store.table import Attribute, Item
+from websearch.admin._aws import later_format
+from websearch.admin._stack import Stack
+from websearch.admin._types import AdminError
+
+Kind = Literal["tenant", "plan", "shared key"]
+Edits = Mapping[str, Setting | None]  # Each setting's new value, by its name. `None` clears it.
+
+ATTRIBUTES = (*counters.STATE_ATTRIBUTES, *profiles.SETTINGS)
+TENANTS_PROFILE = tuple(name for name in profiles.SETTINGS if name not in Limits._fields)
+
+
+class Damage(Enum):
+    """What stands for a stored setting that cannot be read, until it is set again."""
+
+    UNREADABLE = "unreadable"
+    LATER_FORMAT = "later format"
+
+
+class Place(NamedTuple):
+    """An item of the table, and the settings that it holds."""
+
+    key: Item
+    settings: tuple[str, ...]
+    is_profile: bool
+
+
+class Subject(NamedTuple):
+    """Something that has settings. A shared key goes by its provider's name."""
+
+    kind: Kind
+    name: str
+
+    @classmethod
+    def of(cls, item: Item) -> Self | None:
+        """Whose settings an item holds, if it holds any."""
+        if tenant := counters.owner(item) or profiles.owner(item):
+            return cls("tenant", tenant)
+        if plan := profiles.plan_name(item):
+            return cls("plan", plan)
+        provider = shared.provider_of(item)
+        return cls("shared key", provider) if provider else None
+
+    @property
+    def places(self) -> list[Place]:
+        """Where its settings are. The first place also holds its state."""
+        match self.kind:
+            case "tenant":
+                return [
+                    Place(table.item_key(self.name), Limits._fields, is_profile=False),
+                    Place(profiles.item_key(self.name), TENANTS_PROFILE, is_profile=True),
+                ]
+            case "plan":
+                return [Place(profiles.plan_key(self.name), profiles.SETTINGS, is_profile=True)]
+            case "shared key":
+                return [Place(shared.item_key(self.name), shared.LIMITS, is_profile=False)]
+
+    def __str__(self) -> str:
+        return self.name if self.kind == "tenant" else f"the {self.kind} {self.name}"
+
+
+@dataclass(frozen=True)
+class Config:
+    """All that is set for one subject, leaving out what it inherits.
+
+    Attributes:
+        subject: Whose it is.
+        state: `None` if the table has nothing for the subject.
+        settings: What is set, by the names in `profiles.SETTINGS`. A limit of 0 is off.
+    """
+
+    subject: Subject
+    state: State | None = None
+    settings: Mapping[str, Setting | Damage] = field(default_factory=dict)
+
+    def edited(self, edits: Edits, state: State | None = None) -> Self:
+        """This with some settings or the state replaced. A new subject starts enabled."""
+        merged = {**self.settings, **edits}
+        settings = {name: value for name, value in merged.items() if value is not None}
+        return replace(self, state=state or self.state or "enabled", settings=settings)
+
+    @property
+    def exists(self) -> bool:
+        """Whether the subject has been made, and has not been removed."""
+        return self.state in ("enabled", "disabled")
+
+    @cached_property
+    def readable(self) -> Profile:
+        """The settings that can be read."""
+        return profiles.from_settings(
+            {name: value for name, value in self.settings.items() if not isinstance(value, Damage)}
+        )
+
+    @property
+    def profile(self) -> Profile:
+        """The settings that searches cache. If one is damaged, the refusal says how to mend it."""
+        place = self.subject.places[-1]
+        for name in place.settings:
+            if self.settings.get(name) is Damage.LATER_FORMAT:
+                raise later_format(place.key)
+            if self.settings.get(name) is Damage.UNREADABLE:
+                raise AdminError(
+                    f"The stored {name} of {self.subject} cannot be read, so searches fail. Set it "
+                    "again. For restrictions, give --clear and every one that should hold."
+                )
+        return self.readable
+
+    @property
+    def uses(self) -> set[Subject]:
+        """The plan and the shared keys that it names. A removed subject uses none."""
+        if not self.exists:
+            return set()
+        own = self.readable
+        keys = {Subject("shared key", entry.provider) for entry in own.providers if entry.is_shared}
+        return keys | {Subject("plan", own.plan)} if own.plan else keys
+
+    @property
+    def marks(self) -> Mapping[str, Attribute | None]:
+        """The attributes that store its state."""
+        mark = table.number(1)
+        removed = {"removed": mark if self.state == "removed" else None}
+        if self.subject.kind == "plan":
+            return removed
+        return {"disabled": None if self.state == "enabled" else mark, **removed}
+
+
+@dataclass(frozen=True)
+class Change:
+    """One subject's settings before and after. It is only a value: `_changes` writes it."""
+
+    before: Config
+    after: Config
+
+    @property
+    def subject(self) -> Subject:
+        """Whose settings change."""
+        return self.after.subject
+
+    @property
+    def settings(self) -> set[str]:
+        """The names of the settings that differ."""
+        old, new = self.before.settings, self.after.settings
+        return {name for name in {*old, *new} if old.get(name) != new.get(name)}
+
+    @property
+    def needs(self) -> list[Subject]:
+        """The plan and the shared keys that the subject starts to use."""
+        return sorted(self.after.uses - self.before.uses)
+
+
+class View:
+    """The table as one piece of work sees it. No item is read twice."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self._items: dict[str, Item] = {}
+        self._configs: dict[Subject, Config] = {}
+        self._subjects: set[Subject] | None = None  # known only after a scan
+
+    @classmethod
+    def scanned(cls, stack: Stack, *attributes: str) -> Self:
+        """A view of every subject from one scan. If attributes are named, only they are read."""
+        view = cls(stack)
+        view._subjects = set()
+        for item in stack.table.scan(*attributes, without=days.KEY_PREFIX):
+            if subject := Subject.of(item):
+                view._items[table.name_of(item)] = item
+                view._subjects.add(subject)
+        return view
+
+    def item(self, key: Item) -> Item:
+        """An item that holds settings, which is empty if there is none."""
+        name = table.name_of(key)
+        if name not in self._items and self._subjects is None:
+            self._items[name] = self.stack.table.get(key)
+        return self._items.get(name, {})
+
+    def config(self, subject: Subject) -> Config:
+        """What is set for a subject."""
+        if subject not in self._configs:
+            self._configs[subject] = self._read(subject)
+        return self._configs[subject]
+
+    def tenant(self, name: str) -> Config:
+        """What is set for a tenant."""
+        return self.config(Subject("tenant", name))
+
+    def plan_of(self, config: Config) -> Config | None:
+        """What is set for a tenant's plan, if it names one."""
+        plan = config.readable.plan
+        return self.config(Subject("plan", plan)) if plan else None
+
+    def in_force(self, config: Config) -> Profile:
+        """The profile that holds once any plan is taken in. Its list is never empty."""
+        profile = config.profile
+        if plan := self.plan_of(config):
+            if not plan.state:
+                raise AdminError(
+                    f"The tenant's plan, {profile.plan}, is missing from the table, so its "
+                    "searches fail. Set that plan again, or give the tenant another."
+                )
+            profile = profile.on(plan.profile)
+        if not self.stack.uses_table:
+            profile = profile._replace(providers=(), reading=None)
+        return with_a_list(self.stack, profile)
+
+    def names(self, kind: Kind) -> list[str]:
+        """The names of all subjects of a kind, removed ones included. It may take a scan."""
+        return sorted(name for each, name in self._whole._subjects or () if each == kind)
+
+    def users(self, subject: Subject) -> list[Config]:
+        """The tenants and plans that name a plan or a shared key. It may take a scan."""
+        configs = map(self._whole.config, self._whole._subjects or ())
+        users = [config for config in configs if subject in config.uses]
+        return sorted(users, key=lambda config: str(config.subject))
+
+    @cached_property
+    def _whole(self) -> "View":
+        return View.scanned(self.stack, *ATTRIBUTES) if self._subjects is None else self
+
+    def _read(self, subject: Subject) -> Config:
+        items = [self.item(place.key) for place in subject.places]
+        state = counters.state(items[0]) if any(items) else None
+        if subject.kind == "plan" and "removed" in items[0]:
+            state = "removed"
+        settings: dict[str, Setting | Damage] = {}
+        for place, item in zip(subject.places, items, strict=True):
+            settings.update(_settings_in(place, item))
+        return Config(subject, state, settings)
+
+
+def with_a_list(stack: Stack, profile: Profile) -> Profile:
+    """A profile whose list is the stack's provider, if it had none."""
+    return profile._replace(providers=profile.providers or (stack.usual,))
+
+
+def is_known_format(place: Place, item: Item) -> bool:
+    """Whether this release may read and write an item."""
+    try:
+        table.check_format(item, profiles.FORMATS if place.is_profile else [table.FORMAT])
+    except table.UnknownFormat:
+        return False
+    return True
+
+
+def _settings_in(place: Place, item: Item) -> Iterator[tuple[str, Setting | Damage]]:
+    if not is_known_format(place, item):
+        yield from dict.fromkeys(place.settings, Damage.LATER_FORMAT).items()
+        return
+    for name in filter(item.__contains__, place.settings):
+        try:
+            yield name, profiles.read_setting(item, name)
+        except table.UnreadableItem:
+            yield name, Damage.UNREADABLE

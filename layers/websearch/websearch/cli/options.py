@@ -1,0 +1,153 @@
+"""How a command declares its arguments, and the arguments that several commands take."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from websearch._contract.names import NAME, NAME_RULE
+from websearch._contract.restrictions import KINDS, LEVELS
+from websearch._settings import Limits
+from websearch.cli import common, output
+from websearch.cli.common import option_for
+
+if TYPE_CHECKING:
+    from websearch.admin import Admin
+
+Command = Callable[["Admin", Namespace], int | None]  # It may return an exit status.
+Argument = Callable[[ArgumentParser], object]  # It adds itself to a command's parser.
+
+_LIMIT_RULE = "a whole number, or off for no limit"
+
+
+class Commands:
+    """The commands under one word, such as `tenant`, in the order in which help lists them."""
+
+    def __init__(self) -> None:
+        self._words: list[tuple[str, str | None, Argument]] = []
+
+    def add(self, word: str, *arguments: Argument) -> Callable[[Command], Command]:
+        """Make a function a command. Its docstring is the command's help."""
+
+        def register(run: Command) -> Command:
+            self._words.append((word, run.__doc__, command(*arguments)(run)))
+            return run
+
+        return register
+
+    def group(self, word: str, summary: str) -> "Commands":
+        """Add a word that has commands of its own."""
+        self._words.append((word, summary, commands := Commands()))
+        return commands
+
+    def __call__(self, parser: ArgumentParser) -> None:
+        common.add_deployment_options(parser)  # They may come before the command, too.
+        words = parser.add_subparsers(required=True, metavar="COMMAND")
+        for word, summary, add_arguments in self._words:
+            add_arguments(words.add_parser(word, help=summary, description=summary))
+
+
+def command(*arguments: Argument) -> Callable[[Command], Argument]:
+    """Turn a function into what sets a parser up to call it, with the `Admin` of its stack."""
+
+    def set_up(run: Command, parser: ArgumentParser) -> None:
+        parser.set_defaults(run=lambda typed: run(common.open_admin(typed), typed))
+        common.add_deployment_options(parser)
+        for add in arguments:
+            add(parser)
+
+    return lambda run: partial(set_up, run)
+
+
+def argument(spelling: str, **details: Any) -> Argument:
+    """An argument or an option, as `argparse` takes it."""
+    return lambda parser: parser.add_argument(spelling, **details)
+
+
+def flag(spelling: str, text: str) -> Argument:
+    """An option that takes no value."""
+    return argument(spelling, action="store_true", help=text)
+
+
+def name(text: str) -> str:
+    """The type of an argument that names a tenant, a plan, a stack or a key."""
+    if not NAME.fullmatch(text):
+        raise ArgumentTypeError(f"must be {NAME_RULE}")
+    return text
+
+
+def formats(*names: str) -> Argument:
+    """`--format` with these choices beside `table`, and `--json` for short."""
+    return lambda parser: output.add_format(parser, names)
+
+
+FORMAT = formats("csv", "json")
+YES = flag("--yes", "do not ask")
+KEY_NAME = argument("--name", type=name, help="the key's name (default: the provider's)")
+
+
+def provider_list(spelling: str) -> Argument:
+    """A list of providers."""
+    text = "the providers to try, in order, such as tavily,brave:shared; or default"
+    return argument(spelling, metavar="LIST", help=text)
+
+
+def reading(spelling: str) -> Argument:
+    """Whether pages may be read."""
+    choices, text = ("on", "off", "default"), "whether pages may be read"
+    return argument(spelling, type=str.lower, choices=choices, help=text)
+
+
+def limits(names: Iterable[str] = Limits._fields, *, or_default: bool = True) -> list[Argument]:
+    """An option for each limit, which `limits_in` reads."""
+    text = f"{_LIMIT_RULE}, or default" if or_default else _LIMIT_RULE
+    return [argument(option_for(each), type=_limit, metavar="N", help=text) for each in names]
+
+
+def limits_in(arguments: Namespace) -> dict[str, Any]:
+    """The options for limits, as `Admin` takes them."""
+    return {each: value for each, value in vars(arguments).items() if each in Limits._fields}
+
+
+def _limit(text: str) -> int | str:
+    text = text.strip().lower()
+    if text in ("off", "default"):
+        return text
+    if not re.fullmatch(r"[0-9]{1,12}", text):
+        raise ArgumentTypeError(f"must be {_LIMIT_RULE}")
+    return int(text)
+
+
+def _repeatable(spelling: str, metavar: str, text: str) -> Argument:
+    return argument(spelling, action="append", metavar=metavar, help=text)
+
+
+RESTRICTIONS = (
+    argument("--safesearch", metavar="LEVEL", help=f"the floor: {', '.join(LEVELS)}"),
+    _repeatable(
+        "--include-domains", "HOSTS", "the only sites allowed, in place of the stored list"
+    ),
+    _repeatable("--exclude-domains", "HOSTS", "the sites denied, in place of the stored list"),
+    _repeatable("--kinds", "KINDS", f"the kinds allowed, of {', '.join(KINDS)}"),
+    _repeatable("--lift", "NAMES", "the restrictions to do away with, such as include-domains"),
+    flag("--clear", "lift every restriction that is not given here"),
+)
+
+
+def restrictions_in(arguments: Namespace) -> dict[str, Any]:
+    """The options for restrictions, as `Admin` takes them."""
+    lift = _joined(arguments.lift)
+    return {
+        "safesearch": arguments.safesearch,
+        "include_domains": _joined(arguments.include_domains),
+        "exclude_domains": _joined(arguments.exclude_domains),
+        "kinds": _joined(arguments.kinds),
+        "lift": () if lift is None else list(map(str.strip, lift.replace("-", "_").split(","))),
+        "clear": arguments.clear,
+    }
+
+
+def _joined(repeats: list[str] | None) -> str | None:
+    """An option that is given twice counts both times."""
+    return None if repeats is None else ",".join(repeats)

@@ -1,0 +1,418 @@
+"""`websearch tenant`: each command calls `Admin`, and prints what it returns.
+
+They are in the order in which people come to need them, which is also that of the help.
+"""
+
+import json
+import sys
+from argparse import ArgumentTypeError, Namespace
+from contextlib import suppress
+from dataclasses import fields
+from operator import attrgetter
+
+from websearch._contract.errors import SearchError, described
+from websearch._contract.text import plain
+from websearch._store.keys import KEY_SECONDS
+from websearch._store.profiles import CACHE_SECONDS
+from websearch.admin import (
+    Admin,
+    AdminError,
+    UsageByDay,
+    UsageByMonth,
+    UsageByProvider,
+    _advice,
+    _probes,
+)
+from websearch.admin._aws import DENIED, ignoring
+from websearch.admin._config import View
+from websearch.admin._serving import Prospect
+from websearch.cli import display, options, output
+from websearch.cli.common import CommandError
+from websearch.cli.options import FORMAT, KEY_NAME, YES, argument, flag, name
+
+commands = options.Commands()
+
+_TENANT = argument("tenant", type=name)
+_NEW = flag("--new", "the tenant may be a new one")
+_KEY_STACK = argument("--key-stack", type=name, help="the tenant's key for this key stack")
+_WHICH_KEY = (
+    _KEY_STACK,
+    argument("--provider", type=str.lower, help="default: the stack's"),
+    KEY_NAME,
+)
+_BILL_ROWS = {None: UsageByMonth, "day": UsageByDay, "provider": UsageByProvider}
+
+
+# Getting a tenant searching
+
+
+@commands.add(
+    "create",
+    _TENANT,
+    argument("--plan", type=name, help="the plan to put it on"),
+    options.provider_list("--providers"),
+)
+def create(admin: Admin, arguments: Namespace) -> None:
+    """make a new tenant, under a name that nothing uses"""
+    status = admin.create(arguments.tenant, arguments.plan, arguments.providers)
+    print(f"Created {status.tenant}.")
+    if admin.uses_table:
+        display.print_status(admin, status)
+    if arguments.plan or arguments.providers:
+        output.note(*_advice.for_missing_keys(admin.stack, status.tenant))
+
+
+@commands.add("set-key", _TENANT, *_WHICH_KEY, flag("--yes", "replace a key without asking"))
+def set_key(admin: Admin, arguments: Namespace) -> None:
+    """store or replace a key, read from a prompt or standard input"""
+    tenant, key_stack, suggest = arguments.tenant, arguments.key_stack, admin.stack.suggest
+    provider, which = arguments.provider or admin.provider, _which_key(arguments)
+    if output.may_ask(arguments) and admin.find_key(tenant, key_stack, **which):
+        output.confirm(f"{tenant} already has a key for {provider}. Replace it?")
+    change = admin.set_key(tenant, output.read_secret(f"Key for {tenant}: "), key_stack, **which)
+
+    if change.outcome == "replaced":
+        undo = suggest("tenant", "restore-key", tenant, key_stack=key_stack, **which)
+        print(f"Replaced the key. The old one may be used for {KEY_SECONDS} s, so wait that long.")
+        print(f"To go back to it: {undo}")
+    elif change.outcome == "created":
+        print(
+            f"Stored the key. {tenant} had none{f' for {key_stack}' if key_stack else ''} before."
+        )
+    else:
+        print("That key was already stored.")
+    if change.state == "disabled":
+        print(f"{tenant} is still disabled. To serve it: {suggest('tenant', 'enable', tenant)}")
+    if change.is_unused:
+        print(*_advice.for_an_unlisted_provider(View(admin.stack), tenant, provider), sep="\n")
+    trying = suggest("tenant", "check", tenant, key_stack=key_stack, provider=arguments.provider)
+    print(f"Try the stored key with: {trying}")
+    if change.outcome == "created" and admin.uses_table and not admin.status(tenant).plan:
+        capping = suggest("tenant", "limit", tenant, monthly_budget="2000", rate_per_second="1")
+        print("To cap the tenant's spending, and to keep to its provider's rate per second:")
+        print(f"  {capping}")
+
+
+@commands.add(
+    "check",
+    _TENANT,
+    _KEY_STACK,
+    argument("--provider", type=str.lower, help="try only this one of its providers"),
+)
+def check(admin: Admin, arguments: Namespace) -> int:
+    """run one real search with each entry of the tenant's list that has a key"""
+    prospects = _probes.to_check(
+        admin.stack, arguments.tenant, arguments.key_stack, arguments.provider
+    )
+    output.note(
+        *(f"passed over: {each.entry}. {each.why_not}" for each in prospects if each.reason)
+    )
+    worked = [_check_one(admin, arguments, each) for each in prospects if each.kind]
+    return 0 if all(worked or [_check_one(admin, arguments, None)]) else 1
+
+
+def _check_one(admin: Admin, arguments: Namespace, tried: Prospect | None) -> bool:
+    """Try one entry, or else the list as a caller would, and say what came of it."""
+    stack, tenant, key_stack = admin.stack, arguments.tenant, arguments.key_stack
+    asked = tried.entry.full_name if tried else arguments.provider
+    payer = f" (payer: {tried.entry.payer})" if tried else ""
+    try:
+        if tried:
+            answer = _probes.try_entry(stack, tenant, key_stack, tried)
+        else:
+            answer = _probes.try_list(stack, tenant, key_stack, asked)
+    except SearchError as error:
+        advice = _advice.explain(stack, error, tenant, key_stack, asked)
+        what = f"failed: {tried.entry}{payer}" if tried else "failed"
+        output.note(plain(f"{what}: {described(error)}"), *advice)
+        return False
+    print(f"ok: {tried.entry if tried else answer.provider} answered for {tenant}{payer}")
+    with suppress(AdminError), ignoring(DENIED):  # A search needs no right to see secrets.
+        if key_stack and not admin.find_key(tenant, key_stack, provider=answer.provider):
+            output.note(f"Note: {tenant} has no key for {key_stack}, so this did not try one.")
+    return True
+
+
+def _days(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise ArgumentTypeError("must be a whole number")
+    return int(text)
+
+
+tokens = commands.group("token", "create, list and revoke a tenant's bearer tokens")
+
+
+@tokens.add(
+    "create",
+    _TENANT,
+    argument("--label", help="a note of what the token is for"),
+    argument("--days", type=_days, metavar="N", help="default: it never expires"),
+    _NEW,
+)
+def create_token(admin: Admin, arguments: Namespace) -> None:
+    """make a token, and print it this once"""
+    made = admin.create_token(arguments.tenant, arguments.label, arguments.days, new=arguments.new)
+    print(made.token)
+    output.note(f"The token's id is {made.id}. The token itself cannot be shown again.")
+    if admin.token_url:
+        output.note(f"Send it as `Authorization: Bearer <token>` to {admin.token_url}/search")
+
+
+@tokens.add("list", _TENANT, FORMAT)
+def list_tokens(admin: Admin, arguments: Namespace) -> None:
+    """list a tenant's tokens"""
+    rows = map(display.token_row, admin.tokens(arguments.tenant))
+    output.print_rows(arguments.format, display.TOKEN_COLUMNS, rows)
+
+
+@tokens.add("revoke", _TENANT, argument("id", help="as `token list` shows it"))
+def revoke_token(admin: Admin, arguments: Namespace) -> None:
+    """revoke one token"""
+    admin.revoke_token(arguments.tenant, arguments.id)
+    print("Revoked the token. It stops working within 60 s.")
+
+
+# Seeing what is set
+
+
+@commands.add(
+    "list",
+    flag("--all", "include removed tenants"),
+    argument("--plan", type=name, help="only the tenants on this plan, or on none"),
+    FORMAT,
+)
+def list_tenants(admin: Admin, arguments: Namespace) -> None:
+    """list the tenants, with their state, limits, plan, providers and searches this month"""
+    tenants = admin.tenants(removed=arguments.all, plan=arguments.plan)
+    output.print_rows(arguments.format, display.TENANT_COLUMNS, map(display.tenant_row, tenants))
+    for tenant in tenants:
+        display.note_unreadable_limits(admin, tenant)
+        if not tenant.providers:
+            output.note(
+                f"The stored settings of {tenant.tenant} cannot be read, so its searches fail. To "
+                f"see why: {admin.stack.suggest('tenant', 'show', tenant.tenant)}"
+            )
+    display.note_unused_table(admin)
+
+
+@commands.add("show", _TENANT, options.formats("json"))
+def show(admin: Admin, arguments: Namespace) -> None:
+    """show all that is set for a tenant, where each setting comes from, and this month's use"""
+    details = admin.show(arguments.tenant)
+    if arguments.format == "json":
+        print(json.dumps(display.as_json(details), indent=2, ensure_ascii=False))
+    else:
+        display.print_details(admin, details)
+    display.note_unused_table(admin)
+
+
+# What a tenant may do
+
+
+@commands.add("limit", _TENANT, _NEW, *options.limits())
+def limit(admin: Admin, arguments: Namespace) -> None:
+    """override the plan's or the stack's limits for one tenant"""
+    status = admin.limit(arguments.tenant, new=arguments.new, **options.limits_in(arguments))
+    display.print_status(admin, status)
+
+
+@commands.add("plan", _TENANT, argument("plan", type=name, help="the plan's name, or none"), _NEW)
+def plan(admin: Admin, arguments: Namespace) -> None:
+    """put a tenant on a plan, or take it off; its counts stay"""
+    status = admin.assign_plan(arguments.tenant, arguments.plan, new=arguments.new)
+    _announce(admin, status.tenant, "this holds:")
+    display.print_status(admin, status)
+    output.note(*_advice.for_missing_keys(admin.stack, status.tenant))
+
+
+@commands.add("providers", _TENANT, options.provider_list("providers"), _NEW)
+def providers(admin: Admin, arguments: Namespace) -> None:
+    """set the providers that a tenant's searches try"""
+    tenant = arguments.tenant
+    entries = admin.set_providers(tenant, arguments.providers, new=arguments.new)
+    _announce(admin, tenant, f"the searches of {tenant} go to {', then '.join(entries)}.")
+    output.note(*_advice.for_missing_keys(admin.stack, tenant))
+
+
+@commands.add("restrict", _TENANT, _NEW, *options.RESTRICTIONS)
+def restrict(admin: Admin, arguments: Namespace) -> None:
+    """restrict what a tenant may search; the restrictions that are not named stay"""
+    tenant = arguments.tenant
+    held = admin.restrict(tenant, new=arguments.new, **options.restrictions_in(arguments))
+    _announce(admin, tenant, f"every search of {tenant} is held to these:")
+    display.print_restrictions(held)
+
+
+@commands.add("reading", _TENANT, options.reading("reading"), _NEW)
+def reading(admin: Admin, arguments: Namespace) -> None:
+    """allow or forbid reading pages, which is off unless the tenant or its plan allows it"""
+    tenant = arguments.tenant
+    may_read = admin.set_reading(tenant, arguments.reading, new=arguments.new)
+    _announce(admin, tenant, f"{tenant} {'may' if may_read else 'may not'} read pages.")
+    if not may_read and (reason := admin.show(tenant).why_no_reading):
+        output.note(f"Reading is on, but no page can be read. {reason}")
+
+
+@commands.add("disable", _TENANT, _NEW)
+def disable(admin: Admin, arguments: Namespace) -> None:
+    """refuse the tenant's searches, at once"""
+    display.print_status(admin, admin.disable(arguments.tenant, new=arguments.new))
+
+
+@commands.add("enable", _TENANT, _NEW)
+def enable(admin: Admin, arguments: Namespace) -> None:
+    """serve the tenant's searches again, even if it was removed"""
+    display.print_status(admin, admin.enable(arguments.tenant, new=arguments.new))
+
+
+# Reports
+
+
+@commands.add(
+    "usage",
+    argument("tenant", nargs="?", type=name, help="default: all, removed ones included"),
+    argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC"),
+    argument("--by", type=str.lower, choices=("day", "provider"), help="split each tenant's total"),
+    options.formats("csv", "json", "html"),
+)
+def usage(admin: Admin, arguments: Namespace) -> None:
+    """show the bill: a month's searches and their cost"""
+    if arguments.format == "html":
+        print(admin.usage_page(arguments.tenant, arguments.month), end="")
+    else:
+        _print_bill(admin, arguments)
+    display.note_unused_table(admin)
+
+
+@commands.add(
+    "failures",
+    _TENANT,
+    argument("--since", default="1d", help="such as 30m, 12h or 2w (default: 1d)"),
+    FORMAT,
+)
+def failures(admin: Admin, arguments: Namespace) -> None:
+    """group a tenant's failures in the log by outcome and cause"""
+    groups = admin.failures(arguments.tenant, arguments.since)
+    columns = ["count", "outcome", "last_seen", "request_id", "token_id", "cause", "outlived"]
+    rows = (vars(group) | {"last_seen": group.last_seen.isoformat()} for group in groups)
+    output.print_rows(arguments.format, columns, ([row[name] for name in columns] for row in rows))
+    if any(group.outlived for group in groups):
+        output.note("A failure is outlived if the search went on, and a later provider answered.")
+    if not groups:
+        output.note(f"The log has no failures of {arguments.tenant} in that time.")
+
+
+# What is needed less often
+
+
+@commands.add(
+    "import",
+    argument(
+        "file",
+        help="a CSV with a header: tenant, and any of key, provider, stack, plan, providers and "
+        "the limits' names (- is standard input)",
+    ),
+    flag("--new", "allow new tenants that have no key"),
+    flag("--dry-run", "check the file, and write nothing"),
+    KEY_NAME,
+)
+def import_csv(admin: Admin, arguments: Namespace) -> None:
+    """store many tenants' keys, limits, plans and lists from a CSV file"""
+    try:
+        summary = admin.import_csv(
+            sys.stdin.buffer if arguments.file == "-" else arguments.file,
+            new=arguments.new,
+            dry_run=arguments.dry_run,
+            name=arguments.name,
+            progress=_show_progress if sys.stderr.isatty() else None,
+        )
+    except OSError as error:
+        if error.filename is None:  # Some of botocore's errors are OSErrors too.
+            raise
+        raise CommandError(f"Cannot read {plain(arguments.file)}: {error.strerror}.") from None
+    print("Every row is good. Nothing was written." if arguments.dry_run else "Imported every row.")
+    print(f"Tenants: {summary.tenants} ({summary.new_tenants} new)")
+    print(f"Limits:  {summary.limits}")
+    print(f"Keys:    {summary.keys} ({summary.existing_keys} in place of a stored key)")
+    if summary.plans or summary.lists:
+        print(f"Plans:   {summary.plans}")
+        print(f"Lists:   {summary.lists}")
+    if summary.new_names:
+        print(f"New:     {', '.join(summary.new_names)}")
+    if tenants := dict.fromkeys(key.tenant for key in summary.unused_keys):
+        output.note(
+            f"These tenants have a key whose provider is not in their list: {', '.join(tenants)}. "
+            "Add it in the column providers, or with: "
+            + admin.stack.suggest("tenant", "providers", "TENANT", "LIST")
+        )
+
+
+@commands.add(
+    "remove", _TENANT, YES, argument("--name", type=name, help="also delete its keys of this name")
+)
+def remove(admin: Admin, arguments: Namespace) -> None:
+    """switch a tenant off, and delete all that it has but its usage"""
+    tenant = arguments.tenant
+    output.require_yes(arguments, f"Delete the keys, tokens and settings of {tenant} for good?")
+    removal = admin.remove(tenant, name=arguments.name)
+    print(f"Removed {tenant}. Keys deleted: {removal.keys}. Tokens deleted: {removal.tokens}.")
+    for secret in removal.deleted:
+        print(f"Deleted {secret}")
+    for secret in removal.left:
+        print(f"Left    {plain(secret)}")
+    if removal.left:
+        print("No known provider uses what was left. To delete a key among it, give --name.")
+    if admin.uses_table:
+        print("It is switched off, and its usage is kept for the bill.")
+    else:
+        output.note(
+            "Warning: with TenantLimits=false, no tenant can be switched off. A cached key may "
+            f"work for {KEY_SECONDS} s, and a provider that needs no key still serves this tenant."
+        )
+    print("AWS can take five minutes to list a new key. If one was just stored, run this again.")
+
+
+@commands.add("restore-key", _TENANT, *_WHICH_KEY)
+def restore_key(admin: Admin, arguments: Namespace) -> None:
+    """go back to the key before the last set-key"""
+    admin.restore_key(arguments.tenant, arguments.key_stack, **_which_key(arguments))
+    print(f"Restored the earlier key. The other may be used for {KEY_SECONDS} s more.")
+
+
+@commands.add("policy", _TENANT)
+def policy(admin: Admin, arguments: Namespace) -> None:
+    """print the IAM policy that lets a caller search as this tenant alone"""
+    print(json.dumps(admin.policy(arguments.tenant), indent=2))
+
+
+@commands.add("signup-policy")
+def signup_policy(admin: Admin, _: Namespace) -> None:
+    """print the least IAM policy for code that signs tenants up"""
+    print(json.dumps(admin.signup_policy(), indent=2))
+
+
+def _which_key(arguments: Namespace) -> dict[str, str | None]:
+    return {"provider": arguments.provider, "name": arguments.name}
+
+
+def _announce(admin: Admin, tenant: str, news: str) -> None:
+    """Say what a change will do. The state is read again, in case a removal ran beside it."""
+    if admin.status(tenant).state == "removed":
+        print(f"{tenant} is removed. {_advice.for_a_removed_tenant(admin.stack, tenant)}")
+    else:
+        print(f"Within {CACHE_SECONDS} s, {news}")
+
+
+def _print_bill(admin: Admin, arguments: Namespace) -> None:
+    found = admin.usage(arguments.tenant, arguments.month, by=arguments.by)
+    lines = [found] if isinstance(found, UsageByMonth) else found
+    columns = [field.name for field in fields(_BILL_ROWS[arguments.by])]
+    if arguments.format == "table":
+        lines = sorted(lines, key=attrgetter("tenant"))
+    output.print_rows(arguments.format, columns, map(attrgetter(*columns), lines))
+
+
+def _show_progress(done: int, total: int) -> None:
+    # The cursor goes back to the start of the line, so that the next message replaces this one.
+    end = "\n" if done == total else "\r"
+    print(f"{done} of {total} tenants", end=end, file=sys.stderr, flush=True)
