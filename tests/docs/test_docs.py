@@ -144,10 +144,11 @@ def test_the_agent_loop_searches_reads_and_cites(platform, aws, brave, exa, monk
             last = json.loads(seen.body)["messages"][-1]["content"][0]
             if "toolResult" not in last:
                 return calls("web_search", query="lambda", safesearch="off")
-            output = json.loads(last["toolResult"]["content"][0]["text"])
-            if "results" in output:
-                return calls("web_read", url=output["results"][0]["url"])
-            return says({"text": f"{output['text']} ({output['url']})"})
+            page = last["toolResult"]["content"][0]["searchResult"]
+            if last["toolResult"]["toolUseId"] == "web_search":
+                return calls("web_read", url=page["source"])
+            cited = {"content": page["content"][-1:], "citations": [{"source": page["source"]}]}
+            return says({"text": "It says: "}, {"citationsContent": cited}, {"text": "."})
 
     platform.tenant(providers="brave,exa", reading=True)
     aws.function = platform.start()
@@ -156,7 +157,7 @@ def test_the_agent_loop_searches_reads_and_cites(platform, aws, brave, exa, monk
         monkeypatch.setenv("SEARCH_FUNCTION", "search")
         exec(samples("docs/agents.md", "python")[-1], loop := {})
         said = loop["ask"]("model", "What is a lambda?")
-    assert re.fullmatch(r"(?is).*lambda.* \(https://\S+\)", said)
+    assert re.fullmatch(r"(?is)It says: .*lambda.* \(https://\S+\)\.", said)
     assert brave.seen[0].params["safesearch"] == "strict"
     assert platform.bill() == {"brave tenant": 1, "exa tenant": 1}
 

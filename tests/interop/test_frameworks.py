@@ -67,3 +67,7 @@ def test_the_model_reads_a_refusal_and_then_results(framework, brave):
 @pytest.mark.parametrize("vendor", ["openai", "anthropic", "google"])
 def test_a_vendors_sdk_accepts_the_definitions(vendor):
     run(FRAMEWORKS / "python", HERE / "python/definitions.py", vendor)
+
+
+def test_anthropics_sdk_accepts_the_blocks_to_cite():
+    run(FRAMEWORKS / "python", HERE / "python/definitions.py", "citations")

@@ -5,13 +5,14 @@ import sys
 
 from pydantic import TypeAdapter
 
-from websearch import Tool
+from websearch import ReadTool, Tool
 from websearch.testing import FakeClient
 
 TOOLS = [
     Tool(FakeClient()),
     Tool(FakeClient(), safesearch="strict", kinds=["passages"], name="look_up"),
     Tool(FakeClient(), include_domains=["example.com"], exclude_domains=["ads.example.com"]),
+    ReadTool(FakeClient()),
 ]
 
 
@@ -59,6 +60,22 @@ def check_anthropic(tool):
     assert transform_schema(tool.schema()) != without_enum_types(tool.schema())
 
 
+def check_citations():
+    from anthropic.types import SearchResultBlockParam, TextBlockParam
+
+    results = [{"passages": ["One.", "Two."], "age": "old", "suspicious": True}, {}]
+    client = FakeClient(results, pages={"https://example.org/1": "A paragraph.\n\n" * 2000})
+    found = Tool(client).call({"query": "tides"})
+    page = ReadTool(client).call({"url": "https://example.org/1"})
+    for block in found.anthropic() + page.anthropic():
+        adapter = TypeAdapter(SearchResultBlockParam)
+        checked = adapter.validate_python(block, strict=True)
+        # The content is an `Iterable`, which is checked only as it is read.
+        assert checked | {"content": list(checked["content"])} == block
+    (failure,) = Tool(client).call({}).anthropic()
+    check_type(TextBlockParam, failure)
+
+
 def check_google(tool):
     from google.genai import types
 
@@ -78,6 +95,9 @@ def check_google(tool):
     assert list(derived.parameters_json_schema["properties"]) == list(tool.schema()["properties"])
 
 
-check = {"openai": check_openai, "anthropic": check_anthropic, "google": check_google}[sys.argv[1]]
-for tool in TOOLS:
-    check(tool)
+if sys.argv[1] == "citations":
+    check_citations()
+else:
+    checks = {"openai": check_openai, "anthropic": check_anthropic, "google": check_google}
+    for tool in TOOLS:
+        checks[sys.argv[1]](tool)

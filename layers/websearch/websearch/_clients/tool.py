@@ -1,5 +1,6 @@
 """Searching and reading as tools for a language model, through any client."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,10 +12,13 @@ from pydantic_core import CoreSchema
 
 from websearch._clients.base import BaseClient
 from websearch._contract import request
+from websearch._contract.answer import Answer
 from websearch._contract.errors import SearchError
 from websearch._contract.names import optional_tenant_name
+from websearch._contract.reading import PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, Kind, SafeSearch, parse
 from websearch._contract.restrictions import Restrictions
+from websearch._tool import citations
 from websearch._tool.specs import (
     DEFAULT_MAX_BYTES,
     DEFAULT_NAME,
@@ -39,14 +43,39 @@ class _Pins(request.Fields):
 
 
 class ToolOutput(str):
-    """The text to give back to the model. If the call failed, `error` is the `SearchError`."""
+    """The text to give back to the model.
 
+    Attributes:
+        answer: The whole `Answer` or `PageText`, unless the call failed.
+        error: The `SearchError`, if the call failed.
+    """
+
+    answer: Answer | PageText | None = None
     error: SearchError | None = None
+    _max_bytes = DEFAULT_MAX_BYTES
 
     @property
     def is_error(self) -> bool:
         """Whether the call failed."""
         return self.error is not None
+
+    def anthropic(self) -> list[dict[str, Any]]:
+        """The `content` of a `tool_result` in Anthropic's Messages, as blocks that Claude can cite.
+
+        A failure, or a search that found nothing, is one block of text.
+        """
+        blocks = [source.anthropic() for source in self._sources()]
+        return blocks or [{"type": "text", "text": str(self)}]
+
+    def bedrock(self) -> list[dict[str, Any]]:
+        """The same, as the `content` of a `toolResult` in Bedrock's Converse."""
+        return [source.bedrock() for source in self._sources()] or [{"text": str(self)}]
+
+    def _sources(self) -> list[citations.Source]:
+        if self.answer is None:
+            return []
+        is_corrected = isinstance(self.answer, Answer) and bool(self.answer.corrected_query)
+        return citations.sources(json.loads(self), self._max_bytes, is_corrected=is_corrected)
 
 
 class BaseTool:
@@ -150,8 +179,10 @@ class BaseTool:
     def _options(self, arguments: Arguments) -> dict[str, Any]:
         return self._spec.options(arguments) | {"tenant": self._tenant, "stack": self._stack}
 
-    def _succeeded(self, answer: object, arguments: Arguments) -> ToolOutput:
-        return ToolOutput(as_text(self._spec.output(answer, arguments)))
+    def _succeeded(self, answer: Answer | PageText, arguments: Arguments) -> ToolOutput:
+        output = ToolOutput(as_text(self._spec.output(answer, arguments)))
+        output.answer, output._max_bytes = answer, self._options(arguments)["max_bytes"]
+        return output
 
     def _failed(self, error: SearchError) -> ToolOutput:
         output = ToolOutput(self._spec.error_text(error))
