@@ -85,7 +85,7 @@ class Server:
         self._http.owner = self
         self.port = self._http.server_address[1]
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-        threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
+        self._http.start()
 
     def answer(self, seen):
         return http(404)
@@ -103,13 +103,34 @@ class Server:
         return self
 
     def __exit__(self, *_):
-        self._http.shutdown()
-        self._http.server_close()
+        self._http.stop()
         self.drop_connections()
 
 
 class _Listener(ThreadingHTTPServer):
+    """It sleeps until a connection comes. `serve_forever` would poll, and be slow to stop."""
+
     request_queue_size = 128
+    is_stopped = False
+
+    def start(self):
+        self._thread = threading.Thread(target=self._accept, daemon=True)
+        self._thread.start()
+
+    def stop(self):
+        if not self.is_stopped:
+            self.is_stopped = True
+            with socket.socket() as knock:
+                knock.connect(self.server_address)
+                self._thread.join()
+            self.server_close()
+
+    def _accept(self):
+        while not self.is_stopped:
+            self.handle_request()
+
+    def verify_request(self, connection, address):
+        return not self.is_stopped
 
     def finish_request(self, connection, address):
         owner = self.owner
