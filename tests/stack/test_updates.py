@@ -1,19 +1,13 @@
-"""Stack updates that must lose nothing: from release 0.1.0, between options, and after a delete."""
+"""Stack updates that must lose nothing: between options, and after a delete."""
 
 import json
 
 import pytest
 
-from tests.stack.conftest import keys_used, reaching
+from tests.stack.conftest import reaching
 from tests.support import KEY, outcome
 
-RELEASE = "a671048"  # 0.1.0
 BODY = json.dumps({"query": "class"})
-
-
-@pytest.fixture(scope="module")
-def release(cloud, deployed, tmp_path_factory):
-    return cloud.release(RELEASE, tmp_path_factory.mktemp("release"))
 
 
 def search(cloud, outputs, tenant="acme", **fields):
@@ -23,49 +17,6 @@ def search(cloud, outputs, tenant="acme", **fields):
 def items(cloud, table):
     found = cloud.client("dynamodb").scan(TableName=table)["Items"]
     return {item["pk"]["S"]: item for item in found}
-
-
-def test_an_upgrade_keeps_keys_limits_counts_and_callers(cloud, release, provider):
-    old = cloud.deploy("upgraded", release.template, **reaching(provider), RatePerMinute=77)
-    release.tenant("upgraded", "set-key", "acme", stdin=KEY)
-    release.tenant(
-        "upgraded", "set-key", "acme", "--key-stack", "prod", stdin="key-of-initech-0123456789"
-    )
-    release.tenant("upgraded", "limit", "acme", "--monthly-budget", "4")
-    release.tenant("upgraded", "set-key", "barred", stdin=KEY)
-    release.tenant("upgraded", "disable", "barred")
-    caller = cloud.user("since-the-release", release.tenant("upgraded", "policy", "acme"))
-    assert [search(cloud, old) for _ in range(2)] == ["ok", "ok"]
-    stored = items(cloud, old["LimitsTable"])
-
-    cloud.run("make", "deploy", "STACK=upgraded")
-
-    new = cloud.outputs("upgraded")
-    for name in old.keys() - {"CallerPolicy"}:
-        assert new[name] == old[name]
-    assert items(cloud, new["LimitsTable"]) == stored
-    function = cloud.client("lambda").get_function_configuration(FunctionName=new["SearchFunction"])
-    assert function["Architectures"] == ["x86_64"]
-    assert function["Environment"]["Variables"]["WEBSEARCH_RATE_PER_MINUTE"] == "77"
-    assert search(cloud, new, "barred") == "disabled"
-    assert search(cloud, new, stack="prod") == "ok"
-    assert cloud.http("POST", new["ApiUrl"] + "/tenants/acme/search", BODY, caller)[0] == 200
-    assert search(cloud, new) == "quota_exceeded"
-    assert keys_used(provider) == [KEY, KEY, "key-of-initech-0123456789", KEY]
-    (usage,) = json.loads(cloud.tenant("upgraded", "usage", "acme", "--format", "json"))
-    assert usage["searches"] == 4
-    cloud.delete("upgraded")
-    assert items(cloud, old["LimitsTable"]).keys() == stored.keys()
-
-
-@pytest.mark.parametrize("change", ["TenantLimits", "ExistingTable"])
-def test_the_upgrade_itself_cannot_drop_the_table(cloud, deployed, release, provider, change):
-    """The release's DeletionPolicy is Delete, and it still applies during this one update."""
-    name = f"with-{change.lower()}"
-    table = cloud.deploy(name, release.template, **reaching(provider))["LimitsTable"]
-    release.tenant(name, "disable", "barred")
-    cloud.deploy(name, **{change: {"TenantLimits": "false", "ExistingTable": table}[change]})
-    assert list(items(cloud, table)) == ["barred"]
 
 
 def test_the_table_outlives_its_use_and_its_stack(cloud, deployed, provider):
@@ -79,6 +30,8 @@ def test_the_table_outlives_its_use_and_its_stack(cloud, deployed, provider):
     unlimited = cloud.deploy("retired", TenantLimits="false")
     assert unlimited["LimitsTable"] == table
     assert [search(cloud, unlimited) for _ in range(2)] == ["ok", "ok"]
+    cloud.deploy("retired", ExistingTable=table)
+    assert items(cloud, table) == stored
     cloud.delete("retired")
     assert items(cloud, table) == stored
 

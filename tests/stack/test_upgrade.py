@@ -1,4 +1,4 @@
-"""A stack of release 0.2.0 that is in use: upgraded, used as its manual says, and rolled back."""
+"""A stack of release 0.3.0 that is in use: upgraded, used as its manual says, and rolled back."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from tests.stack.conftest import KEYS, keys_used, reaching
 from tests.standins.brave import Plan
 from tests.support import KEY, outcome, samples
 
-RELEASE = "82b300d"  # 0.2.0
+RELEASE = "db8398a"  # 0.3.0
 STACK = "veteran"
 BODY = json.dumps({"query": "class"})
 
@@ -24,7 +24,8 @@ def release(cloud, deployed, tmp_path_factory):
 def upgraded(cloud, release, shared_brave):
     """The stack after the upgrade, with all that it held and handed out before."""
     shared_brave.plans = {key: Plan() for key in KEYS.values()}
-    old = cloud.deploy(STACK, release.template, **reaching(shared_brave), ApiTokens="true")
+    parameters = {"ApiTokens": "true", "Architecture": "x86_64", "RatePerMinute": 77}
+    old = cloud.deploy(STACK, release.template, **reaching(shared_brave), **parameters)
     for tenant in ("acme", "capped", "school", "barred", "gone"):
         release.tenant(STACK, "set-key", tenant, stdin=KEY)
     release.tenant(STACK, "set-key", "acme", "--key-stack", "prod", stdin=KEYS["initech"])
@@ -32,7 +33,7 @@ def upgraded(cloud, release, shared_brave):
     release.tenant(STACK, "restrict", "school", "--safesearch", "strict", "--kinds", "web")
     token = release.tenant(STACK, "token", "create", "acme").strip()
     revoked = release.tenant(STACK, "token", "create", "gone").strip()
-    caller = cloud.user("since-0.2.0", release.tenant(STACK, "policy", "acme"))
+    caller = cloud.user("since-0.3.0", release.tenant(STACK, "policy", "acme"))
     assert [search(cloud, old, name) for name in ("capped", "capped", "gone")] == ["ok"] * 3
     release.tenant(STACK, "disable", "barred")
     release.tenant(STACK, "remove", "gone", "--yes")
@@ -71,8 +72,15 @@ def test_the_upgrade_changes_nothing_that_was_stored_or_handed_out(upgraded):
         upgraded.before
     )
     assert upgraded.after == upgraded.before
-    for name in upgraded.old.keys() - {"CallerPolicy"}:
+    for name in upgraded.old.keys() - {"CallerPolicy", "Version"}:
         assert upgraded.new[name] == upgraded.old[name]
+
+
+def test_the_upgrade_keeps_the_parameters(cloud, upgraded):
+    name = upgraded.new["SearchFunction"]
+    function = cloud.client("lambda").get_function_configuration(FunctionName=name)
+    assert function["Architectures"] == ["x86_64"]
+    assert function["Environment"]["Variables"]["WEBSEARCH_RATE_PER_MINUTE"] == "77"
 
 
 def test_keys_limits_restrictions_tokens_and_counts_all_still_hold(cloud, upgraded, provider):
@@ -80,8 +88,8 @@ def test_keys_limits_restrictions_tokens_and_counts_all_still_hold(cloud, upgrad
     assert search(cloud, new, "acme", stack="prod") == "ok"
     assert keys_used(provider) == [KEYS["initech"]]
     assert [search(cloud, new, "capped") for _ in range(2)] == ["ok", "quota_exceeded"]
-    assert days(cloud, "capped") == [(None, 2), ("brave", 1)]
-    assert days(cloud, "gone") == [(None, 1)]
+    assert days(cloud, "capped") == [("brave", 3)]
+    assert days(cloud, "gone") == [("brave", 1)]
     assert search(cloud, new, "school", kind="news") == "invalid_request"
     assert search(cloud, new, "school", safesearch="off") == "ok"
     assert provider.seen[-1].params["safesearch"] == "strict"
@@ -94,12 +102,12 @@ def test_keys_limits_restrictions_tokens_and_counts_all_still_hold(cloud, upgrad
     assert cloud.http("POST", by_iam, BODY, upgraded.caller)[0] == 200
 
 
-@pytest.mark.parametrize("package", ["0.2.0", "today's"])
+@pytest.mark.parametrize("package", ["0.3.0", "today's"])
 def test_the_samples_of_the_last_manual_run(cloud, release, upgraded, provider, tmp_path, package):
     """Whether or not the program that follows them has upgraded its own copy of the package."""
     new = upgraded.new
     variables = {
-        "PYTHONPATH": release.package if package == "0.2.0" else "",
+        "PYTHONPATH": release.package if package == "0.3.0" else "",
         "SEARCH_FUNCTION": new["SearchFunction"],
         "STATE_MACHINE_ARN": new["StateMachineArn"],
         "API_URL": new["ApiUrl"],
@@ -118,13 +126,13 @@ def test_the_samples_of_the_last_manual_run(cloud, release, upgraded, provider, 
         return cloud.run(shell, "-c", sample, stdin=KEY, **variables | changes)
 
     assert run("python", of("README.md", "python")[0]).count("https://") == 3
-    assert '"passages"' in run("python", of("docs/tutorial.md", "python")[0])
-    synchronous, asynchronous = of("docs/calling.md", "python")
+    assert '"passages"' in run("python", of("docs/tutorial.md", "python")[1])
+    synchronous, asynchronous, with_a_fake = of("docs/calling.md", "python")
     assert run("python", synchronous).count("https://") == 3
     assert run("python", asynchronous, WEBSEARCH_TOKEN="").split() == ["10", "10"]
     assert run("python", of("docs/step-functions.md", "python")[0]).split() == ["5", "5"]
-    run("python", of("docs/testing.md", "python")[0])
-    assert json.loads(run("bash", of("docs/tutorial.md", "sh")[5]))["count"] == 2
+    run("python", with_a_fake)
+    assert json.loads(run("bash", of("docs/tutorial.md", "sh")[-2]))["count"] == 2
     assert json.loads(run("bash", of("docs/http-api.md", "sh")[0]))["count"] == 3
 
     # These name the default stack and their own tenants, so each run is given others.
@@ -135,12 +143,12 @@ def test_the_samples_of_the_last_manual_run(cloud, release, upgraded, provider, 
 
     (tmp_path / "tenants.csv").write_text(ours(of("docs/tenants.md", "csv")[0]))
     commands = ours("".join(of("docs/tenants.md", "sh"))).splitlines()
-    printed = "".join(run("bash", f"{command} --stack-name {STACK}") for command in commands)
+    printed = "".join(run("bash", command, WEBSEARCH_STACK_NAME=STACK) for command in commands)
     assert re.search(r"monthly_budget +2000", printed)
     assert run("python", ours(of("docs/tenants.md", "python")[0])) == "0\n"
 
 
-def test_a_rollback_frees_no_tenant_and_a_second_upgrade_finds_every_count(
+def test_a_rollback_keeps_every_setting_and_a_second_upgrade_finds_every_count(
     cloud, release, upgraded, provider
 ):
     def websearch(*arguments, **options):
@@ -153,6 +161,7 @@ def test_a_rollback_frees_no_tenant_and_a_second_upgrade_finds_every_count(
     for tenant in ("planned", "listed", "plain"):
         websearch("tenant", "set-key", tenant, stdin=KEY)  # With no key, any release would refuse.
     websearch("tenant", "plan", "planned", "junior")
+    websearch("tenant", "limit", "listed", "--monthly-budget", "5")
     websearch("tenant", "providers", "listed", "brave:shared")
     tenants = ("planned", "listed", "plain")
     assert [search(cloud, upgraded.new, tenant) for tenant in tenants] == ["ok"] * 3
@@ -160,14 +169,15 @@ def test_a_rollback_frees_no_tenant_and_a_second_upgrade_finds_every_count(
 
     old = cloud.deploy(STACK, release.template)
 
-    assert [search(cloud, old, tenant) for tenant in tenants] == ["internal_error"] * 2 + ["ok"]
+    assert [search(cloud, old, tenant) for tenant in tenants] == ["ok"] * 3
     assert search(cloud, old, "school", kind="news") == "invalid_request"
     assert search(cloud, old, "barred") == "disabled"
-    assert len(provider.seen) == 1
-    with pytest.raises(AssertionError, match="format"):
-        release.tenant(STACK, "restrict", "planned", "--clear")
+    assert len(provider.seen) == 3
+    assert provider.seen[0].params["safesearch"] == "strict"  # from the plan
+    (usage,) = json.loads(release.tenant(STACK, "usage", "plain", "--json"))
+    assert usage["searches"] == 2
 
     new = cloud.deploy(STACK)
 
     assert [search(cloud, new, tenant) for tenant in tenants] == ["ok"] * 3
-    assert days(cloud, "plain") == [(None, 1), ("brave", 2)]
+    assert days(cloud, "plain") == [("brave", 3)]
