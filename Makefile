@@ -9,6 +9,13 @@ DEV := $(ENVS)/dev/bin
 SAM := SAM_CLI_TELEMETRY=0 $(ENVS)/sam/bin/sam
 LAYER_SOURCES := $(shell find layers/websearch -type f -not -path '*/__pycache__/*')
 SOURCE_PATH := PYTHONPATH=layers/websearch
+# Two processes, so that on two cores each test still has one to itself.
+PYTEST := $(DEV)/pytest --numprocesses 2
+# These watch the clock while many processes run, so nothing runs beside them.
+TIMED := tests/stack/test_layer.py tests/stack/test_races.py
+
+# Without bytecode, each process that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint layer deploy test-stack test-interop bench bench-tenants soak emulator docs lock clean
 
@@ -22,7 +29,7 @@ demo: $(ENVS)/demo/ready
 	@$(SOURCE_PATH) $(ENVS)/demo/bin/python -m tests.demo
 
 test: $(ENVS)/dev/ready
-	$(DEV)/pytest
+	$(PYTEST) --dist worksteal
 
 lint: $(ENVS)/dev/ready $(ENVS)/sam/ready
 	$(DEV)/ruff check
@@ -43,12 +50,13 @@ deploy: $(ENVS)/sam/ready
 		$${PARAMETERS:+--parameter-overrides "$$PARAMETERS"}
 
 test-stack: layer $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready $(ENVS)/runtime/ready
-	$(DEV)/pytest tests/stack
+	$(DEV)/pytest $(TIMED)
+	$(PYTEST) --dist loadfile tests/stack $(addprefix --ignore=,$(TIMED))
 
 # Needs chromium, and Node.js 22 or newer for MCP's conformance suite.
 test-interop: $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready \
 		$(ENVS)/dropin/ready $(ENVS)/frameworks/ready $(ENVS)/mcp/ready build/node/ready
-	$(DEV)/pytest tests/interop
+	$(PYTEST) --dist loadfile tests/interop
 
 bench: layer $(ENVS)/dev/ready $(ENVS)/runtime/ready
 	$(SOURCE_PATH) $(DEV)/python -m tests.benchmarks \

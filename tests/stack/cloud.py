@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import time
 import uuid
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from types import SimpleNamespace
 
 import boto3
@@ -20,7 +21,16 @@ from botocore.config import Config
 from tests.stack.sam import SAM, offline
 from tests.standins.runtime import ROOT
 
-BUILT = ROOT / ".aws-sam/build"
+
+def copy_of_the_project(folder):
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(ROOT / name, folder / name)
+    (folder / "build").mkdir()
+    (folder / "build/envs").symlink_to(ROOT / "build/envs")
+    return folder
 
 
 @contextmanager
@@ -63,6 +73,16 @@ class Cloud:
         self.environment = offline(folder, url)
         self.session = boto3.Session("test", "test", region_name="us-east-1")
 
+    @cached_property
+    def project(self):
+        """Where commands run. It is a copy, so that emulators side by side share no build."""
+        return copy_of_the_project(self.folder / "project")
+
+    @property
+    def built(self):
+        """The folder that `sam build` last wrote."""
+        return self.project / ".aws-sam/build"
+
     def client(self, service, session=None):
         # After its usual minute, boto3 would start a long execution a second time.
         config = Config(inject_host_prefix=False, read_timeout=310)
@@ -71,7 +91,7 @@ class Cloud:
     def run(self, *command, stdin="", **variables):
         done = subprocess.run(
             command,
-            cwd=ROOT,
+            cwd=self.project,
             env=self.environment | variables,
             input=stdin,
             capture_output=True,
@@ -89,8 +109,9 @@ class Cloud:
         commands = sample.replace("\\\n", " ").splitlines()
         return [self.run("bash", "-c", command, **options) for command in commands]
 
-    def deploy(self, name, template=BUILT / "template.yaml", **parameters):
+    def deploy(self, name, template=None, **parameters):
         """Deploy what `sam build` last built, or another built template, and return its outputs."""
+        template = template or self.built / "template.yaml"
         options = [
             "--resolve-s3",
             "--capabilities",
@@ -114,8 +135,8 @@ class Cloud:
             "DependsOn": "LimitsTable",
             "Properties": {"TargetFunctionArn": "no-such-function", "AuthType": "AWS_IAM"},
         }
-        text = (BUILT / "template.yaml").read_text()
-        path = BUILT / "failing.yaml"
+        text = (self.built / "template.yaml").read_text()
+        path = self.built / "failing.yaml"
         path.write_text(
             text.replace("\nResources:\n", f"\nResources:\n  Doomed: {json.dumps(doomed)}\n")
         )

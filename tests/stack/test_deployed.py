@@ -8,18 +8,18 @@ from botocore.exceptions import ClientError
 
 from tests.stack.conftest import KEYS, keys_used
 from tests.standins.runtime import LAYER
-from tests.support import KEY, ROOT, outcome
+from tests.support import KEY, outcome
 from websearch import Client, MissingSecret, Tool
 
 BODY = json.dumps({"query": "class", "count": 2})
 
 
-def test_sam_builds_the_same_layer_as_make(deployed):
+def test_sam_builds_the_same_layer_as_make(cloud, deployed):
     def sources(folder):
         files = [file for file in folder.rglob("*") if file.is_file()]
         return {f.relative_to(folder): f.suffix == ".py" and f.read_bytes() for f in files}
 
-    assert sources(ROOT / ".aws-sam/build/Layer/python") == sources(LAYER)
+    assert sources(cloud.built / "Layer/python") == sources(LAYER)
 
 
 def test_an_iam_caller_searches_as_its_own_tenant_alone(cloud, deployed, caller, provider):

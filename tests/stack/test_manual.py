@@ -8,14 +8,13 @@ import csv
 import io
 import json
 import re
-import shutil
 import subprocess
 import zipfile
 
 import pytest
 
 from tests.stack import playground
-from tests.stack.cloud import ministack
+from tests.stack.cloud import copy_of_the_project, ministack
 from tests.stack.conftest import KEYS, keys_used
 from tests.standins.runtime import LAYER, PYTHON
 from tests.standins.server import http
@@ -51,17 +50,6 @@ class Terminal:
     def python(self, program, **variables):
         (self.folder / "sample.py").write_text(program)
         return self.sh("python sample.py", **variables)
-
-
-def copy_of_the_project(folder):
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
-        if (ROOT / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(ROOT / name, folder / name)
-    (folder / "build").mkdir()
-    (folder / "build/envs").symlink_to(ROOT / "build/envs")
-    return folder
 
 
 @pytest.fixture(scope="module")

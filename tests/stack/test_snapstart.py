@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
-from tests.stack.cloud import BUILT
 from tests.stack.conftest import reaching
 from tests.standins.brave import Plan
 from tests.standins.events import with_jwt
@@ -81,7 +80,7 @@ def test_a_changed_parameter_is_published_and_the_old_version_goes(cloud, stack,
 
 
 def test_changed_code_and_a_changed_layer_are_published(cloud, stack, tmp_path):
-    built = shutil.copytree(BUILT, tmp_path / ".aws-sam/build")
+    built = shutil.copytree(cloud.built, tmp_path / ".aws-sam/build")
     shutil.copytree(ROOT / "functions", tmp_path / "functions")
     cloud.deploy("snap", built / "template.yaml")
     handler = [tmp_path / "functions/api/app.py", built / "ApiFunction/app.py"]
