@@ -215,7 +215,7 @@ Parameters:
   AlarmTopicArn:
     Type: String
     Default: ""
-    Description: An SNS topic to notify of alarms, and of budgets that are running out
+    Description: An SNS topic to notify of alarms, and of shared keys' budgets that are running out
   CreateDashboard:
     Type: String
     Default: "false"
@@ -860,7 +860,22 @@ Resources:
       AlarmDescription: Ours. The key store, the limits table, a setting or the code is failing
       AlarmActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
       Namespace: websearch
-      MetricName: Fault.service
+      MetricName: StackFault
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      Period: 300
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+
+  SharedKeyAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Ours. A shared key is missing, is refused, or has spent its budget or its credit
+      AlarmActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+      Namespace: websearch
+      MetricName: SharedKeyFault
       Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
       Statistic: Sum
       ComparisonOperator: GreaterThanOrEqualToThreshold
@@ -941,7 +956,7 @@ Resources:
   ProviderFaultAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: The provider's. It fails or times out on a tenth of all searches
+      AlarmDescription: The provider's. It fails on a tenth of all searches, even if the next one answers them
       AlarmActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
       Namespace: websearch
       MetricName: Fault.provider
@@ -968,16 +983,16 @@ Resources:
       EvaluationPeriods: 3
       TreatMissingData: notBreaching
 
-  # The topic's own policy must let events.amazonaws.com publish.
+  # The topic's own policy must let both events.amazonaws.com and cloudwatch.amazonaws.com publish.
   BudgetRule:
     Type: AWS::Events::Rule
     Condition: HasTopic
     Properties:
-      Description: Tells the alarms' topic when a budget reaches 80% and 100%
+      Description: Tells the alarms' topic when a shared key's budget reaches 80% and 100%
       EventPattern:
         source: [websearch]
         detail-type: [Budget threshold reached]
-        detail: { stack: [!Ref AWS::StackName] }
+        detail: { stack: [!Ref AWS::StackName], shared_key: [{ exists: true }] }
       Targets: [{ Id: topic, Arn: !Ref AlarmTopicArn }]
 
   Dashboard:

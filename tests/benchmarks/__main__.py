@@ -4,14 +4,23 @@ import argparse
 import random
 from pathlib import Path
 
-from tests.benchmarks import bodies, compare, interfaces, pages, scale, sharing
+from tests.benchmarks import bodies, compare, fairness, interfaces, pages, scale, sharing
 from tests.benchmarks.rig import Rig
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "only",
     nargs="?",
-    choices=["compare", "interfaces", "protocols", "scale", "pages", "fall-over", "pacing"],
+    choices=[
+        "compare",
+        "interfaces",
+        "protocols",
+        "scale",
+        "pages",
+        "fail-over",
+        "pacing",
+        "fairness",
+    ],
 )
 parser.add_argument("--peer", type=Path, help="a folder whose app.py has a handler to compare")
 parser.add_argument("--body", type=Path, help="a saved web answer to serve in the comparison")
@@ -32,7 +41,9 @@ with Rig() as rig:
         scale.run(rig, seed)
     if arguments.only in (None, "pages"):
         pages.run(seed)
-    if arguments.only in (None, "fall-over"):
-        sharing.falling_over(rig)
+    if arguments.only in (None, "fail-over"):
+        sharing.failing_over(rig)
     if arguments.only in (None, "pacing"):
         sharing.pacing(rig)
+    if arguments.only in (None, "fairness"):
+        fairness.run(rig.folder)

@@ -31,7 +31,7 @@ def store_list(put, tenant, *entries):
     put(profiles.to_item(profiles.item_key(tenant), profiles.Profile(providers=entries)))
 
 
-# Falling over
+# Failing over
 
 
 def reset(connection):
@@ -48,7 +48,7 @@ class Door(Server):
         self.url = self.url.replace("http:", "https:")
 
 
-def falling_over(rig):
+def failing_over(rig):
     faults = {
         "answers": {},
         "refuses connections": {"url": "https://127.0.0.1:9"},
@@ -79,7 +79,7 @@ def falling_over(rig):
         added = [
             cpu_ms(instance, [EVENT] * 10) - cpu_ms(instance, [direct] * 10) for _ in range(20)
         ]
-    print(f"\nFalling over from a refusal adds {median(added):.2f} ms of CPU.")
+    print(f"\nFailing over from a refusal adds {median(added):.2f} ms of CPU.")
 
 
 def _two_providers(rig, stack, attributes):

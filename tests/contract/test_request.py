@@ -122,7 +122,7 @@ def test_a_bad_value_is_refused_by_name(name, value):
 
 @pytest.mark.parametrize("blank", [None, "", " ", "null", "None", " undefined", ["null"], [None]])
 def test_blank_means_not_given(blank):
-    required = {"query": "q", "tenant": "acme"}
+    required = {"query": "q", "tenant": "acme", "user": "ada"}
     fields = dict.fromkeys([*DirectRequest.model_fields, "search_lang"], blank) | required
     assert parse(fields, DirectRequest) == parse(required, DirectRequest)
 

@@ -53,11 +53,12 @@ def test_a_free_failure_fails_over_and_is_counted_once_under_the_one_that_answer
     search = platform.start()
     aws.seen.clear()
     assert search(EVENT)["provider"] == second
-    assert len(aws.calls("UpdateItem")) == 2
+    assert len(aws.calls("UpdateItem")) == 3  # the claim, the change of provider, and the release
     assert platform.bill() == {f"{second} tenant": 1}
     (line,) = log()
     assert tried(line) == [(first, failure), (second, "ok")]
     assert (line["FellOver"], line["Searches"], line["Fault.service"]) == (1, 1, 0)
+    assert line["Fault.provider"] == (fault == "outage")
     for sender, receiver in [(first, second), (second, first)]:
         key = stand_in(sender).key
         assert not key or key not in repr(list(stand_in(receiver).seen))

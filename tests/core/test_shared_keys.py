@@ -1,7 +1,9 @@
 """Tenants that search on the operator's key, and tenants on plans."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
@@ -93,7 +95,6 @@ def test_the_pace_holds_across_tenants_and_a_refusal_costs_nothing(shared, tavil
     [
         ("bad_key", "provider_auth"),
         ("no_credit", "quota_exceeded"),
-        ("rate_limit", "rate_limited"),
         ("no secret", "missing_secret"),
         ("removed", "missing_secret"),
     ],
@@ -111,6 +112,7 @@ def test_its_failures_are_the_operators(shared, aws, tavily, log, fault, failure
     assert "tenant" not in reply["error"]["message"]
     (line,) = log()
     assert (line["blame"], line["Fault.service"], line["Fault.tenant"]) == ("service", 1, 0)
+    assert (line["SharedKeyFault"], "StackFault" in line) == (1, False)
     assert shared.searches() == shared.searches(SHARED) == 0
 
 
@@ -128,13 +130,13 @@ def test_an_outage_is_still_the_providers(shared, tavily, log):
     assert log()[0]["blame"] == "provider"
 
 
-def test_falling_over_does_not_hide_a_revoked_key_but_a_limit_is_no_fault(shared, tavily, log):
+def test_falling_over_hides_neither_a_revoked_key_nor_a_spent_one(shared, tavily, log):
     shared.tenant(providers="tavily:shared,brave")
     shared.set(SHARED, monthly_budget=1)
     search = shared.start()
     tavily.script.append(tavily.refusal("bad_key"))
     assert [search(EVENT)["provider"] for _ in range(3)] == ["brave", "tavily", "brave"]
-    assert [line["Fault.service"] for line in log()] == [1, 0, 0]
+    assert [line["Fault.service"] for line in log()] == [1, 0, 1]
     assert shared.bill() == {"brave tenant": 2, "tavily operator": 1}
     assert shared.searches(SHARED) == 1
 
@@ -292,17 +294,109 @@ def test_an_option_that_the_operators_subscription_lacks_is_the_operators_fault(
     assert log()[0]["Fault.service"] == 1
 
 
-def test_the_end_of_the_queue_is_kept_for_a_tenant_with_no_other_search(shared, dynamodb):
+def test_an_option_that_the_tenant_chose_and_the_subscription_lacks_is_not(shared, tavily, log):
+    tavily.script.append(http(403, {"detail": {"error": "Forbidden"}}))
+    assert shared.start()(EVENT | {"safesearch": "strict"})["error"]["field"] == "safesearch"
+    assert log()[0]["blame"] == "tenant"
+
+
+@pytest.mark.parametrize("providers", ["tavily:shared", "tavily:shared,brave"])
+@pytest.mark.parametrize("whose", ["the provider's", "ours"])
+def test_a_rate_that_one_tenant_can_reach_is_no_fault_of_the_service_or_the_provider(
+    shared, tavily, log, providers, whose
+):
+    shared.tenant(providers=providers)
+    if whose == "ours":
+        shared.set(SHARED, rate_per_second=1, next_turn_ms=int(time.time() * 1000) + 9000)
+    else:
+        tavily.fault = "rate_limit"
+    shared.start()(EVENT)
+    (line,) = log()
+    assert line["attempts"][0]["outcome"] == "rate_limited"
+    assert (line["Fault.service"], line["Fault.provider"]) == (0, 0)
+
+
+def busy_by(way):
+    """What a tenant's item holds when it has been sending searches, with its limits off or on."""
+    if way == "its minute":
+        return {counters.minute_counter(time.time() + ahead): {"N": "400"} for ahead in (-60, 0)}
+    return {"leases": {"SS": [counters.new_lease(time.time() + 60) for _ in range(3)]}}
+
+
+@pytest.mark.parametrize("way", ["its minute", "its searches in flight"])
+def test_a_busy_tenant_waits_outside_the_queue_while_another_goes_first(
+    shared, dynamodb, tavily, aws, way
+):
     shared.tenant("quiet", providers="tavily:shared")
-    lease = counters.new_lease(time.time() + 60)
-    dynamodb.put_item(TableName="limits", Item={"pk": {"S": "acme"}, "leases": {"SS": [lease]}})
-    search = shared.start(timeout=2.5)
-    outcomes = []
-    for tenant in ("acme", "quiet"):
-        search(EVENT | {"tenant": tenant})  # Its key and its connection are then at hand.
-        shared.set(SHARED, rate_per_second=50, next_turn_ms=int(time.time() * 1000) + 450)
-        outcomes.append(outcome(search(EVENT | {"tenant": tenant})))
-    assert outcomes == ["rate_limited", "ok"]
+    dynamodb.put_item(TableName="limits", Item={"pk": {"S": "acme"}} | busy_by(way))
+    instances = {tenant: shared.start(timeout=8) for tenant in ("acme", "quiet")}
+    next_turn = int(time.time() * 1000) + 3000
+    shared.set(SHARED, rate_per_second=2, next_turn_ms=next_turn)
+    aws.seen.clear()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(instances["acme"], {"tenant": "acme", "query": "busy"})
+        while SHARED not in str(aws.calls("UpdateItem")) and not waiting.done():
+            time.sleep(0.01)
+        time.sleep(0.3)
+        assert counters.next_turn_ms(shared.item(SHARED)) == next_turn
+        assert instances["quiet"]({"tenant": "quiet", "query": "quiet"})["ok"]
+        assert waiting.result()["ok"]
+    assert [json.loads(seen.body)["query"] for seen in tavily.seen] == ["quiet", "busy"]
+
+
+def test_a_read_that_will_be_refunded_does_not_make_the_budget_look_spent(shared, tavily, log):
+    asked, answered = Event(), Event()
+
+    def not_fetched(connection):
+        asked.set()
+        answered.wait(10)
+        connection.sendall(http(200, {"results": []}))
+
+    shared.set(SHARED, monthly_budget=1)
+    shared.tenant("reader", providers="tavily:shared", reading=True)
+    tavily.script.append(not_fetched)
+    reader, search = shared.start(), shared.start()
+    with ThreadPoolExecutor() as pool:
+        read = {"operation": "read", "tenant": "reader", "url": "https://example.org/"}
+        reading = pool.submit(reader, read)
+        assert asked.wait(10)
+        meanwhile = search(EVENT)
+        answered.set()
+    assert (outcome(meanwhile), outcome(reading.result())) == ("rate_limited", "page_unavailable")
+    assert [outcome(search(EVENT)) for _ in range(2)] == ["ok", "quota_exceeded"]
+    assert [line["Fault.service"] for line in log()] == [0, 0, 0, 1]
+
+
+def test_a_function_that_dies_after_failing_over_has_recorded_who_pays(shared, tavily, brave):
+    bills = []
+
+    def look_at_the_bill(connection):
+        bills.append(shared.bill())
+        connection.sendall(http(200, {"results": []}))
+
+    shared.tenant(providers="brave,tavily:shared")
+    brave.fault = "no_credit"
+    tavily.script.append(look_at_the_bill)
+    assert shared.start()(EVENT)["ok"]
+    assert bills == [shared.bill()] == [{"tavily operator": 1}]
+
+
+@pytest.mark.parametrize("was_applied", [True, False])
+def test_if_the_new_payer_may_not_be_recorded_the_search_is_still_counted_once(
+    shared, aws, brave, was_applied
+):
+    def lose_the_reply(connection):
+        if was_applied:
+            aws.sound_answer(aws.seen[-1])
+        connection.sendall(error("InternalServerError", 500))
+
+    shared.tenant(providers="brave,tavily:shared")
+    brave.fault = "no_credit"
+    search = shared.start()
+    aws.next_replies("UpdateItem", None, lose_the_reply)
+    assert search(EVENT)["ok"]
+    assert list(shared.bill().values()) == [shared.searches()] == [1]
+    assert "leases" not in shared.item("acme")
 
 
 def test_a_deadline_too_short_to_see_a_claim_through_claims_nothing(shared, aws, log):

@@ -1,6 +1,7 @@
 """Counts by day: they always add up to the month's, and the item that holds them stays small."""
 
 import random
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -133,6 +134,14 @@ def test_what_an_earlier_release_counted_is_one_line_with_no_day(dynamodb):
         ("2027-01-15", 1, Decimal("0.005")),
     ]
     assert books.own()["format"] == {"N": "1"}
+
+
+def test_a_price_replaces_only_the_base_and_a_larger_search_still_adds_to_it(platform):
+    platform.tenant(providers="exa")
+    for prices in ("exa=7", "exa=4"):
+        assert platform.start(prices=prices)(EVENT | {"count": 20})["ok"]
+    lines = days.lines(platform.item("acme"), {}, counters.month_of(time.time()))
+    assert sorted(str(line.cost) for line in lines) == ["0.014", "0.017"]
 
 
 def test_a_new_price_does_not_change_the_past(start, dynamodb):

@@ -43,6 +43,7 @@ class SearchError(Exception):
     http_status: int = 502
     stage: Stage = "backend"
     blame: Blame | None = "provider"  # This chooses the alarm that the failure counts toward.
+    is_about_a_shared_key: bool = False  # The service's faults of this sort have their own alarm.
     message: str = "The provider answered with a failure."
     retryable: bool = False
     billed: bool = False

@@ -15,19 +15,17 @@ from websearch._contract.errors import (
     SearchError,
     as_search_error,
 )
+from websearch._core import blame
 from websearch._core.job import Job, Keys
 from websearch._core.lineup import Place, R, refusal
 from websearch._core.service import Upstream
 from websearch._limits.reservation import Reservation
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch
-from websearch._store import shared
 from websearch._store.profiles import Entry, Profile
 from websearch.providers.adapter import Adapter
 from websearch.providers.interface import NeedsConfig, Outbound
 
-# A provider that had less than this share of the operator's deadline is not blamed for a timeout.
-FAIR_SHARE = 0.8
 MIN_KEY_BYTES = 16  # A shorter one could stand in a reply by chance.
 
 T = TypeVar("T")
@@ -94,7 +92,7 @@ def _report_if_the_operators(
     job: Job, entry: Entry, reason: SearchError, operation: OperationName
 ) -> None:
     """An entry that the operator has yet to set up is a failed attempt, for the log to show."""
-    error = shared.as_the_operators(reason) if entry.is_shared else reason
+    error = blame.on_a_shared_key(reason) if entry.is_shared else reason
     if error.blame == "service":
         charge = Charge(entry.provider, entry.payer, operation, None)
         job.report.attempts.append(Attempt(charge, error))
@@ -146,15 +144,20 @@ def _attempt(
     if isinstance(error, ProviderAuth):
         for key in keys.values():
             service.keys.refused(key)
+    was_hurried = blame.is_hurried(seconds_given, service.settings.timeout)
+    if error:
+        circumstances = blame.Circumstances(report.request, request, was_hurried)
+        error.blame = blame.party(error, circumstances)
+        error = blame.on_a_shared_key(error, circumstances) if entry.is_shared else error
     attempt = Attempt(
         charge,
-        shared.as_the_operators(error) if error and entry.is_shared else error,
+        error,
         progress.sent,
         progress.status,
         may_be_billed=_may_be_billed(provider, progress, error),
         stale_key=any(key.stale for key in keys.values()),
     )
-    upstream.note(attempt, was_hurried=seconds_given < FAIR_SHARE * service.settings.timeout)
+    upstream.note(attempt)
     return attempt, answer
 
 

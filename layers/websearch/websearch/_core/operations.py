@@ -93,11 +93,13 @@ def read(job: Job, request: ReadRequest) -> PageText:
     places = lineup.for_read(request)
     try:
         report.answer = fail_over(job, lineup.profile, places, Steps("read", build, finish))
-    except ResponseTooLarge:
-        raise ResponseTooLarge(
+    except ResponseTooLarge as error:
+        error.message = (
             f"The page is over the limit of {settings.max_response_bytes} bytes, so no part of it "
             "can be read. Choose another page, or ask the operator to raise the limit."
-        ) from None
+        )
+        error.args = (error.message,)
+        raise
     return report.answer
 
 

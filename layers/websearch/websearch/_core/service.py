@@ -60,13 +60,13 @@ class Upstream:
         is_recent = time.time() < self._last_outage + TRIED_LAST_SECONDS
         return is_recent and self._outages >= OUTAGES_IN_A_ROW
 
-    def note(self, attempt: Attempt, *, was_hurried: bool) -> None:
+    def note(self, attempt: Attempt) -> None:
         """Learn from an attempt.
 
         Nothing that one tenant can bring about counts, so that no tenant changes another's order.
-        That rules out a refusal, a failure that the provider reports with a 200, and a timeout that
-        was hurried by the caller's deadline or by a wait for a turn. It rules out a read that was
-        sent, too, since the tenant chose a page that may be slow or broken.
+        That rules out a refusal, a failure that the provider reports with a 200, and a timeout for
+        which it is not to blame. It rules out a read that was sent, too, since the tenant chose a
+        page that may be slow or broken.
         """
         if not attempt.error:
             self._outages = 0
@@ -77,7 +77,7 @@ class Upstream:
             case ProviderError():
                 is_outage = (attempt.status or 0) >= 500
             case Timeout():
-                is_outage = not was_hurried
+                is_outage = attempt.error.blame == "provider"
             case error:
                 is_outage = isinstance(error, DnsFailed | ConnectionFailed)
         if is_outage:

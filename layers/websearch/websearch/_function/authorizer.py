@@ -9,7 +9,7 @@ from websearch._aws.function_clients import FunctionClients
 from websearch._contract.errors import InternalError
 from websearch._contract.names import token_id_key
 from websearch._function.lifecycle import Context, Restorable
-from websearch._function.log import Log, count
+from websearch._function.log import STACK_FAULT, Log
 from websearch._store.tokens import TokenStore
 
 # Brave's clients send the token alone, in X-Subscription-Token. All others use Authorization.
@@ -40,7 +40,7 @@ class AuthorizerFunction:
             verdict = self._store.value.check(_token(event))
         except InternalError as error:
             fields |= {"outcome": "internal_error", "cause": error.cause}
-            self._log.write("authorize", fields, {"Fault.service": count(1)}, is_our_fault=True)
+            self._log.write("authorize", fields, STACK_FAULT, is_our_fault=True)
             raise
         self._log.write("authorize", fields | verdict._asdict(), {}, is_our_fault=False)
         if verdict.outcome != "ok":

@@ -23,6 +23,10 @@ def milliseconds(value: float) -> Metric:
     return {"Value": value, "Unit": MetricUnit.Milliseconds.value}
 
 
+# The metrics of a failure that is the service's own, and is not a shared key's.
+STACK_FAULT = {"Fault.service": count(1), "StackFault": count(1)}
+
+
 class Log:
     """Writes through Powertools at every log level, because the alarms depend on these lines."""
 
@@ -45,12 +49,12 @@ class Log:
         self,
         message: str,
         fields: Mapping[str, object],
-        metrics: dict[str, Metric],
+        metrics: Mapping[str, Metric],
         *,
         is_our_fault: bool,
     ) -> None:
         """Write one line. A field whose value is `None` is left out."""
         write = self._logger.error if is_our_fault else self._logger.info
         if metrics:
-            fields = {**fields, **self._metrics.serialize_metric_set(metrics)}
+            fields = {**fields, **self._metrics.serialize_metric_set(dict(metrics))}
         write(message, extra=fields)

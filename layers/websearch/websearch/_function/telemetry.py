@@ -9,14 +9,12 @@ from websearch._contract.errors import (
     Blame,
     InvalidRequest,
     NoTenant,
-    QuotaExceeded,
-    RateLimited,
     SearchError,
     published_class,
 )
 from websearch._core.job import MIN_FETCH_SECONDS, seconds_to_send
 from websearch._core.report import Report
-from websearch._function.log import Log, count, milliseconds
+from websearch._function.log import STACK_FAULT, Log, count, milliseconds
 
 _PARTIES = get_args(Blame)
 
@@ -40,7 +38,7 @@ def _record_failure(log: Log, report: Report, error: SearchError) -> None:
         "blame": error.blame,
         "cause": _cause(error),
     }
-    metrics = {"Fault.service": count(1)} if is_our_fault else {}
+    metrics = STACK_FAULT if is_our_fault else {}
     log.write("request", fields, metrics, is_our_fault=is_our_fault)
 
 
@@ -60,10 +58,9 @@ def _record_search(log: Log, report: Report) -> None:
     seconds = report.seconds_by_phase()
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
     outcome = _outcome(error)
-    blame = _blame(error, report, sum(seconds.values())) if error else None
+    faults = _faults(report, sum(seconds.values()))
     # Failing over must not hide from the operator what only the operator can mend.
-    if any(_needs_the_operator(each) for each in report.attempts if each is not attempt):
-        blame = "service"
+    blame = "service" if "service" in faults.values() else next(iter(faults.values()), None)
 
     metrics = {
         "Searches": count(1),
@@ -76,9 +73,11 @@ def _record_search(log: Log, report: Report) -> None:
         metrics["FellOver"] = count(1)
     if report.broken_rules:
         metrics["Suspicious"] = count(len(report.broken_rules))
-    # Zeros are written too, so that each average is that party's share of all searches.
+    # Zeros are written too, so that each average is a share of all searches.
     for party in _PARTIES:
-        metrics[f"Fault.{party}"] = count(1 if party == blame else 0)
+        metrics[f"Fault.{party}"] = count(1 if party in faults.values() else 0)
+    for fault in (each for each, party in faults.items() if party == "service"):
+        metrics["SharedKeyFault" if fault.is_about_a_shared_key else "StackFault"] = count(1)
 
     fields = {
         "request_id": report.request_id,
@@ -116,10 +115,16 @@ def _described(attempt: Attempt) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _needs_the_operator(attempt: Attempt) -> bool:
-    """A shared key's own limits are at work when they send a search on to the next provider."""
-    is_a_limit = not attempt.sent and isinstance(attempt.error, RateLimited | QuotaExceeded)
-    return bool(attempt.error and attempt.error.blame == "service" and not is_a_limit)
+def _faults(report: Report, elapsed: float) -> dict[SearchError, Blame | None]:
+    """The caller's failure and whose it is, and then those that failing over hid from the caller.
+
+    A tenant's own key that failed over harmed nobody, so only the other two parties' are added.
+    """
+    faults = {report.error: _blame(report.error, report, elapsed)} if report.error else {}
+    for error in (attempt.error for attempt in report.attempts):
+        if error and error not in faults and error.blame in ("service", "provider"):
+            faults[error] = error.blame
+    return faults
 
 
 def _blame(error: SearchError, report: Report, elapsed: float) -> Blame | None:

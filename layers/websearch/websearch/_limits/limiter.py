@@ -14,19 +14,24 @@ claim had only assumed something wrong, and a corrected one is sent. A property 
 condition and the Python rules to the same verdicts.
 
 A *lease* marks a tenant's search as in flight. It carries its own expiry, so a function that dies
-cannot hold it for ever, as it would hold a plain counter. A shared key needs no lease, nor does a
-tenant with neither a cap on searches in flight nor a budget. Those usually need no release either.
+cannot hold it for ever, as it would hold a plain counter. A tenant with neither a cap on searches
+in flight nor a budget needs no lease, and then usually no release either. A shared key's claim has
+one only for a read, which is slow and often refunded, and so must not make a budget look spent.
 
 With *pacing*, the claim also takes a *turn*, a moment at which the search may be sent. While there
 is a queue, it adds one gap to the item's next free turn, and learns from the reply which turn it
 got. Any number of instances can do that at once, and none loses. With no queue, it sets the next
 free turn to one gap from now. An instance guesses which is the case from what it last saw.
 
+A shared key's queue is *fair*. A busy tenant takes a turn only when the queue is nearly empty, and
+until then it waits outside. So however many searches it sends, another tenant finds a short queue.
+
 The *release* gives back the lease, and refunds the counts of a search that was not sent or not
 billed. If it fails, the lease expires and the refund is lost. So after a fault a tenant may be
 counted for a search that never ran, but a search that ran is always counted.
 """
 
+import random
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -38,7 +43,7 @@ from websearch._base.background import in_background
 from websearch._base.cache import Cache
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Charge
-from websearch._contract.errors import Busy, InternalError, MissingSecret, SearchError
+from websearch._contract.errors import Busy, InternalError, MissingSecret, RateLimited, SearchError
 from websearch._limits import quota, thresholds, writes
 from websearch._limits.writes import Claim, Pace
 from websearch._settings import Limits
@@ -60,6 +65,26 @@ class Account(NamedTuple):
     defaults: Limits
 
 
+class Terms(NamedTuple):
+    """How one search claims.
+
+    Attributes:
+        deadline: When the search must end, which decides how long it may wait for a turn.
+        reply_by: When to stop waiting for the table.
+        wait_until_connected: Returns once the search could be sent.
+        charge: What a tenant's search is counted under. Any other claim has none.
+        may_lease: Whether the claim takes a lease if the limits need one.
+        is_busy: Whether its tenant is busy, given the pace of a shared key.
+    """
+
+    deadline: Deadline
+    reply_by: Deadline
+    wait_until_connected: Callable[[], object]
+    charge: Charge | None = None
+    may_lease: bool = False
+    is_busy: Callable[[int], bool] = lambda _: False
+
+
 class Verdict(NamedTuple):
     """What came of claiming. The item is as the claim left it, or as it stood at a refusal."""
 
@@ -68,6 +93,7 @@ class Verdict(NamedTuple):
     item: Item
     limits: Limits
     refusal: SearchError | None = None
+    is_in_doubt: bool = False  # whether a later write to its counts may or may not have arrived
 
 
 class _Guess(NamedTuple):
@@ -108,27 +134,21 @@ class Limiter:
         """An item that holds counts, as it stands now."""
         return table.read_item(self._client, self._table_name, key)
 
-    def claim(
-        self,
-        account: Account,
-        charge: Charge | None,
-        deadline: Deadline,
-        reply_by: Deadline,
-        wait_until_connected: Callable[[], object],
-    ) -> Verdict:
-        """Count a search, or learn which limit forbids it. A shared key's claim has no charge."""
-        ends = self._wall_clock() + deadline.remaining()
-        lease = counters.new_lease(ends + LEASE_GRACE_SECONDS) if charge else None
+    def claim(self, account: Account, terms: Terms) -> Verdict:
+        """Count a search, or learn which limit forbids it."""
+        charge, reply_by = terms.charge, terms.reply_by
+        ends = self._wall_clock() + terms.deadline.remaining()
+        lease = counters.new_lease(ends + LEASE_GRACE_SECONDS) if terms.may_lease else None
         limits, queue_until = self._guesses.get(account.name) or _Guess(account.defaults)
 
         for _ in range(MAX_CLAIMS):
             pace = None
             if limits.rate_per_second:
-                wait_until_connected()  # A search that is late for its turn crowds the next one.
-                pace = self._pace(limits.rate_per_second, queue_until, ends)
-            claim = Claim(
-                self._wall_clock(), charge, lease if quota.needs_lease(limits) else None, pace
-            )
+                terms.wait_until_connected()  # A search that is late for its turn crowds the next.
+                pace = self._pace(limits.rate_per_second, queue_until, ends, terms)
+            # A shared key's budget is not known before its first claim, so that assumes one.
+            needs_lease = quota.needs_lease(limits) or not charge
+            claim = Claim(self._wall_clock(), charge, lease if needs_lease else None, pace)
             applied, item = self._submit(account, claim, reply_by)
             if applied:
                 with suppress(table.UnreadableItem):  # The next refusal will report it.
@@ -147,14 +167,15 @@ class Limiter:
             if expired := counters.expired_leases(item, now):
                 dropping = self._start(account, writes.drop_leases(expired), repeatable=True)
                 calls.wait(dropping, reply_by.remaining(), table.STORE)
+            self._wait_outside(limits.rate_per_second, usage.next_turn, terms)
         raise _turns_lost()
 
-    def await_turn(self, verdict: Verdict, deadline: Deadline, reply_by: Deadline) -> None:
+    def await_turn(self, verdict: Verdict, terms: Terms) -> None:
         """Wait until an admitted search may be sent. If its turn is missed, take another."""
         pace, written = verdict.claim.pace, Written(True, verdict.item)
         if not pace:
             return
-        rate, ends = pace.rate_per_second, self._wall_clock() + deadline.remaining()
+        rate, ends = pace.rate_per_second, self._wall_clock() + terms.deadline.remaining()
         for _ in range(MAX_CLAIMS):
             next_turn = counters.next_turn_ms(written.item)
             if written.applied:
@@ -164,18 +185,33 @@ class Limiter:
                     return
             else:
                 quota.check_turn(next_turn / 1000, self._wall_clock(), ends)
-            update = writes.take_turn(self._pace(rate, next_turn, ends))
-            written = self._wait_for(
-                self._start(verdict.account, update, repeatable=True), reply_by
-            )
+                self._wait_outside(rate, next_turn / 1000, terms)
+            update = writes.take_turn(self._pace(rate, next_turn, ends, terms))
+            taking = self._start(verdict.account, update, repeatable=True)
+            written = self._wait_for(taking, terms.reply_by)
         raise _turns_lost()
+
+    def recharge(self, verdict: Verdict, charge: Charge, reply_by: Deadline) -> Verdict:
+        """Count an admitted search under another charge, before it goes to the next provider.
+
+        The release could do that too, but a function that dies makes none. If this write fails, it
+        is not known which charge holds the search, so the release then corrects no count.
+        """
+        update = writes.recharge(verdict.claim, charge)
+        try:
+            moving = self._start(verdict.account, update, repeatable=False)
+            if calls.wait(moving, reply_by.remaining() / 2, table.STORE).applied:
+                return verdict._replace(claim=verdict.claim._replace(charge=charge))
+        except InternalError:
+            return verdict._replace(is_in_doubt=True)
+        return verdict
 
     def start_release(
         self, verdict: Verdict, billed: Charge | None, *, sent: bool
     ) -> Future[None] | None:
         """Start to end a claim that succeeded, unless there is nothing to write."""
         account, claim, item = verdict.account, verdict.claim, verdict.item
-        changes = writes.corrections(claim, billed, sent=sent)
+        changes = {} if verdict.is_in_doubt else writes.corrections(claim, billed, sent=sent)
         to_move: Mapping[str, int] = {}
         with suppress(table.UnreadableItem):  # Whoever reads the bill will be told.
             to_move = days.to_move(item, claim.now)
@@ -204,12 +240,27 @@ class Limiter:
                 )
         return None
 
-    def _pace(self, rate_per_second: int, queue_until: int, ends: float) -> Pace:
+    def _pace(self, rate_per_second: int, queue_until: int, ends: float, terms: Terms) -> Pace:
         """Ask for a turn that is no sooner than the write can return."""
         allowance = min(self._write_seconds, MAX_WRITE_ALLOWANCE_SECONDS)
         earliest = round((self._wall_clock() + allowance) * 1000)
         latest = round(quota.latest_turn(ends) * 1000)
+        if terms.is_busy(rate_per_second):
+            latest = min(latest, earliest + round(quota.NEARLY_EMPTY_SECONDS * 1000))
         return Pace(rate_per_second, earliest, latest, joins_queue=queue_until > earliest)
+
+    def _wait_outside(self, rate_per_second: int, next_turn: float, terms: Terms) -> None:
+        """Let a busy tenant's search wait until the queue will be nearly empty.
+
+        Each wakes at a moment of its own, so that they do not all write at once.
+        """
+        seconds = next_turn - self._wall_clock()
+        if (
+            rate_per_second
+            and terms.is_busy(rate_per_second)
+            and seconds > quota.NEARLY_EMPTY_SECONDS
+        ):
+            time.sleep(seconds - random.uniform(0, quota.NEARLY_EMPTY_SECONDS))  # noqa: S311
 
     def _learn(self, account: Account, item: Item, pace: Pace | None) -> Limits:
         """Note what to expect of an item next time, and return its limits."""
@@ -228,6 +279,8 @@ class Limiter:
             applied, item = self._wait_for(claiming, reply_by)
         except InternalError:
             claiming.add_done_callback(lambda _: self._undo(account, claim, claiming))
+            if claiming.done() and _is_over_the_items_ceiling(claiming.exception()):
+                raise _over_the_ceiling() from None
             raise
         # A repeated write is refused because the first one worked, and then the lease is there.
         return Written(applied or claim.lease in counters.leases(item), item)
@@ -275,6 +328,17 @@ def standing(item: Item, now: float) -> quota.Standing:
         in_flight=counters.in_flight(item, now),
         next_turn=counters.next_turn_ms(item) / 1000,
     )
+
+
+def _is_over_the_items_ceiling(error: BaseException | None) -> bool:
+    """Whether DynamoDB throttled a write because of this one item, and not of the whole table."""
+    return "KeyRangeThroughputExceeded" in str(getattr(error, "response", None))
+
+
+def _over_the_ceiling() -> RateLimited:
+    error = RateLimited.wait(1, "The tenant sends more searches a second than can be counted.")
+    error.cause = "limits: the item's ceiling"
+    return error
 
 
 def _turns_lost() -> Busy:

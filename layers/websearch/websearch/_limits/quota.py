@@ -13,6 +13,12 @@ PACED_SECOND_MS = 1150
 MAX_SECONDS_LATE = 0.1
 # A search waits for its turn only if this will be left. Providers are slower when a key is busy.
 MIN_SECONDS_AFTER_A_WAIT = 2.0
+# A busy tenant joins a shared key's queue only when the wait is this short, so that the queue stays
+# open to the others. It is busy once it has more searches running than `FEW_SEARCHES`, or has made
+# that many more in the last minute than a `BUSY_SHARE` of the key's turns.
+NEARLY_EMPTY_SECONDS = 0.25
+FEW_SEARCHES = 3
+BUSY_SHARE = 0.1
 
 
 class Standing(NamedTuple):
@@ -58,6 +64,15 @@ def check_turn(next_turn: float, now: float, ends_at: float) -> None:
     if next_turn > max(now, latest_turn(ends_at)):
         reason = "The tenant's rate per second leaves no turn in time."
         raise _rate_limited("rate_per_second", math.ceil(next_turn - now), reason)
+
+
+def is_busy(in_flight: int, in_the_last_minute: float, rate_per_second: int) -> bool:
+    """Whether a tenant must leave the queue of a shared key with this pace to the others."""
+    turns_in_a_minute = 60_000 / gap_ms(rate_per_second)
+    return (
+        in_flight > FEW_SEARCHES
+        or in_the_last_minute > FEW_SEARCHES + BUSY_SHARE * turns_in_a_minute
+    )
 
 
 def latest_turn(ends_at: float) -> float:

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from functools import partial
 
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
 from websearch._contract.errors import InternalError, QuotaExceeded, SearchError, Timeout
-from websearch._limits.limiter import Account, Limiter, Verdict
+from websearch._limits import quota
+from websearch._limits.limiter import Account, Limiter, Terms, Verdict
 from websearch._store import counters, table
 
 RELEASE_SECONDS = 0.25
 WARNING_SECONDS = 1.5  # It takes a new client and a new connection, and comes twice a month.
 # A shared key's claim has no lease, so it is made only if there is time to learn what came of it.
 MIN_SHARED_SECONDS = 0.2
-# The end of a shared key's queue is kept for tenants that have no other search in flight.
-KEPT_TURNS_SECONDS = 0.5
 LATE_SECONDS = 0.05  # all that a release or a warning may add to a deadline
 
 
@@ -48,17 +48,21 @@ class Reservation:
 
     def hold(self, charge: Charge, wait_until_connected: Callable[[], object]) -> None:
         """Count the search and wait for its turn, or raise the limit that was reached."""
-        if self._tenant.name not in self._verdicts:
-            try:
-                self._claim(
-                    self._tenant, charge, self._deadline, self._send_by, wait_until_connected
+        terms = Terms(self._deadline, self._send_by, wait_until_connected)
+        if own := self._verdicts.get(self._tenant.name):
+            if own.claim.charge != charge and not own.is_in_doubt:
+                self._verdicts[own.account.name] = self._limiter.recharge(
+                    own, charge, self._send_by
                 )
+        else:
+            try:
+                self._claim(self._tenant, terms._replace(charge=charge, may_lease=True))
             except SearchError as error:
                 # Waiting for the connection can fail too, and that is the provider's failure.
                 self.is_refused = error.stage != "transport"
                 raise
         if charge.payer == "operator":
-            self._claim_shared_key(charge.provider, wait_until_connected)
+            self._claim_shared_key(charge, terms)
 
     def release(self, attempts: Sequence[Attempt]) -> str | None:
         """End every claim, and send any warning that is due.
@@ -89,31 +93,26 @@ class Reservation:
             searches -= 1
         return max(0, verdict.limits.monthly_budget - searches)
 
-    def _claim_shared_key(self, provider: str, wait_until_connected: Callable[[], object]) -> None:
+    def _claim_shared_key(self, charge: Charge, terms: Terms) -> None:
         """Claim in such a way that no tenant can use up, at no cost, what all the others share."""
         if self._deadline.remaining() < MIN_SHARED_SECONDS:
             too_late = Timeout(cause="shared key: too little time to claim")
             too_late.blame = "tenant"
             raise too_late
-        own, deadline = self._verdicts[self._tenant.name], self._deadline
-        if counters.in_flight(own.item, own.claim.now) > 1:
-            deadline = Deadline(deadline.at - KEPT_TURNS_SECONDS)
-        account = self._limiter.shared_key(provider)
-        self._claim(account, None, deadline, self._deadline, wait_until_connected)
+        _, claim, item, *_ = self._verdicts[self._tenant.name]
+        use = counters.in_flight(item, claim.now), counters.in_the_last_minute(item, claim.now)
+        terms = terms._replace(
+            reply_by=self._deadline,
+            may_lease=charge.operation == "read",
+            is_busy=partial(quota.is_busy, *use),
+        )
+        self._claim(self._limiter.shared_key(charge.provider), terms)
 
-    def _claim(
-        self,
-        account: Account,
-        charge: Charge | None,
-        deadline: Deadline,
-        reply_by: Deadline,
-        wait_until_connected: Callable[[], object],
-    ) -> None:
-        verdict = self._limiter.claim(account, charge, deadline, reply_by, wait_until_connected)
-        self._verdicts[account.name] = verdict
+    def _claim(self, account: Account, terms: Terms) -> None:
+        verdict = self._verdicts[account.name] = self._limiter.claim(account, terms)
         if verdict.refusal:
             raise verdict.refusal
-        self._limiter.await_turn(verdict, deadline, reply_by)
+        self._limiter.await_turn(verdict, terms)
 
     def _billed(self, account: Account, attempts: Sequence[Attempt]) -> Charge | None:
         """What an account is to count the search under, if it is to count it at all."""

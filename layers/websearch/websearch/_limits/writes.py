@@ -167,6 +167,17 @@ def corrections(claim: Claim, billed: Charge | None, *, sent: bool) -> dict[str,
     return changes
 
 
+def recharge(claim: Claim, charge: Charge) -> Update:
+    """Move a search from the day counter of its claim to that of another charge."""
+    changes = corrections(claim, charge, sent=True)
+    return table.build_update({}, *_refundable(changes), add=changes)
+
+
+def _refundable(changes: Mapping[str, int]) -> list[Condition]:
+    """A refund that is days late must not bring a counter back, below zero."""
+    return [Condition("attribute_exists({})", name) for name in changes if changes[name] < 0]
+
+
 def release(claim: Claim, item: Item, changes: Mapping[str, int], moved: Iterable[str]) -> Update:
     """Give back the lease, correct the counters, and remove what `item` no longer needs.
 
@@ -177,11 +188,13 @@ def release(claim: Claim, item: Item, changes: Mapping[str, int], moved: Iterabl
     if claim.lease:
         leases.add(claim.lease)
         is_held = Condition("contains(leases, {})", {"S": claim.lease})
-    # A refund that is days late must not bring a counter back, below zero.
-    refundable = (Condition("attribute_exists({})", name) for name in changes if changes[name] < 0)
     old = [*moved, *counters.old_minutes(item, claim.now)[:_MAX_REMOVED]]
     return table.build_update(
-        dict.fromkeys(old), is_held, *refundable, add=changes, take_from_sets={"leases": leases}
+        dict.fromkeys(old),
+        is_held,
+        *_refundable(changes),
+        add=changes,
+        take_from_sets={"leases": leases},
     )
 
 

@@ -64,6 +64,12 @@ def this_minute(item: Item, now: float) -> int:
     return whole_number(item, minute_counter(now))
 
 
+def in_the_last_minute(item: Item, now: float) -> float:
+    """About how many searches were sent in the last 60 seconds, or are waiting to be."""
+    part_of_the_minute_before = 1 - now % 60 / 60
+    return this_minute(item, now) + part_of_the_minute_before * this_minute(item, now - 60)
+
+
 def next_turn_ms(item: Item) -> int:
     """When the next paced search may be sent."""
     return whole_number(item, "next_turn_ms")

@@ -1,0 +1,99 @@
+"""Whose fault a failed attempt is, which decides the alarm that it counts toward.
+
+Each class of error has a usual party. It is changed here where the attempt shows better, by one
+rule: nothing that a single tenant can bring about is the service's or the provider's fault.
+"""
+
+from typing import NamedTuple
+
+from websearch._contract.errors import (
+    AccountBlocked,
+    Blame,
+    Busy,
+    Disabled,
+    MissingSecret,
+    NotInSubscription,
+    ProviderAuth,
+    QuotaExceeded,
+    RateLimited,
+    ResponseTooLarge,
+    SearchError,
+    Timeout,
+)
+from websearch._contract.reading import ReadRequest
+from websearch._contract.request import Fields
+
+# A provider answers well within this. One that had less is not blamed for a timeout.
+FAIR_SECONDS = 4
+FAIR_SHARE = 0.8  # of the operator's deadline, if that is less
+
+
+class Circumstances(NamedTuple):
+    """What is known of an attempt, beside its error.
+
+    Attributes:
+        made: The request as the caller made it.
+        asked: The request as the provider was asked it, under the tenant's restrictions.
+        was_hurried: Whether the provider had too little time, by `is_hurried`.
+    """
+
+    made: Fields | None
+    asked: Fields
+    was_hurried: bool
+
+
+def is_hurried(seconds_given: float, operators_deadline: float) -> bool:
+    """Whether a short deadline or a wait for a turn left a provider too little time."""
+    return seconds_given < min(FAIR_SECONDS, FAIR_SHARE * operators_deadline)
+
+
+def party(error: SearchError, attempt: Circumstances) -> Blame | None:
+    """Who is to blame for an attempt on any key."""
+    if error.blame != "provider":
+        return error.blame
+    if isinstance(error, Timeout) and attempt.was_hurried:
+        return "tenant" if getattr(attempt.made, "timeout", None) else None
+    if isinstance(attempt.asked, ReadRequest) and isinstance(error, Timeout | ResponseTooLarge):
+        return None  # The tenant chose a page that is slow or large.
+    return "provider"
+
+
+def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) -> SearchError:
+    """A shared key's failure, in words for a tenant, who has no key to mend.
+
+    A key that is missing, refused or spent is the service's fault. A rate that one tenant's burst
+    can reach is not, and nor is an option that the tenant chose and the subscription lacks.
+    """
+    ours: SearchError
+    blame: Blame = "service"
+    match error:
+        case MissingSecret() | Disabled():
+            ours = MissingSecret("The platform's own key is not set up. Tell the operator.")
+        case ProviderAuth():
+            ours = ProviderAuth("The provider refused the platform's own key. Tell the operator.")
+        case AccountBlocked():
+            ours = AccountBlocked("The platform's own account is blocked. Tell the operator.")
+        case QuotaExceeded():
+            ours = QuotaExceeded("The platform's own allowance is used up. Tell the operator.")
+        case RateLimited() | Busy():
+            ours = RateLimited.wait(error.retry_after or 1, "The platform's search is busy.")
+            blame = "tenant"
+        case NotInSubscription():
+            ours = NotInSubscription(
+                "The platform's subscription with the provider lacks an option of this request, "
+                "such as passages, a domain filter or safesearch. Tell the operator.",
+                field=error.field,
+                cause=error.cause,
+            )
+            blame = "service" if attempt and _is_imposed(error.field, attempt) else "tenant"
+        case _:
+            return error
+    ours.blame = blame
+    ours.is_about_a_shared_key = True
+    ours.cause = f"shared key: {error.cause or type(error).__name__}"
+    return ours
+
+
+def _is_imposed(field: str | None, attempt: Circumstances) -> bool:
+    """Whether the operator's restrictions gave this field its value, and not the caller."""
+    return getattr(attempt.asked, field or "", None) != getattr(attempt.made, field or "", None)
