@@ -16,9 +16,10 @@ clients = [
     HttpClient(url, tenant="acme"),
     LocalClient(),
 ]
-operation, tool = (
-    ("read", ReadTool(clients[1])) if "url" in request else ("search", Tool(clients[1]))
-)
+operation, tool = "search", Tool(clients[1])
+if "url" in request:
+    operation, tool = "read", ReadTool(clients[1])
+    tool.allow(request["url"])
 searches = [partial(getattr(client, operation), tenant="acme", **request) for client in clients]
 searches.append(lambda: json.loads(tool.call(request)))
 

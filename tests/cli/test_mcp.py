@@ -177,10 +177,39 @@ def test_a_bad_set_up_is_one_line_on_standard_error(aws, arguments, cause):
 def test_with_tavilys_key_alone_it_lists_what_tavily_can_do_and_reads(tavily, arguments):
     read = json.loads(line(2, name="web_read"))
     read["params"]["arguments"] = {"url": "https://docs.example.org/lambda/1"}
-    with server(*arguments, TAVILY_API_KEY=tavily.key) as process:
+    with server(*arguments, "--read-any-url", TAVILY_API_KEY=tavily.key) as process:
         printed, _ = process.communicate(line(1, "tools/list") + json.dumps(read).encode())
     results = {reply["id"]: reply["result"] for reply in map(json.loads, printed.splitlines())}
     search, reader = results[1]["tools"]
     assert "page" not in search["inputSchema"]["properties"]
     assert reader["name"] == "web_read"
     assert "lambda" in results[2]["structuredContent"]["text"].lower()
+
+
+def call(process, name, **arguments):
+    message = json.loads(line(1)) | {"params": {"name": name, "arguments": arguments}}
+    process.stdin.write(f"{json.dumps(message)}\n".encode())
+    return json.loads(process.stdout.readline())["result"]
+
+
+def test_the_model_reads_only_what_it_was_shown(tavily):
+    with server(TAVILY_API_KEY=tavily.key) as process:
+        found = call(process, "web_search", query="lambda")
+        url = found["structuredContent"]["results"][0]["url"]
+        refused = call(process, "web_read", url=f"{url}?secret=1")
+        page = call(process, "web_read", url=f"{url}#secret")
+    assert refused["isError"]
+    assert "Search for this page" in refused["content"][0]["text"]
+    assert page["structuredContent"]["url"] == url
+    assert [json.loads(seen.body)["urls"] for seen in list(tavily.seen)[1:]] == [[url]]
+
+
+def test_the_provider_is_the_options_and_the_model_names_no_user(platform, brave):
+    platform.tenant(providers="brave,exa")
+    with Gateway(platform.start("api")) as gateway:
+        gateway.tokens["jwt"] = "acme"
+        with server("--url", gateway.url, "--provider", "exa", WEBSEARCH_TOKEN="jwt") as process:
+            found = call(process, "web_search", query="lambda", user="bob")
+    assert found["structuredContent"]["ignored"] == ["user"]
+    assert b"bob" not in gateway.seen[0].body
+    assert platform.bill() == {"exa tenant": 1}

@@ -60,7 +60,9 @@ def test_every_client_works_under_the_tools(client):
     assert client.capabilities(tenant="acme").reading
     offered = Tool(client, tenant="acme").schema()["properties"]
     assert ("page" in offered) == isinstance(client, FakeClient)  # Tavily has no pages of results.
-    output = asyncio.run(ReadTool(client, tenant="acme").acall({"url": URL, "max_bytes": 99999}))
+    reader = ReadTool(client, tenant="acme")
+    reader.allow(URL)
+    output = asyncio.run(reader.acall({"url": URL, "max_bytes": 99999}))
     jsonschema.validate(json.loads(output), ReadSpec.output_schema)
     assert 8000 < len(output.encode()) <= 16384
 
@@ -83,7 +85,7 @@ def test_an_empty_pin_is_refused_and_does_not_allow_everything():
 @pytest.mark.parametrize(("make", "first"), [(Tool, {"query": "tides"}), (ReadTool, {"url": URL})])
 def test_a_model_cannot_choose_the_provider_or_the_tenant(make, first):
     client = FakeClient(pages={URL: "Tides"})
-    tool = make(client, tenant="acme")
+    tool = make(client, tenant="acme", include_domains=["example.org"])
     assert not {"timeout", "tenant"} & tool.schema()["properties"].keys()
     assert not tool.call(first | {"provider": "exa"}).is_error
     refusal = tool.call(first | {"tenant": "other"})
@@ -93,8 +95,26 @@ def test_a_model_cannot_choose_the_provider_or_the_tenant(make, first):
     assert (sent.provider, sent.tenant) == (None, "acme")
 
 
+@pytest.mark.parametrize("user", [None, "ada"])
+@pytest.mark.parametrize(("make", "first"), [(Tool, {"query": "tides"}), (ReadTool, {"url": URL})])
+def test_the_user_is_the_pinned_one_whomever_the_model_names(make, first, user):
+    client = FakeClient(pages={URL: "Tides"})
+    tool = make(client, user=user, include_domains=["example.org"])
+    assert "user" not in tool.schema()["properties"]
+    assert json.loads(tool.call(first | {"user": "bob"}))["ignored"] == ["user"]
+    (sent,) = client.requests + client.reads
+    assert sent.user == user
+
+
+@pytest.mark.parametrize("user", ["", " ", "a b"])
+@pytest.mark.parametrize("make", [Tool, ReadTool])
+def test_a_user_that_is_no_name_is_an_error_when_the_tool_is_made(make, user):
+    with pytest.raises(InvalidRequest, match=r"^user must be"):
+        make(FakeClient(), user=user)
+
+
 def test_the_reading_tool_has_each_vendors_form_and_is_a_function():
-    tool = ReadTool(FakeClient(pages={URL: "Tides"}))
+    tool = ReadTool(FakeClient(pages={URL: "Tides"}), any_url=True)
     strict = tool.openai(strict=True)["function"]["parameters"]
     assert strict["required"] == ["url", "start", "provider", "max_bytes"]
     assert tool.anthropic(strict=True)["input_schema"]["required"] == ["url"]
@@ -142,3 +162,15 @@ def test_a_tool_that_cannot_learn_offers_everything_and_still_searches(platform,
     assert not tool.call({"query": "lambda"}).is_error
     assert len(remote.seen) == 2
     assert Tool(HttpClient(remote.url, token=lambda: {}["no user yet"])).schema() == everything
+
+
+def test_a_user_is_sent_only_where_one_is_named(platform, remote):
+    platform.tenant()
+    Tool(remote.client).call({"query": "lambda"})
+    Tool(remote.client, user="ada@example.org").call({"query": "lambda"})
+    remote.client.usage()
+    asyncio.run(remote.client.ausage(user="ada+1"))
+    nobodys, adas, *usages = remote.seen
+    assert "user" not in json.loads(nobodys.body)
+    assert json.loads(adas.body)["user"] == "ada@example.org"
+    assert [seen.target for seen in usages] == ["/usage", "/usage?user=ada%2B1"]

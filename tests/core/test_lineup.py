@@ -148,7 +148,7 @@ def test_a_model_reads_a_long_page_whole_although_a_piece_fails(platform, tavily
     text = "\n\n".join(f"Paragraph {number} is about the tides." for number in range(400))
     tavily.pages[URL], exa.pages[URL] = WebPage(text), WebPage("A menu\n" * 200 + text)
     platform.tenant(providers="tavily,exa", reading=True)
-    tool = ReadTool(HandlerClient(platform.start()), tenant="acme", max_bytes=4096)
+    tool = ReadTool(HandlerClient(platform.start()), tenant="acme", any_url=True, max_bytes=4096)
     pieces = [json.loads(tool.call({"url": URL}))]
     tavily.script.append(http(500))
     while start := pieces[-1].get("next_start"):

@@ -109,6 +109,13 @@ def test_a_hosts_own_arguments_are_ignored_and_named(post):
     assert result["structuredContent"]["ignored"] == ["toolCallId", "wait_for_previous"]
 
 
+def test_a_model_cannot_name_a_user(post, log):
+    arguments = CALL["arguments"] | {"user": "bob"}
+    result = post(message("tools/call", CALL | {"arguments": arguments})).json["result"]
+    assert result["structuredContent"]["ignored"] == ["user"]
+    assert "user" not in log()[0]
+
+
 def test_the_url_can_rename_the_tool(post):
     event = with_jwt(path="/mcp", query="tool_name=look_up")
     assert post(message("tools/list"), event=event).json["result"]["tools"][0]["name"] == "look_up"

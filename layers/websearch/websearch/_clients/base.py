@@ -1,7 +1,7 @@
 """What every client shares: checking a request, the async methods, and the JSON on the wire."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import copy_context
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 
@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     timeout: float | None
     provider: str | None
     stack: str | None
+    user: str | None
 
 
 class ReadOptions(TypedDict, total=False):
@@ -51,6 +52,7 @@ class ReadOptions(TypedDict, total=False):
     timeout: float | None
     provider: str | None
     stack: str | None
+    user: str | None
 
 
 class BaseClient(ABC):
@@ -73,7 +75,7 @@ class BaseClient(ABC):
     ) -> Answer:
         """Run one search without blocking the event loop. Any number can run at once."""
         seconds = self._longest_wait(_checked(SEARCH, tenant, query=query, **options))
-        return await _in_a_thread(lambda: self.search(query, tenant=tenant, **options), seconds)
+        return await in_a_thread(lambda: self.search(query, tenant=tenant, **options), seconds)
 
     def read(
         self, /, url: str, *, tenant: str | None = None, **options: Unpack[ReadOptions]
@@ -90,7 +92,7 @@ class BaseClient(ABC):
     ) -> PageText:
         """Like `read`, without blocking the event loop."""
         seconds = self._longest_wait(_checked(READ, tenant, url=url, **options))
-        return await _in_a_thread(lambda: self.read(url, tenant=tenant, **options), seconds)
+        return await in_a_thread(lambda: self.read(url, tenant=tenant, **options), seconds)
 
     def capabilities(self, *, tenant: str | None = None, stack: str | None = None) -> Capabilities:
         """What the tenant can do, given its restrictions, its providers and its keys.
@@ -99,17 +101,22 @@ class BaseClient(ABC):
         """
         return self._ask(CAPABILITIES, _checked(CAPABILITIES, tenant, stack=stack))
 
-    def usage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
+    def usage(
+        self, month: str | None = None, *, tenant: str | None = None, user: str | None = None
+    ) -> MonthlyUsage:
         """The tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
 
-        Asking is not a search, and counts toward no limit. `tenant` is as for `search`.
+        Asking is not a search, and counts toward no limit. `tenant` is as for `search`. With
+        `user`, the figures are that user's.
         """
-        return self._ask(USAGE, _checked(USAGE, tenant, month=month))
+        return self._ask(USAGE, _checked(USAGE, tenant, month=month, user=user))
 
-    async def ausage(self, month: str | None = None, *, tenant: str | None = None) -> MonthlyUsage:
+    async def ausage(
+        self, month: str | None = None, *, tenant: str | None = None, user: str | None = None
+    ) -> MonthlyUsage:
         """Like `usage`, without blocking the event loop."""
-        seconds = self._longest_wait(_checked(USAGE, tenant, month=month))
-        return await _in_a_thread(lambda: self.usage(month, tenant=tenant), seconds)
+        seconds = self._longest_wait(_checked(USAGE, tenant, month=month, user=user))
+        return await in_a_thread(lambda: self.usage(month, tenant=tenant, user=user), seconds)
 
     def close(self) -> None:  # noqa: B027 - a client need not have anything to close
         """Close the client's idle connections."""
@@ -130,12 +137,16 @@ class BaseClient(ABC):
     def _ask(self, operation: Operation[A], request: Direct) -> A:
         """Get the answer to an operation's `direct_request`, or raise a `SearchError`."""
 
+    def _for_one_caller(self, tenant: str | None) -> tuple[Self, Hashable]:
+        """A client that acts only for whoever is calling now, and what tells them from others."""
+        return self, tenant
+
     def _longest_wait(self, request: Direct) -> float | None:
         """When an async method gives up. It is `None` where a call keeps to its own deadline."""
         return None
 
 
-async def _in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
+async def in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
     """Await blocking work. `asyncio.to_thread` would queue calls behind its few threads."""
     import asyncio  # Only a caller that has loaded this already gets here.
 

@@ -1,12 +1,15 @@
 """The client that calls the HTTP API, and proves its tenant with a token or an IAM signature."""
 
 import re
-from collections.abc import Callable
+from base64 import urlsafe_b64decode
+from collections.abc import Callable, Hashable
+from copy import copy
+from hashlib import sha256
 from ipaddress import ip_network
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode, urlsplit
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
@@ -130,6 +133,15 @@ class HttpClient(base.BaseClient):
         error.billed = operation.is_counted and not 400 <= response.status < 500
         raise error
 
+    def _for_one_caller(self, tenant: str | None) -> tuple[Self, Hashable]:
+        tenant = tenant or self._tenant
+        if isinstance(self._credential, Iam):
+            return self, tenant
+        token = self._credential.token()  # A function's next token may be another tenant's.
+        client = copy(self)
+        client._credential = Bearer(token)
+        return client, (tenant or named_tenant(token), _holder(token))
+
     def _longest_wait(self, request: Direct) -> float:
         return base.seconds_to_wait(request)  # A token's function can stall, and cannot be stopped.
 
@@ -184,6 +196,11 @@ def _is_loopback(host: str) -> bool:
 
 
 _FIT_FOR_A_HEADER = re.compile(r"[!-~]{1,8192}")
+# The claims that change with each JWT: the standards' own, then Cognito's and Entra ID's.
+_PASSING_CLAIMS = (
+    *("exp", "iat", "nbf", "jti", "auth_time", "nonce", "at_hash"),
+    *("origin_jti", "event_id", "aio", "rh", "uti"),
+)
 _REGION_IN_URL = re.compile(r"\.execute-api\.([a-z0-9-]+)\.(?:amazonaws|vpce)\.")
 
 
@@ -199,7 +216,7 @@ class Bearer:
         self, root: str, tenant: str | None, headers: dict[str, str], outgoing: Outgoing
     ) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
-        token = self._token()
+        token = self.token()
         route = outgoing.route
         # A caller who names a tenant must never get a search as another one.
         if tenant and (owner := named_tenant(token)):
@@ -209,12 +226,28 @@ class Bearer:
             route = f"/tenants/{tenant}{route}"  # There the service compares the JWT's claim.
         return route, headers | {"Authorization": f"Bearer {token}"}
 
-    def _token(self) -> str:
+    def token(self) -> str:
+        """The token of whoever is calling now."""
         value: object = self._get_token()
         token = value.strip().removeprefix("Bearer ") if isinstance(value, str) else ""
         if not _FIT_FOR_A_HEADER.fullmatch(token):
             raise NoTenant("The token must be one word of visible ASCII characters.")
         return token
+
+
+def _holder(token: str) -> bytes:
+    """A digest that differs between holders of tokens, and stays the same when a JWT is renewed.
+
+    Only the stack knows which claims name the tenant and the user, so all the lasting ones count.
+    They are not verified here, since the gateway refuses a forged token's every call.
+    """
+    try:
+        _, payload, _ = token.split(".")
+        claims = from_json(urlsafe_b64decode(payload + "=="))
+        lasting = sorted(claim for claim in claims.items() if claim[0] not in _PASSING_CLAIMS)
+    except (ValueError, AttributeError):
+        lasting = []
+    return sha256(to_json(lasting or token)).digest()
 
 
 class Iam:

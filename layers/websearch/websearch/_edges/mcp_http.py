@@ -21,9 +21,10 @@ class _Backend:
     def __init__(self, call: Call) -> None:
         self._call = call
 
-    def call(self, spec: Spec[Any], arguments: object) -> object:
-        call = self._call
-        return call.run(spec.operation, lambda: call.ask(spec.operation, spec.request(arguments)))
+    def call(self, spec: Spec[Any], arguments: object) -> dict[str, Any]:
+        call, operation = self._call, spec.operation
+        answer = call.run(operation, lambda: call.ask(operation, spec.request(arguments)))
+        return spec.output(answer, arguments)
 
     def capabilities(self) -> Capabilities:
         call = self._call
@@ -39,7 +40,8 @@ def _serve(event: HttpEvent, call: Call) -> HttpReply:
 
     try:
         _check(event, call.settings)
-        status, text = _server(event).handle(_body(event), event.headers, _Backend(call), log)
+        server, message = _server(event), mcp.read(_body(event))
+        status, text = server.handle(message, event.headers, _Backend(call), log)
     except mcp.ProtocolError as error:
         log(error)
         status, text = error.reply()

@@ -49,8 +49,8 @@ Headers = Mapping[str, str] | None
 class Backend(Protocol):
     """Does the tools' work for one tenant. Each method raises a `SearchError` if it fails."""
 
-    def call(self, spec: Spec[Any], arguments: _Object) -> object:
-        """Get the answer that a model's arguments ask of a tool."""
+    def call(self, spec: Spec[Any], arguments: _Object) -> _Object:
+        """Run a model's call of a tool, and return the `output` that the model reads."""
 
     def capabilities(self) -> Capabilities:
         """What the tenant can do."""
@@ -89,40 +89,75 @@ class _Request(NamedTuple):
     params: _Object
 
 
-class Server:
-    """Offers the tools under these names. Threads may share it, and it costs nothing to make."""
+class Message(NamedTuple):
+    """A message as JSON, and the request in it or its fault. A notification has neither."""
 
-    def __init__(self, search_name: str, read_name: str) -> None:
+    value: object
+    request: _Request | None = None
+    fault: ProtocolError | None = None
+
+    @property
+    def starts(self) -> RequestId | None:
+        """The id of the tool call that it starts, if it starts one."""
+        return self.request.id if self.request and self.request.method == "tools/call" else None
+
+    @property
+    def cancels(self) -> RequestId | None:
+        """The id of the request that it cancels, if it cancels one."""
+        is_notification = not (self.request or self.fault)
+        if is_notification and as_object(self.value).get("method") == "notifications/cancelled":
+            target = _member(self.value, "params").get("requestId")
+            return target if _is_id(target) else None
+        return None
+
+
+def read(data: bytes) -> Message:
+    """Parse one message. A fault in it is kept, for `Server.handle` to answer."""
+    value = None
+    try:
+        value = _decode(data)
+        return Message(value, _parse(value))
+    except ProtocolError as fault:
+        return Message(value, fault=fault)
+
+
+class Server:
+    """Offers the tools under these names. Threads may share it, and it costs nothing to make.
+
+    `only_shown` says that the backend reads only URLs that the model was shown.
+    """
+
+    def __init__(self, search_name: str, read_name: str, *, only_shown: bool = False) -> None:
         if search_name == read_name:
             raise InvalidRequest(
                 "The tools that search and read must have different names.",
                 cause="tool name: used twice",
             )
         self._search_spec = ToolSpec(search_name)
-        self._read_spec = ReadSpec(read_name)
+        self._read_spec = ReadSpec(read_name, only_shown=only_shown)
 
     def handle(
         self,
-        data: bytes,
+        message: Message,
         headers: Headers,
         backend: Backend,
         on_fault: Callable[[ProtocolError], None] = lambda _: None,
     ) -> Reply:
         """Answer one message. It makes one search or read at most, and only for `tools/call`."""
-        message = request = None
+        request, is_stateless = message.request, _is_stateless(message.value, headers)
         try:
-            message = _decode(data)
-            request = _parse(message)
+            if message.fault:
+                raise message.fault
             if request is None:
                 return Reply(202, "")
-            if _is_stateless(message, headers):
+            if is_stateless:
                 _check_stateless(request, headers)
                 result = self._stateless_result(request, backend)
             else:
                 result = self._handshake_result(request, backend)
         except ProtocolError as fault:
             on_fault(fault)
-            if request is None and _is_stateless(message, headers):
+            if request is None and is_stateless:
                 return fault.reply()  # JSON-RPC asks for a null id here, which 2026 forbids.
             return _reply(fault.status, id=request.id if request else None, error=fault.error)
         return _reply(200, id=request.id, result=result)
@@ -173,10 +208,8 @@ class Server:
         return tools
 
     def _call(self, params: _Object, backend: Backend, error_status: int) -> _Object:
-        for spec in (
-            self._search_spec,
-            self._read_spec,
-        ):  # The service refuses what is not allowed.
+        # A tool that was not listed is still called, and the service refuses what is not allowed.
+        for spec in (self._search_spec, self._read_spec):
             if params.get("name") == spec.name:
                 return _result(spec, backend, params, error_status)
         message = f"Unknown tool. Use {self._search_spec.name}, or another that tools/list names."
@@ -194,7 +227,7 @@ def _result(spec: Spec[Any], backend: Backend, params: _Object, error_status: in
             cause="arguments: not an object",
         )
     try:
-        output = spec.output(backend.call(spec, arguments or {}), arguments or {})
+        output = backend.call(spec, arguments or {})
     except SearchError as error:
         # This is a result and not a protocol error, so that the model reads it and can act.
         return {"content": _text(spec.error_text(error)), "isError": True}
@@ -217,28 +250,6 @@ def too_large() -> ProtocolError:
     """The error for a message that is over the limit."""
     message = f"A message must be at most {MAX_INPUT_BYTES} bytes."
     return ProtocolError(INVALID_REQUEST, message, status=413, cause="message: too large")
-
-
-class Intent(NamedTuple):
-    """The id of the tool call that a message starts, or of the one that it cancels."""
-
-    starts: RequestId | None = None
-    cancels: RequestId | None = None
-
-
-def intent_of(data: bytes) -> Intent:
-    """What a transport that runs calls side by side must know before a message is handled."""
-    try:
-        message = _decode(data)
-        request = _parse(message)
-    except ProtocolError:
-        return Intent()
-    if request:
-        return Intent(starts=request.id if request.method == "tools/call" else None)
-    target = _member(message, "params").get("requestId")
-    if as_object(message).get("method") == "notifications/cancelled" and _is_id(target):
-        return Intent(cancels=target)
-    return Intent()
 
 
 def _decode(data: bytes) -> object:

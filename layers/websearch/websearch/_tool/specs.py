@@ -337,7 +337,11 @@ class ToolSpec(Spec[Answer]):
 
 @dataclass(frozen=True)
 class ReadSpec(Spec[PageText]):
-    """The tool that reads. Of its pins, only the domains apply."""
+    """The tool that reads. Of its pins, only the domains apply.
+
+    `only_shown` has the model told that it may read only URLs that it was shown. That takes a
+    memory, so it is `ReadTool` that holds a call to it.
+    """
 
     operation: ClassVar = READ
     fields: ClassVar = ("url", "start", "provider", "max_bytes")
@@ -354,6 +358,8 @@ class ReadSpec(Spec[PageText]):
         },
         "required": ["url", "title", "text"],
     }
+
+    only_shown: bool = False
 
     @property
     def description(self) -> str:
@@ -392,6 +398,8 @@ class ReadSpec(Spec[PageText]):
         properties = self._all_properties()
         allowed = self.pins.include_domains
         where = f"within {listed(allowed)}" if allowed else "of a public site"
+        if self.only_shown:
+            where = "exactly as a search result, a page's link or the user gave it"
         self._offer(properties, "url", f"an http or https URL {where}")
         properties["provider"] = {
             "type": "string",

@@ -1,5 +1,6 @@
 """`websearch mcp`: an MCP server on standard input and output, with one message on each line."""
 
+import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -11,9 +12,10 @@ from weakref import WeakValueDictionary
 
 import websearch
 from websearch._clients.base import BaseClient
+from websearch._clients.tool import ReadTool, Tool, keep_to_provider
 from websearch._contract.json_input import MAX_INPUT_BYTES
 from websearch._contract.tenant_info import Capabilities
-from websearch._tool.mcp import Backend, RequestId, Server, intent_of
+from websearch._tool.mcp import Backend, Message, RequestId, Server, read
 from websearch._tool.specs import DEFAULT_NAME, DEFAULT_READ_NAME, Spec
 from websearch.cli import common
 
@@ -39,6 +41,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME",
         help=f"the same for the tool that reads a page (default: {DEFAULT_READ_NAME})",
     )
+    parser.add_argument(
+        "--read-any-url",
+        action="store_true",
+        help="let the model read URLs that no search or page showed it, in which it could carry "
+        "data out",
+    )
     common.add_provider_option(parser)
 
 
@@ -48,12 +56,22 @@ class _Backend:
     def __init__(self, client: BaseClient, arguments: Namespace) -> None:
         self._client = client
         self._whose = {"tenant": arguments.tenant, "stack": arguments.stack}
-        provider = common.picked_provider(arguments, client)
-        self._picked = {"provider": provider} if provider else {}
+        tools = (
+            Tool(client, name=arguments.tool_name, **self._whose),
+            ReadTool(
+                client, name=arguments.read_tool_name, any_url=arguments.read_any_url, **self._whose
+            ),
+        )
+        self._tools = {tool.name: tool for tool in tools}
+        if provider := common.picked_provider(arguments, client):
+            for tool in tools:
+                keep_to_provider(tool, provider)
 
-    def call(self, spec: Spec[Any], arguments: object) -> object:
-        method = getattr(self._client, spec.operation.name)
-        return method(**spec.options(arguments) | self._whose | self._picked)
+    def call(self, spec: Spec[Any], arguments: dict[str, Any]) -> dict[str, Any]:
+        output = self._tools[spec.name].call(arguments)
+        if output.error:
+            raise output.error
+        return dict(json.loads(output))
 
     def capabilities(self) -> Capabilities:
         return self._client.capabilities(**self._whose)
@@ -61,7 +79,9 @@ class _Backend:
 
 def run(arguments: Namespace) -> None:
     """Serve until standard input ends."""
-    server = Server(arguments.tool_name, arguments.read_tool_name)
+    server = Server(
+        arguments.tool_name, arguments.read_tool_name, only_shown=not arguments.read_any_url
+    )
     protocol_output = sys.stdout.buffer
     # Anything else that prints, such as a user's provider, must not corrupt the protocol.
     with redirect_stdout(sys.stderr), common.choose_client(arguments, arguments.tenant) as client:
@@ -81,7 +101,7 @@ def _serve(server: Server, backend: Backend, source: BinaryIO, output: BinaryIO)
     client_left = Event()
     writing = Lock()
 
-    def answer(message: bytes, cancelled: Event) -> None:
+    def answer(message: Message, cancelled: Event) -> None:
         if cancelled.is_set() or client_left.is_set():
             return  # Nobody would read the answer, so the search is not sent or billed.
         text = server.handle(message, None, backend).text
@@ -94,14 +114,14 @@ def _serve(server: Server, backend: Backend, source: BinaryIO, output: BinaryIO)
                     client_left.set()
 
     try:
-        for message in _messages(source):
-            intent, cancelled = intent_of(message), Event()
-            if intent.starts is not None:
-                cancellations[intent.starts] = cancelled
+        for message in map(read, _messages(source)):
+            cancelled = Event()
+            if message.starts is not None:
+                cancellations[message.starts] = cancelled
                 calls.submit(answer, message, cancelled)
-            elif intent.cancels is None:
+            elif message.cancels is None:
                 others.submit(answer, message, cancelled)
-            elif call := cancellations.get(intent.cancels):
+            elif call := cancellations.get(message.cancels):
                 call.set()
         calls.shutdown()  # A script may close its end, and then read the answers.
         others.shutdown()
