@@ -21,14 +21,14 @@ TAVILY, SEARXNG, PERPLEXITY = "/tavily/search", "/searxng/search", "/perplexity/
 BRAVE, NEWS, CONTEXT = (
     f"/brave/res/v1/{end}" for end in ("web/search", "news/search", "llm/context")
 )
-PROTOCOLS = [TAVILY, SEARXNG, BRAVE, PERPLEXITY]
+CLAUDE = "/claude/search"
+PROTOCOLS = [TAVILY, SEARXNG, BRAVE, PERPLEXITY, CLAUDE]
 EXTRACT, PAGE = "/tavily/extract", "https://docs.example.org/tides"
 JSON = {"format": "json"}
 BASIC = {"search_depth": "basic"}
 NO_DOMAINS = {"include_domains": [], "exclude_domains": []}
 
-# What each program sends beside the query when nobody has changed a setting. The applications
-# among them were not run: these were read in their code.
+# What each program sends beside the query when nobody has changed a setting.
 DEFAULTS = {
     "Tavily's SDKs": (TAVILY, {}),
     "qna_search": (TAVILY, {"search_depth": "advanced", "topic": "general", "days": 7}),
@@ -47,6 +47,7 @@ DEFAULTS = {
         | {"pageno": 1, "safesearch": 1, "language": "all", "theme": "simple", "image_proxy": 0}
         | {"time_range": "", "categories": ""},
     ),
+    "Open WebUI of 2025": (SEARXNG, JSON | {"safesearch": 1, "language": "en-US"}),
     "LibreChat, SearXNG": (
         SEARXNG,
         JSON
@@ -65,13 +66,21 @@ DEFAULTS = {
     "perplexityai": (PERPLEXITY, {}),
     "Open WebUI, Perplexity": (PERPLEXITY, {"max_results": 3}),
     "LiteLLM, Perplexity": (PERPLEXITY, {"country": "US", "max_tokens_per_page": 1024}),
+    "Brave's news": (NEWS, {}),
+    "Claude Desktop": (CLAUDE, {}),
 }
 
 
 def event_for(path, fields):
     if path.startswith(("/tavily", "/perplexity")):
         return with_jwt(path=f"/token{path}", body={"query": QUERY} | fields)
+    if path.startswith("/claude"):
+        return with_jwt(path=f"/token{path}", body={"q": QUERY} | fields)
     return with_jwt(method="GET", path=f"/token{path}", query=urlencode({"q": QUERY} | fields))
+
+
+def sites(count):
+    return [f"site-{number}.example.net" for number in range(count)]
 
 
 def results_of(body):
@@ -127,7 +136,10 @@ def ask(open_api):
 @pytest.mark.parametrize("provider", STAND_INS)
 def test_every_programs_default_request_works_over_every_provider(open_api, stand_in, provider):
     ask = open_api(provider)
-    for number, (program, (path, fields)) in enumerate(DEFAULTS.items(), 1):
+    programs = dict(DEFAULTS)
+    if provider == "perplexity":
+        del programs["Brave's news"]
+    for number, (program, (path, fields)) in enumerate(programs.items(), 1):
         reply = ask(path, **fields)
         assert reply.status == 200, (program, reply.body)
         assert results_of(reply.body), program
@@ -146,6 +158,7 @@ def test_a_filter_of_domains_holds_over_every_provider(open_api, provider):
         (TAVILY, {"include_domains": [wanted], "exclude_domains": [unwanted], "max_results": 20}),
         (SEARXNG, {"q": f"{QUERY} site:{wanted} -site:{unwanted}"}),
         (BRAVE, {"q": f"({QUERY}) AND (site:www.{wanted} OR site:nothing.example)"}),
+        (CLAUDE, {"q": f"{QUERY} site:{wanted} -site:{unwanted}"}),
         (PERPLEXITY, {"search_domain_filter": [wanted, f"-{unwanted}"]}),
     ]:
         hosts = {result["url"].split("/")[2] for result in results_of(ask(path, **fields).body)}
@@ -157,7 +170,11 @@ def test_each_field_reaches_the_provider(ask, brave):
     tomorrow, dates = today + timedelta(1), "2026-01-02to2026-03-31"
     ranged = {"search_after_date_filter": "1/2/2026", "search_before_date_filter": "03/31/2026"}
     for path, fields, sent in [
-        (TAVILY, {}, {"count": "5", "path": "web/search"}),
+        (TAVILY, {}, {"count": "10", "path": "web/search"}),
+        (TAVILY, {"language": "english"}, {"search_lang": "en"}),
+        (TAVILY, {"language": " German", "filter_by_language": True}, {"search_lang": "de"}),
+        (TAVILY, {"language": "Traditional Chinese"}, {"search_lang": "zh-hant"}),
+        (TAVILY, {"country": "congo"}, {"country": None}),
         (TAVILY, {"max_results": 50, "country": "France"}, {"count": "20", "country": "FR"}),
         (
             TAVILY,
@@ -194,6 +211,23 @@ def test_each_field_reaches_the_provider(ask, brave):
         ),
         (SEARXNG, {"categories": "news", "engines": "google,bing"}, {"path": "news/search"}),
         (SEARXNG, {"engines": "Bing News"}, {"path": "news/search"}),
+        (SEARXNG, {"category_news": 1}, {"path": "news/search"}),
+        (SEARXNG, {"category_news": "on", "category_general": "on"}, {"path": "web/search"}),
+        (SEARXNG, {"categories": "news", "category_news": "off"}, {"path": "web/search"}),
+        (SEARXNG, {"q": "!news tides"}, {"q": "tides", "path": "news/search"}),
+        (SEARXNG, {"q": "tides !gon", "categories": "it"}, {"q": "tides", "path": "news/search"}),
+        (SEARXNG, {"q": "!bing_news tides"}, {"q": "tides", "path": "news/search"}),
+        (SEARXNG, {"q": "!ddg tides", "categories": "news"}, {"q": "tides", "path": "web/search"}),
+        (SEARXNG, {"q": "!wp a"}, {"q": "a", "goggles": "$discard\n$boost,site=wikipedia.org"}),
+        (SEARXNG, {"q": ":fr tides", "language": "de"}, {"q": "tides", "search_lang": "fr"}),
+        (SEARXNG, {"q": "tides :pt_PT"}, {"q": "tides", "search_lang": "pt-pt"}),
+        (SEARXNG, {"q": ":Deutsch !news a"}, {"search_lang": "de", "path": "news/search"}),
+        (SEARXNG, {"q": ":all tides", "language": "de"}, {"q": "tides", "search_lang": None}),
+        (
+            SEARXNG,
+            {"q": "a != b ! :hover !important :wq <3"},
+            {"q": "a != b ! :hover !important :wq <3", "search_lang": None},
+        ),
         (SEARXNG, {"engines": "reddit"}, {"goggles": "$discard\n$boost,site=reddit.com"}),
         (
             BRAVE,
@@ -216,7 +250,10 @@ def test_each_field_reaches_the_provider(ask, brave):
             {"q": 'a "b site:c.example d" site:e.example/f', "goggles": None},
         ),
         (BRAVE, {"q": "tax NOT site:gov"}, {"q": "tax", "goggles": "$discard,site=gov"}),
-        (NEWS, {"count": 50}, {"count": "20", "path": "news/search"}),
+        (NEWS, {"count": 50}, {"count": "20", "path": "news/search", "safesearch": "strict"}),
+        (NEWS, {"safesearch": "moderate"}, {"safesearch": "moderate"}),
+        (BRAVE, {}, {"safesearch": "moderate"}),
+        (CLAUDE, {"count": 3, "user": "mallory"}, {"q": QUERY, "count": "10"}),
         (CONTEXT, {"maximum_number_of_urls": 3}, {"maximum_number_of_urls": "3"}),
         (
             PERPLEXITY,
@@ -243,6 +280,10 @@ def test_what_cannot_be_honoured_is_refused_by_the_clients_own_name(open_api, se
         (TAVILY, {"safe_search": True, "search_depth": "advanced"}),
         (TAVILY, {"language": "fr", "filter_by_language": True}),
         (TAVILY, {"country": "atlantis"}),
+        (TAVILY, {"language": "elvish"}),
+        (TAVILY, {"query": "a" * 1501}),
+        (TAVILY, {"include_domains": sites(21)}),
+        (TAVILY, {"exclude_domains": sites(151)}),
         (TAVILY, {"time_range": "day", "end_date": "2026-01-01"}),
         (TAVILY, {"start_date": "2026-02-30"}),
         (TAVILY, {"start_date": "2026-02-02", "end_date": "2026-02-01"}),
@@ -252,6 +293,12 @@ def test_what_cannot_be_honoured_is_refused_by_the_clients_own_name(open_api, se
         (SEARXNG, {"engines": "bing images,youtube"}),
         (SEARXNG, {"engines": "reddit", "q": "a site:example.org"}),
         (SEARXNG, {"language": "fr"}),
+        *((SEARXNG, {"q": f"{command} tides"}) for command in (":fr", ":en", ":new_zealand")),
+        *((SEARXNG, {"q": f"{bang} tides"}) for bang in ("!images", "!yt", "!!g", "!!", "!goi")),
+        (SEARXNG, {"q": "!social_media tides"}),
+        (SEARXNG, {"q": "!wp tides site:example.org"}),
+        (SEARXNG, {"q": "!news"}),
+        (CLAUDE, {"q": ""}),
         (SEARXNG, {"safesearch": 2}),
         (SEARXNG, {"pageno": 11}),
         (BRAVE, {"goggles": "$discard"}),
@@ -272,6 +319,135 @@ def test_what_cannot_be_honoured_is_refused_by_the_clients_own_name(open_api, se
         assert reply.status == (422 if path == BRAVE else 400), fields
         assert message_of(path, reply.body).startswith(f"{next(iter(fields))} "), fields
     assert not serper.seen
+
+
+@pytest.mark.parametrize(
+    ("provider", "restrictions", "refusals"),
+    [
+        (
+            "perplexity",
+            None,
+            [
+                (TAVILY, {"topic": "news"}, "topic news"),
+                (TAVILY, {"safe_search": True}, "safe_search"),
+                (SEARXNG, {"categories": "news"}, "categories (news)"),
+                (SEARXNG, {"engines": "bing news"}, "engines (news)"),
+                (SEARXNG, {"q": "!news tides"}, "q (news)"),
+                (SEARXNG, {"safesearch": 2}, "safesearch 2"),
+                (SEARXNG, {"pageno": 2}, "pageno 2"),
+                (NEWS, {}, "A news search"),
+                (BRAVE, {"offset": 1}, "offset 1 with count 20"),
+            ],
+        ),
+        (
+            "serper",
+            None,
+            [
+                (TAVILY, {"start_date": "2026-01-02"}, "start_date"),
+                (TAVILY, {"topic": "news", "days": 3}, "days"),
+                (
+                    BRAVE,
+                    {"freshness": "2026-01-02to2026-01-03"},
+                    "freshness 2026-01-02to2026-01-03",
+                ),
+                (
+                    PERPLEXITY,
+                    {"search_before_date_filter": "1/2/2026"},
+                    "search_before_date_filter",
+                ),
+            ],
+        ),
+        (
+            "brave",
+            {"kinds": "news"},
+            [
+                (TAVILY, {}, "topic general"),
+                (SEARXNG, {}, "categories (general)"),
+                (CONTEXT, {}, "llm/context"),
+                (PERPLEXITY, {}, "A web search"),
+                (CLAUDE, {}, "A web search"),
+            ],
+        ),
+    ],
+)
+def test_a_refusal_has_the_protocols_own_values(open_api, provider, restrictions, refusals):
+    ask = open_api(provider, restrictions=restrictions)
+    reason = f"{provider} cannot serve it"
+    if restrictions:
+        reason = "the tenant's restrictions do not allow it"
+    for path, fields, asked in refusals:
+        message = message_of(path, ask(path, **fields).body)
+        assert message == f"{asked} is refused, because {reason}."
+
+
+def test_a_refusal_keeps_a_rule_that_any_protocols_caller_can_follow(open_api):
+    ask = open_api("brave", restrictions={"include_domains": "example.com"})
+    within = "must be within example.com."
+    for path, fields, message in [
+        (BRAVE, {"q": "a site:example.org"}, f"q (in its site: operators) {within}"),
+        (SEARXNG, {"engines": "reddit"}, f"engines (in its engines' sites) {within}"),
+        (PERPLEXITY, {"search_domain_filter": ["example.org"]}, f"search_domain_filter {within}"),
+        (SEARXNG, {"q": "a" * 601}, "q must have 1 to 600 characters with brave."),
+        (BRAVE, {"freshness": "hour"}, "freshness must be pd, pw, pm, py, or two real dates"),
+        (SEARXNG, {"category_images": "on"}, "categories must choose the category general or news"),
+    ]:
+        assert message_of(path, ask(path, **fields).body).startswith(message)
+
+
+def test_a_providers_own_refusal_is_reworded_too(open_api, tavily):
+    tavily.plans[tavily.key].lacks = ("safe_search",)
+    message = message_of(TAVILY, open_api("tavily")(TAVILY, safe_search=True).body)
+    assert message.startswith("safe_search is refused, because the tenant's subscription")
+
+
+@pytest.mark.parametrize("provider", STAND_INS)
+def test_a_long_blocklist_holds_over_every_provider(open_api, provider):
+    ask, blocked = open_api(provider), [*sites(149), "www.example.com"]
+
+    def hosts(path, **fields):
+        return {result["url"].split("/")[2] for result in results_of(ask(path, **fields).body)}
+
+    assert "www.example.com" in hosts(TAVILY)
+    for found in (
+        hosts(TAVILY, exclude_domains=blocked),
+        hosts(PERPLEXITY, search_domain_filter=[f"-{site}" for site in blocked]),
+        hosts(SEARXNG, q=" -site:".join([QUERY, *blocked])),
+    ):
+        assert found
+        assert "www.example.com" not in found
+
+
+def test_a_large_search_goes_to_the_provider_that_takes_it(open_api, brave, tavily):
+    ask, query = open_api("brave", "tavily"), f"{QUERY} " * (1500 // len(f"{QUERY} "))
+    for path in PROTOCOLS:
+        assert results_of(ask(path, q=query, query=query).body), path
+        assert json.loads(tavily.seen[-1].body)["query"] == query.strip()
+    assert results_of(ask(TAVILY, include_domains=[*sites(299), "example.com"]).body)
+    assert len(json.loads(tavily.seen[-1].body)["include_domains"]) == 300
+    assert not brave.seen
+    assert ask("/search", with_jwt(path="/search", body={"query": query})).status == 400
+
+
+def test_a_long_query_takes_no_room_from_the_results(open_api, tavily):
+    hits = [{"title": "A", "url": f"{PAGE}/{n}", "content": "Tides turn. " * 40} for n in range(2)]
+    tavily.always = http(200, {"results": hits})
+    ask, fields = open_api("tavily"), {"search_depth": "advanced", "max_results": 2}
+    long = ask(TAVILY, query="\u732b" * 1500, **fields).body
+    assert (len(long["query"]), long["results"]) == (1500, ask(TAVILY, **fields).body["results"])
+
+
+def test_what_a_client_sends_unasked_rules_out_no_provider(open_api, exa, brave):
+    ask = open_api("exa", "brave")
+    unasked = [
+        (SEARXNG, {"language": "en-US", "safesearch": 1}),
+        (SEARXNG, {"language": "en_GB"}),
+        (BRAVE, {"search_lang": "en-gb"}),
+        (NEWS, {}),
+    ]
+    assert [ask(path, **fields).status for path, fields in unasked] == [200] * 4
+    assert (exa.billed, brave.billed) == (4, 0)
+    assert ask(BRAVE, safesearch="moderate").status == 200
+    assert (exa.billed, brave.billed) == (4, 1)
 
 
 def test_no_value_of_any_field_is_our_fault(ask):
@@ -343,6 +519,10 @@ def test_tavilys_answer(ask):
     assert isinstance(body["response_time"], float)
     assert parsedate_to_datetime(body["results"][0]["published_date"]).tzinfo == UTC
     assert body["results"][0]["raw_content"] is None
+    assert ("usage" in body, ask(TAVILY, include_usage=True).body["usage"]) == (
+        False,
+        {"credits": 1},
+    )
     deep = ask(TAVILY, search_depth="advanced", include_raw_content=True).body["results"][0]
     assert " [...] " in deep["content"]
     assert deep["raw_content"] == deep["content"].replace(" [...] ", "\n\n")
@@ -367,9 +547,46 @@ def test_only_braves_web_description_is_escaped_and_orders_are_marked(ask, brave
 
 
 def test_finding_nothing_leaves_every_list_in_place(ask):
-    assert [results_of(ask(path, q="zzz", query="zzz").body) for path in PROTOCOLS] == [[]] * 4
+    assert [results_of(ask(path, q="zzz", query="zzz").body) for path in PROTOCOLS] == [[]] * 5
     body = ask(SEARXNG, q="zzz").body
     assert body["answers"] == body["infoboxes"] == body["suggestions"] == []
+
+
+def test_braves_answers_have_every_field_that_brave_always_sends(ask, brave):
+    bare = {"title": "Tides", "url": "https://www.example.org/sea/tides?day=1"}
+    news = {"results": [bare | {"url": PAGE}]}
+    brave.script += [http(200, web(bare) | {"news": news}), http(200, {"type": "news"} | news)]
+    body = ask(BRAVE, result_filter="web,news", safesearch="strict").body
+    (page,), (top_story,) = body["web"]["results"], body["news"]["results"]
+    assert page["meta_url"] == {
+        "scheme": "https",
+        "netloc": "example.org",
+        "hostname": "www.example.org",
+        "favicon": "https://www.example.org/favicon.ico",
+        "path": "\u203a sea  \u203a tides",
+    }
+    assert page.keys() >= {"subtype", "profile", "language", "is_source_local", "is_source_both"}
+    assert top_story.keys() >= {"breaking", "is_live", "age", "meta_url", "family_friendly"}
+    assert [entry["type"] for entry in body["mixed"]["main"]] == ["web", "news"]
+    assert body["web"]["family_friendly"] is page["family_friendly"] is True
+
+    body = ask(NEWS).body
+    assert body["query"].keys() >= {"original", "spellcheck_off", "show_strict_warning"}
+    assert body["results"][0].keys() >= {"type", "description", "age", "meta_url"}
+    assert ask(BRAVE).body["web"]["family_friendly"] is False
+
+
+def test_a_sources_age_is_the_long_date_the_iso_date_and_then_words(open_api, perplexity):
+    hits = [{"title": "A", "url": f"{PAGE}/{n}", "snippet": "At noon."} for n in range(2)]
+    perplexity.always = http(200, {"results": [hits[0] | {"date": "2026-04-03"}, hits[1]]})
+    days = (datetime.now(UTC) - datetime(2026, 4, 3, tzinfo=UTC)).days
+    ages = [source["age"] for source in open_api("perplexity")(CONTEXT).body["sources"].values()]
+    assert ages == [["Friday, April 3, 2026", "2026-04-03", f"{days} days ago"], []]
+
+
+def test_claude_desktops_answer(ask, brave):
+    brave.always = http(200, web(hit(title="Tides", url=PAGE, description="At noon.")))
+    assert ask(CLAUDE).body == {"results": [{"title": "Tides", "url": PAGE, "snippet": "At noon."}]}
 
 
 def test_braves_news_section(ask):
@@ -406,7 +623,7 @@ def test_searxngs_config_offers_engines_that_work(open_api, stand_in, provider, 
 def test_a_spent_budget_has_each_protocols_own_status(open_api, brave):
     ask = open_api("brave", monthly_budget=1)
     assert ask(TAVILY).headers["Websearch-Budget-Remaining"] == "0"
-    for path, status in zip(PROTOCOLS, (432, 402, 429, 401), strict=True):
+    for path, status in zip(PROTOCOLS, (432, 402, 429, 401, 402), strict=True):
         reply = ask(path)
         assert (reply.status, reply.headers["X-Should-Retry"]) == (status, "false")
         assert "budget" in message_of(path, reply.body)

@@ -12,6 +12,8 @@ WHEN_SPENT = {
     "langchain-tavily": "ValueError",
     "langchain-brave": "Exception",
     "langchain-searxng": "ValueError",
+    "brave-client-web": "BraveSearchAPIError",
+    "brave-client-news": "BraveSearchAPIError",
     "perplexityai": "AuthenticationError",
     "litellm-tavily": "BadRequestError",
     "litellm-searxng": "PaymentRequiredError",
@@ -39,7 +41,11 @@ def check_results(outcomes):
 def check_spent(outcomes):
     assert {name: outcome.get("error") for name, outcome in outcomes.items()} == WHEN_SPENT
     silent = [name for name, outcome in outcomes.items() if "budget" not in outcome["message"]]
-    assert silent == ["langchain-brave"]  # It never reads the body of a failure.
+    assert silent == [
+        "langchain-brave",
+        "brave-client-web",
+        "brave-client-news",
+    ]  # They show no body.
 
 
 def check_one_search_each(brave):

@@ -42,7 +42,7 @@ def test_each_gets_results_and_then_its_usual_error_for_a_spent_budget(
 def test_none_repeats_a_search_that_timed_out(start, issue, brave, node_project):
     brave.fault = "hang"
     with Gateway(start("api", timeout=3), start("authorizer", limits_table="limits")) as gateway:
-        outcomes = search_with_each(f"{gateway.url}/token", issue(), node_project, at_once=10)
+        outcomes = search_with_each(f"{gateway.url}/token", issue(), node_project, at_once=12)
     for name, outcome in outcomes.items():
         assert "deadline passed" in outcome["message"] or "424" in outcome["message"], name
     check_one_search_each(brave)
@@ -66,4 +66,4 @@ def test_tavilys_clients_extract_a_page(serve, aws, dynamodb, exa, node_project)
 def test_the_manuals_sample(serve):
     (sample,) = samples("docs/drop-in.md", "python")
     sample = sample.replace("TOKEN", TOKEN).replace("URL", f"{serve().url}/token")
-    assert run(DROPIN / "python", "-c", sample).count("https://") == 5
+    assert run(DROPIN / "python", "-c", sample).count("https://") == 10

@@ -24,6 +24,7 @@ def allow_only_loopback(event, arguments):
 
 
 # Some of these would dial out as they are imported, so the hook comes first.
+import brave_search_python_client as brave  # noqa: E402
 import litellm  # noqa: E402
 from langchain_community.utilities import BraveSearchWrapper, SearxSearchWrapper  # noqa: E402
 from langchain_tavily import TavilySearch  # noqa: E402
@@ -70,6 +71,17 @@ def langchain_searxng(query):
     return rows(SearxSearchWrapper(searx_host=host).results(query, 5), "link", "snippet")
 
 
+def brave_client(endpoint, query):
+    client = brave.BraveSearch(TOKEN)
+    client._base_url = f"{URL}/brave/res/v1/"  # It has no public setting for this.
+    if endpoint == "news":
+        found = asyncio.run(client.news(brave.NewsSearchRequest(q=query))).results
+    else:
+        answer = asyncio.run(client.web(brave.WebSearchRequest(q=query, result_filter="web,news")))
+        found = answer.web.results + answer.news.results
+    return [[result.title, str(result.url), result.description] for result in found]
+
+
 def perplexityai(query):
     answer = Perplexity(api_key=TOKEN, base_url=f"{URL}/perplexity").search.create(query=query)
     return rows(answer.model_dump()["results"], "url", "snippet")
@@ -87,6 +99,8 @@ CLIENTS = {
     "langchain-tavily": langchain_tavily,
     "langchain-brave": langchain_brave,
     "langchain-searxng": langchain_searxng,
+    "brave-client-web": partial(brave_client, "web"),
+    "brave-client-news": partial(brave_client, "news"),
     "perplexityai": perplexityai,
 } | {
     f"litellm-{protocol}": partial(through_litellm, protocol)

@@ -280,6 +280,10 @@ class NotInSubscription(InvalidRequest):
     )
 
 
+class Restricted(InvalidRequest):
+    """The tenant's restrictions forbid the value of a field."""
+
+
 class AgainstPolicy(InvalidRequest):
     """The provider's content policy forbids the request, so no other provider is asked instead."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Self, TypeVar, get_args
 
 from websearch._contract import hosts, values
-from websearch._contract.errors import InvalidRequest
+from websearch._contract.errors import InvalidRequest, Restricted
 from websearch._contract.hints import first_few
 from websearch._contract.request import Kind, Request, SafeSearch
 
@@ -139,7 +139,7 @@ def _in_common(some: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...
 
 
 def _refusal(field: str, reason: str) -> InvalidRequest:
-    return InvalidRequest(f"{field} {reason}", field=field, cause=f"restrictions: {field}")
+    return Restricted(f"{field} {reason}", field=field, cause=f"restrictions: {field}")
 
 
 def _domains(name: str, value: object, most: int) -> tuple[str, ...]:

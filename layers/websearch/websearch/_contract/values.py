@@ -44,11 +44,16 @@ def is_placeholder(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.strip().lower() in _PLACEHOLDERS)
 
 
-def word(value: object) -> str:
-    """Text in lower case, without the space around it."""
+def prose(value: object) -> str:
+    """Text with its whitespace collapsed."""
     if not isinstance(value, str):
         raise BrokenRule("not text")
-    return plain(value).lower()
+    return plain(value)
+
+
+def word(value: object) -> str:
+    """Text in lower case, without the space around it."""
+    return prose(value).lower()
 
 
 def flag(value: object) -> object:
@@ -67,12 +72,10 @@ def number(value: object) -> object:
 
 def query(value: object) -> str:
     """Text with its whitespace collapsed, of at most `MAX_QUERY_WORDS` words."""
-    if not isinstance(value, str):
-        raise BrokenRule("not text")
-    text = plain(value)
-    if len(text.split(" ", MAX_QUERY_WORDS)) > MAX_QUERY_WORDS:
+    words = prose(value)
+    if len(words.split(" ", MAX_QUERY_WORDS)) > MAX_QUERY_WORDS:
         raise BrokenRule("too many words")
-    return text
+    return words
 
 
 def user(value: object) -> str:

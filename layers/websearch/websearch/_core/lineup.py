@@ -18,6 +18,7 @@ from websearch._contract.reading import ReadRequest, check_allowed
 from websearch._contract.request import Preference, SafeSearch, TimedRequest, parse
 from websearch._contract.restrictions import LEVELS
 from websearch._contract.tenant_info import Capabilities
+from websearch._contract.wide_request import WideRequest
 from websearch._store.profiles import Entry, Profile
 from websearch.providers.adapter import DEFAULTS, Adapter
 
@@ -251,6 +252,9 @@ def _at_a_level_that_holds(
 ) -> TimedRequest:
     """Under a floor, a provider that lacks the request's level is asked for a stricter one."""
     levels = provider.traits.safesearch_levels
+    # A provider that has only `strict` may refuse it, and nobody asked for it.
+    if isinstance(request, WideRequest) and request.prefers_strict and set(levels) == set(LEVELS):
+        return request.model_copy(update={"safesearch": "strict"})
     if request.safesearch in levels:
         return request
     if floor != "off":

@@ -2,9 +2,11 @@
 
 Each protocol turns its request into ours, and our answer or failure into its own. All keep to one
 rule. A field that narrows a search is honoured or refused. One that only tunes it is a preference,
-which the service honours where it can. Any other is accepted and ignored.
+which the service honours where it can. Any other is accepted and ignored. A refusal uses the
+protocol's own names and values, since its caller has never seen ours.
 """
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -16,8 +18,10 @@ from websearch._contract.answer import Answer, Result, to_json
 from websearch._contract.errors import (
     InvalidRequest,
     MissingSecret,
+    NotInSubscription,
     ProviderAuth,
     QuotaExceeded,
+    Restricted,
     SearchError,
 )
 from websearch._contract.hosts import as_written
@@ -28,10 +32,10 @@ from websearch._contract.request import (
     MAX_COUNT,
     MIN_ANSWER_BYTES,
     Preference,
-    TimedRequest,
     parse,
 )
 from websearch._contract.text import plain
+from websearch._contract.wide_request import WideRequest
 from websearch._core.call import Call
 from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
 
@@ -39,7 +43,15 @@ Fields = dict[str, Any]
 T = TypeVar("T")
 
 PERIODS = {period: period for period in ("day", "week", "month", "year")}
+# Where a protocol has `site:` operators in place of our two filters, this is how it names them.
+SITES_IN_Q = {
+    "query": "q",
+    "include_domains": "q (in its site: operators)",
+    "exclude_domains": "q (in its -site: operators)",
+}
 
+# Our rules for these fields quote our own values, such as `web`, which no protocol shares.
+_FIELDS_WITH_OUR_VALUES = ("kind", "freshness", "safesearch", "page")
 _BYTES_BESIDE_TEXT = 500  # a result's title, URL and date
 _FIRST_DAY = date(1970, 1, 1)
 # LiteLLM writes a filter of domains as `(query) AND (site:a OR site:b)`.
@@ -85,14 +97,15 @@ def choice(fields: Fields, name: str, meanings: Mapping[str, T], default: T) -> 
         ) from None
 
 
-def whole_number(fields: Fields, name: str, default: int, least: int = 1) -> int:
+def whole_number(
+    fields: Fields, name: str, default: int, least: int = 1, most: float = math.inf
+) -> int:
     """The field's number, or the default if the field is not given."""
     number = values.number(fields.get(name, default))
-    if type(number) is not int or number < least:
+    if type(number) is not int or not least <= number <= most:
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise InvalidRequest.about(
-            name,
-            f"must be a whole number, and at least {least}.",
-            cause="not a whole number in range",
+            name, f"must be a whole number {bounds}.", cause="not a whole number in range"
         )
     return number
 
@@ -113,7 +126,7 @@ def entries(fields: Fields, name: str) -> list[str]:
 
 
 def only_one(fields: Fields, name: str) -> object:
-    """The field's value, which may be wrapped in a list. Each call is one search or one read."""
+    """The field's value, which may be wrapped in a list. Each call is one search."""
     value = fields.get(name)
     if not isinstance(value, list):
         return value
@@ -135,6 +148,16 @@ def refuse_filters(fields: Fields, *names: str) -> None:
                 "must be left out here, where it cannot be applied.",
                 cause="cannot be applied",
             )
+
+
+def first_given(fields: Fields, *names: str) -> str:
+    """Of several fields that say the same thing, the one that a refusal should name."""
+    return next((name for name in names if name in fields), names[0])
+
+
+def is_english(language: str) -> bool:
+    """Clients send `en` or `en-US` with every search, so it is no sign that anyone chose it."""
+    return re.split("[-_]", language)[0] == "en"
 
 
 def query_and_sites(query: object) -> Fields:
@@ -196,9 +219,39 @@ def room_for(results: int, text_bytes: int) -> int:
     return min(max(text_bytes + results * _BYTES_BESIDE_TEXT, MIN_ANSWER_BYTES), MAX_ANSWER_BYTES)
 
 
-def search(call: Call, ours: Fields, preferences: tuple[Preference, ...]) -> Answer:
-    """Run the search that these fields of ours describe."""
-    return call.ask(SEARCH, parse(ours, TimedRequest), preferences)
+def search(
+    call: Call, ours: Fields, preferences: tuple[Preference, ...], words: Mapping[str, str]
+) -> Answer:
+    """Run the search that these fields of ours describe.
+
+    `words` has the client's own name for each of our fields. For a field whose values differ too,
+    it has what the client asked for, such as "topic news".
+    """
+    try:
+        request = parse(ours, WideRequest)
+        # Our answer repeats the query, and a long one must not take the results' room.
+        room = min(request.max_bytes + len(request.query.encode()), MAX_ANSWER_BYTES)
+        return call.ask(SEARCH, request.model_copy(update={"max_bytes": room}), preferences)
+    except InvalidRequest as error:
+        error.message = reworded(error, words, call.report.provider)
+        raise
+
+
+def reworded(error: SearchError, words: Mapping[str, str], provider: str) -> str:
+    """A failure's message, with the field that is at fault in the client's own words."""
+    field, text = error.field or "", str(error.message)
+    if field not in words:
+        return text
+    if field not in _FIELDS_WITH_OUR_VALUES or error.blame != "tenant":
+        return re.sub(rf"\b{field}\b", lambda _: words[field], text, count=1)
+    match error:
+        case Restricted():
+            reason = "the tenant's restrictions do not allow it"
+        case NotInSubscription():
+            reason = f"the tenant's subscription with {provider} does not include it"
+        case _:
+            reason = f"{provider} cannot serve it"
+    return f"{words[field]} is refused, because {reason}."
 
 
 # The reply
@@ -224,7 +277,7 @@ def success(body: Fields) -> HttpReply:
     return reply(200, to_json(body))
 
 
-def status(error: SearchError, call: Call, *, when_spent: int) -> int:
+def status(error: SearchError, *, when_spent: int) -> int:
     """The status of a failure. `when_spent` is the protocol's own for a budget that is used up."""
     if error.billed and error.http_status >= 429:
         return 424  # Clients and proxies repeat a 429 or a 5xx unasked, and would pay each time.
@@ -235,13 +288,12 @@ def status(error: SearchError, call: Call, *, when_spent: int) -> int:
     return error.http_status
 
 
-def message(error: SearchError, their_names: Mapping[str, str]) -> str:
-    """Our message. If it starts with one of our fields, that gets the protocol's name for it."""
-    first, space, rest = plain(str(error.message)).partition(" ")
-    return their_names.get(first, first) + space + rest
+def message(error: SearchError) -> str:
+    """A failure's message as plain text. A user's provider may have written it."""
+    return plain(str(error.message))
 
 
-def failure(status: int, body: Fields, error: SearchError, call: Call) -> HttpReply:
+def failure(status: int, body: Fields, error: SearchError) -> HttpReply:
     """The reply that holds a failure. Perplexity's SDKs obey its header in place of the status."""
     answer = error_reply(status, body, error)
     if error.billed or not error.retryable:

@@ -13,9 +13,11 @@ from websearch._edges.routes import Protocol, Route
 # The tokens of each page for each `search_context_size`. With none, a page has its description.
 _PAGE_TOKENS = {"low": 0, "medium": 512, "high": 2048}
 _ERROR_TYPES = {400: "invalid_request", 403: "forbidden", 404: "not_found", 429: "rate_limit"}
-_THEIR_NAMES = {
+_DATE_FILTERS = ("search_recency_filter", "search_after_date_filter", "search_before_date_filter")
+_WORDS = {
+    "kind": "A web search",
+    "count": "max_results",
     "language": "search_language_filter",
-    "freshness": "search_recency_filter",
     "include_domains": "search_domain_filter",
     "exclude_domains": "search_domain_filter",
 }
@@ -23,8 +25,10 @@ _THEIR_NAMES = {
 
 def _search(event: HttpEvent, call: Call) -> HttpReply:
     lists = ("search_domain_filter", "search_language_filter")
-    ours = _request(dropin.given(event, "query", may_repeat=lists))
-    results = [_result(result) for result in dropin.search(call, ours, ("kind", "country")).results]
+    fields = dropin.given(event, "query", may_repeat=lists)
+    words = _WORDS | {"freshness": dropin.first_given(fields, *_DATE_FILTERS)}
+    answer = dropin.search(call, _request(fields), ("kind", "country"), words)
+    results = [_result(result) for result in answer.results]
     return dropin.success({"id": call.report.request_id or "", "results": results})
 
 
@@ -44,13 +48,7 @@ def _request(fields: Fields) -> Fields:
         "count": count,
         "country": fields.get("country"),
         "language": languages[0] if languages else None,
-        "freshness": dropin.freshness(
-            fields,
-            "search_recency_filter",
-            "search_after_date_filter",
-            "search_before_date_filter",
-            dropin.PERIODS,
-        ),
+        "freshness": dropin.freshness(fields, *_DATE_FILTERS, dropin.PERIODS),
         "include_domains": [domain for domain in domains if not domain.startswith("-")],
         "exclude_domains": [domain[1:] for domain in domains if domain.startswith("-")],
     }
@@ -83,14 +81,14 @@ def _result(result: Result) -> Fields:
 
 
 def _failure(error: SearchError, call: Call) -> HttpReply:
-    status = dropin.status(error, call, when_spent=401)
+    status = dropin.status(error, when_spent=401)
     is_spent = isinstance(error, QuotaExceeded)
     detail = {
-        "message": dropin.message(error, _THEIR_NAMES),
+        "message": dropin.message(error),
         "type": "insufficient_quota" if is_spent else _ERROR_TYPES.get(status, "api_error"),
         "code": status,
     }
-    return dropin.failure(status, {"error": detail, "id": error.request_id}, error, call)
+    return dropin.failure(status, {"error": detail, "id": error.request_id}, error)
 
 
 PROTOCOL = Protocol(

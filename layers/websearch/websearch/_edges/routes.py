@@ -23,6 +23,7 @@ PROTOCOLS = {
     "searxng": "websearch._edges.searxng_api",
     "brave": "websearch._edges.brave_api",
     "perplexity": "websearch._edges.perplexity_api",
+    "claude": "websearch._edges.claude_api",
 }
 
 

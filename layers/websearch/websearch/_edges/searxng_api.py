@@ -1,98 +1,69 @@
 """SearXNG's protocol, whichever provider answers. See `dropin` for the rule that it keeps to."""
 
+from pydantic_core import Url
+
 from websearch._contract.answer import Answer, Result
 from websearch._contract.errors import InvalidRequest, SearchError
 from websearch._contract.operations import CAPABILITIES, SEARCH
-from websearch._contract.request import Preference
+from websearch._contract.request import MAX_PAGE
 from websearch._core.call import Call
-from websearch._edges import dropin
+from websearch._edges import dropin, searxng_syntax
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
+from websearch._edges.searxng_syntax import Choice
 
 _CATEGORIES = {"web": "general", "news": "news"}
 _OUR_ENGINES = {"web": "websearch", "news": "websearch news"}
-# Any of these means the whole web. With " news" after it, it means the news.
-_WEB_ENGINES = frozenset(
-    [
-        "websearch",
-        "baidu",
-        "bing",
-        "brave",
-        "duckduckgo",
-        "google",
-        "mojeek",
-        "naver",
-        "presearch",
-        "qwant",
-        "seznam",
-        "sogou",
-        "startpage",
-        "yahoo",
-        "yandex",
-    ]
-)
-_SITE_ENGINES = {
-    "arxiv": "arxiv.org",
-    "github": "github.com",
-    "pubmed": "pubmed.ncbi.nlm.nih.gov",
-    "reddit": "reddit.com",
-    "stackoverflow": "stackoverflow.com",
-    "wikipedia": "wikipedia.org",
-}
-_SAFESEARCH = {"0": "off", "1": "moderate", "2": "strict"}
-_THEIR_NAMES = {"query": "q", "kind": "categories", "page": "pageno", "freshness": "time_range"}
+# Clients send 1 unasked, and SearXNG applies it only where an engine can. So does our default.
+_SAFESEARCH = {"0": "off", "1": None, "2": "strict"}
 
 
 def _search(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "q", may_repeat=("categories", "engines"), may_be_form=True)
-    return dropin.success(_answer(dropin.search(call, *_request(fields))))
-
-
-def _request(fields: Fields) -> tuple[Fields, tuple[Preference, ...]]:
     dropin.choice(fields, "format", {"json": None}, None)
-    language = dropin.word(fields, "language", "all")
-    kind, sites = _scope(dropin.entries(fields, "categories"), dropin.entries(fields, "engines"))
-    ours = dropin.query_and_sites(fields.get("q")) | {
-        "kind": kind,
-        "language": None if language in ("all", "auto") else language,
+    # As in SearXNG, a command in the query overrules the field that says the same.
+    query = searxng_syntax.read_query(fields.get("q"))
+    scope = searxng_syntax.scope(query.choice or _choice(fields))
+    language = query.language or dropin.word(fields, "language", "all")
+    ours = dropin.query_and_sites(query.text) | {
+        "kind": scope.kind,
+        "language": None if language in searxng_syntax.ANY_LANGUAGE else language,
         "freshness": dropin.choice(fields, "time_range", dropin.PERIODS, None),
         "safesearch": dropin.choice(fields, "safesearch", _SAFESEARCH, None),
-        "page": fields.get("pageno"),
+        "page": dropin.whole_number(fields, "pageno", 1, most=MAX_PAGE),
     }
-    if sites and not ours.get("include_domains"):
-        ours["include_domains"] = sites
-    elif sites:
-        raise InvalidRequest.about(
-            "engines",
-            "must not name a site if q has site: operators.",
-            cause="a site, beside site: operators",
-        )
-    # LangChain sends en with every search, so it is no sign that anyone chose it.
-    return ours, ("language",) if language == "en" else ()
+    words = dropin.SITES_IN_Q | {
+        "kind": f"{scope.kind_field} ({_CATEGORIES[scope.kind]})",
+        "page": f"pageno {ours['page']}",
+        "freshness": "time_range",
+    }
+    if query.language:
+        words["language"] = "q (in its :language command)"
+    if ours["safesearch"] == "strict":
+        words["safesearch"] = "safesearch 2"
+    if scope.sites:
+        field = "q" if query.choice else "engines"
+        if ours.get("include_domains"):
+            rule = "must not choose a site's engine if q has site: operators."
+            raise InvalidRequest.about(field, rule, cause="a site, beside site: operators")
+        ours["include_domains"] = scope.sites
+        words["include_domains"] = f"{field} (in its engines' sites)"
+    is_unasked = not query.language and dropin.is_english(language)
+    answer = dropin.search(call, ours, ("language",) if is_unasked else (), words)
+    return dropin.success(_answer(answer))
 
 
-def _scope(categories: list[str], engines: list[str]) -> tuple[str, list[str]]:
-    """The kind of search, and the sites to keep to.
-
-    SearXNG merges the results of all that a request names. So it is enough to serve one of them.
-    """
-    if categories and not {"general", "web", "news"}.intersection(categories):
-        raise InvalidRequest.about(
-            "categories", "must include general or news here.", cause="no general or news"
-        )
-    kind = "news" if categories and not {"general", "web"}.intersection(categories) else "web"
-    if not engines or _WEB_ENGINES.intersection(engines):
-        return kind, []
-    if any(engine.removesuffix(" news") in _WEB_ENGINES for engine in engines):
-        return "news", []
-    if sites := [_SITE_ENGINES[engine] for engine in engines if engine in _SITE_ENGINES]:
-        return kind, sites
-    raise InvalidRequest.about(
-        "engines",
-        "must include one for the web or the news, such as google or bing news, "
-        f"or one of {', '.join(_SITE_ENGINES)}.",
-        cause="none is served",
+def _choice(fields: Fields) -> Choice:
+    """SearXNG's own form has a switch for each category, such as `category_news=on`."""
+    switches = {
+        name.removeprefix("category_").lower(): dropin.is_on(value)
+        for name, value in fields.items()
+        if name.startswith("category_")
+    }
+    named = dict.fromkeys(dropin.entries(fields, "categories"), True) | switches
+    return Choice(
+        [name for name, is_on in named.items() if is_on], dropin.entries(fields, "engines")
     )
 
 
@@ -110,6 +81,8 @@ def _answer(answer: Answer) -> Fields:
 
 
 def _result(result: Result, rank: int, kind: str) -> Fields:
+    """A result, with every field that SearXNG always sends."""
+    url = Url(result.url)
     fields = {
         "title": result.title,
         "url": result.url,
@@ -119,6 +92,12 @@ def _result(result: Result, rank: int, kind: str) -> Fields:
         "engine": _OUR_ENGINES[kind],
         "engines": [_OUR_ENGINES[kind]],
         "category": _CATEGORIES[kind],
+        "positions": [rank + 1],
+        "parsed_url": [url.scheme, url.host, url.path, "", url.query or "", url.fragment or ""],
+        "template": "default.html",
+        "thumbnail": "",
+        "img_src": "",
+        "priority": "",
     }
     return dropin.marked(result, fields)
 
@@ -146,8 +125,8 @@ def _config(event: HttpEvent, call: Call) -> HttpReply:
 
 
 def _failure(error: SearchError, call: Call) -> HttpReply:
-    body = {"error": dropin.message(error, _THEIR_NAMES), "request_id": error.request_id}
-    return dropin.failure(dropin.status(error, call, when_spent=402), body, error, call)
+    body = {"error": dropin.message(error), "request_id": error.request_id}
+    return dropin.failure(dropin.status(error, when_spent=402), body, error)
 
 
 PROTOCOL = Protocol(

@@ -10,30 +10,26 @@ from websearch._contract.operations import READ, SEARCH
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import MAX_ANSWER_BYTES, Preference, parse
 from websearch._core.call import Call
-from websearch._edges import dropin
+from websearch._edges import dropin, languages
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
 from websearch.providers import tavily_countries
 
 _CHUNK_BYTES = 500  # Tavily quotes a page in chunks of about this size.
+_DEFAULT_RESULTS = 10
 _MOST_DAYS = 36500
 _TOPICS = {"general": "web", "news": "news", "finance": "web"}
 _TIME_RANGES = dropin.PERIODS | {period[0]: period for period in dropin.PERIODS}
 _PERIODS_BY_DAYS = {1: "day", 7: "week", 30: "month", 31: "month", 365: "year"}
-_THEIR_NAMES = {
-    "kind": "topic",
-    "freshness": "time_range",
-    "safesearch": "safe_search",
-    "url": "urls",
-}
 
 
 def _search(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "query", may_repeat=("include_domains", "exclude_domains"))
     is_deep = dropin.word(fields, "search_depth") == "advanced"
     wants_raw = dropin.is_on(fields.get("include_raw_content"))
-    answer = dropin.search(call, *_request(fields, is_deep=is_deep, wants_raw=wants_raw))
+    ours, preferences = _request(fields, is_deep=is_deep, wants_raw=wants_raw)
+    answer = dropin.search(call, ours, preferences, _words(fields))
     results = [
         _result(result, rank, is_deep=is_deep, wants_raw=wants_raw)
         for rank, result in enumerate(answer.results)
@@ -44,7 +40,7 @@ def _search(event: HttpEvent, call: Call) -> HttpReply:
         "follow_up_questions": None,
         "images": [],
     }
-    return _success(found | {"results": results}, call)
+    return _success(found | {"results": results}, call, fields, counted=1)
 
 
 def _request(
@@ -52,13 +48,13 @@ def _request(
 ) -> tuple[Fields, tuple[Preference, ...]]:
     dropin.refuse_filters(fields, "exact_match")
     kind = dropin.choice(fields, "topic", _TOPICS, "web")
-    count = dropin.count(fields, "max_results", 5)
+    count = dropin.count(fields, "max_results", _DEFAULT_RESULTS)
     ours = {
         "query": dropin.only_one(fields, "query"),
         "kind": kind,
         "count": count,
         "country": _country(fields.get("country")),
-        "language": fields.get("language"),
+        "language": _language(fields),
         "freshness": _freshness(fields, kind),
         "safesearch": "strict" if dropin.is_on(fields.get("safe_search")) else None,
         "exclude_domains": fields.get("exclude_domains"),
@@ -78,11 +74,36 @@ def _request(
     return ours, preferences
 
 
-def _country(value: object) -> str | None:
-    """Tavily takes a country's name, but LiteLLM sends its code."""
-    if value is None:
+def _words(fields: Fields) -> dict[str, str]:
+    words = {
+        "kind": f"topic {dropin.word(fields, 'topic', 'general')}",
+        "count": "max_results",
+        "freshness": dropin.first_given(fields, "time_range", "start_date", "end_date", "days"),
+    }
+    if dropin.is_on(fields.get("safe_search")):
+        words["safesearch"] = "safe_search"
+    return words
+
+
+def _language(fields: Fields) -> str | None:
+    if "language" not in fields:
         return None
     try:
+        named = values.word(fields["language"])
+        return languages.CODES.get(named) or values.language(named)
+    except ValueError:
+        raise InvalidRequest.about(
+            "language",
+            "must be a name such as english, or a code such as en.",
+            cause="not a language",
+        ) from None
+
+
+def _country(value: object) -> str | None:
+    """Tavily takes a country's name, but LiteLLM sends its code."""
+    try:
+        if value is None or values.word(value) == "congo":  # That names either of two.
+            return None
         return tavily_countries.CODES.get(values.word(value)) or values.country(value)
     except ValueError:
         raise InvalidRequest.about(
@@ -121,19 +142,27 @@ def _extract(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "query", may_repeat=())
     url = dropin.only_one(fields, "urls")
     ours = {"url": url, "max_bytes": MAX_ANSWER_BYTES, "timeout": fields.get("timeout")}
-    request = parse(ours, ReadRequest)
     try:
+        request = parse(ours, ReadRequest)
         page = call.ask(READ, request)
+    except InvalidRequest as error:
+        error.message = dropin.reworded(error, {"url": "urls"}, call.report.provider)
+        raise
     except PageUnavailable as error:  # Tavily reports such a page within a 200.
         failed = {"url": request.url, "error": call.failed(error).message}
-        return _success({"results": [], "failed_results": [failed]}, call)
+        return _success({"results": [], "failed_results": [failed]}, call, fields, counted=0)
     result: Fields = {"url": page.url, "title": page.title, "raw_content": page.text, "images": []}
     if page.truncated:
         result["truncated"] = True
-    return _success({"results": [dropin.marked(page, result)], "failed_results": []}, call)
+    return _success(
+        {"results": [dropin.marked(page, result)], "failed_results": []}, call, fields, counted=1
+    )
 
 
-def _success(body: Fields, call: Call) -> HttpReply:
+def _success(body: Fields, call: Call, fields: Fields, *, counted: int) -> HttpReply:
+    """A credit is one search of the tenant's budget."""
+    if dropin.is_on(fields.get("include_usage")):
+        body["usage"] = {"credits": counted}
     seconds = round(sum(call.report.seconds_by_phase().values()), 2)
     request_id = call.report.request_id or ""
     return dropin.success(body | {"response_time": seconds, "request_id": request_id})
@@ -141,10 +170,10 @@ def _success(body: Fields, call: Call) -> HttpReply:
 
 def _failure(error: SearchError, call: Call) -> HttpReply:
     body = {
-        "detail": {"error": dropin.message(error, _THEIR_NAMES)},
+        "detail": {"error": dropin.message(error)},
         "request_id": error.request_id,
     }
-    return dropin.failure(dropin.status(error, call, when_spent=432), body, error, call)
+    return dropin.failure(dropin.status(error, when_spent=432), body, error)
 
 
 PROTOCOL = Protocol(
