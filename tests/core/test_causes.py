@@ -71,7 +71,7 @@ def test_a_refused_field(start, log, fields, cause):
             with_jwt(
                 method="GET", path="/searxng/search", query=f"q=a&format=json&pageno={PRIVATE}"
             ),
-            "page: not a whole number",
+            "pageno: not a whole number in range",
         ),
         (http_api(), "identity: not verified"),
         (with_jwt(path="/mcp", body=[PRIVATE]), "message: a batch"),
