@@ -7,6 +7,7 @@ from botocore.exceptions import ClientError
 
 from tests.standins.aws import error
 from tests.standins.server import http
+from websearch.admin import AdminError
 
 
 def busy():
@@ -53,6 +54,18 @@ def test_a_change_outlasts_a_busy_item_but_not_a_refusal(acme, aws, pauses):
     aws.next_replies("TransactWriteItems", error("AccessDeniedException"))
     with pytest.raises(ClientError):
         acme.enable("acme")
+
+
+def test_a_removal_is_taken_back_even_from_a_busy_item(admin, aws, before, pauses):
+    def join():
+        admin.create("acme", plan="pro")
+        aws.next_replies("TransactWriteItems", None, busy())
+
+    admin.set_plan("pro")
+    before("TransactWriteItems plan#", join)
+    with pytest.raises(AdminError, match="still has tenants"):
+        admin.remove_plan("pro")
+    assert [plan.tenants for plan in admin.plans()] == [1]
 
 
 def test_a_search_outlasts_a_change_that_holds_its_item(acme, aws, search):

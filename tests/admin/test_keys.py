@@ -139,6 +139,25 @@ def test_restoring_says_when_there_is_nothing_to_go_back_to(acme, stack, cause):
         acme.restore_key("acme", stack)
 
 
+def test_one_key_is_removed_only_after_a_yes(acme, run, search):
+    acme.set_key("acme", OTHER_KEY, "prod")
+    assert "give --yes" in run("remove-key acme --key-stack prod").err
+    assert run("remove-key acme --key-stack prod", "n\n", terminal=True).code == 1
+    assert search(stack="prod") == "provider_auth"
+    assert run("remove-key acme --key-stack prod", "y\n", terminal=True).code == 0
+    assert search(stack="prod") == "ok"
+    assert "has no key prdo/BRAVE_SEARCH_KEY" in run("remove-key acme --key-stack prdo").err
+    assert "Did you mean acme" in run("remove-key acne --yes").err
+    assert "has no key for brave" in run("remove-key acme --yes").err
+    assert search() == "missing_secret"
+
+
+def test_a_tenant_that_had_only_a_secret_outlives_its_key(admin, secrets):
+    secrets.create_secret(Name=SECRET, SecretString=KEY)
+    admin.remove_key("acme")
+    assert [(tenant.tenant, tenant.keys) for tenant in admin.tenants()] == [("acme", ())]
+
+
 def test_a_new_key_does_not_enable_a_disabled_tenant(acme, search):
     acme.disable("acme")
     assert acme.set_key("acme", KEY).state == "disabled"

@@ -155,7 +155,7 @@ def test_many_tenants_keys_are_checked_with_one_listing(free, aws, dynamodb):
 
 
 def test_a_tenant_with_no_key_is_told_of_the_shared_one_too(free, run):
-    for line in ("create acme --providers exa,brave", "check acme"):
+    for line in ("create acme --providers exa,brave --monthly-budget 5", "check acme"):
         advice = run(line).err
         assert "websearch tenant set-key acme" in advice
         assert advice.count("shared key") == 1
@@ -217,9 +217,15 @@ def test_the_loser_of_a_race_for_a_name_does_not_give_the_winner_its_plan(free, 
     assert free.status("acme").plan is None
 
 
-def test_a_removed_tenant_comes_back_with_no_plan_and_no_shared_key(free, search):
-    free.create("acme", plan="free", providers="brave:shared")
+def test_a_removed_tenant_keeps_no_plan_in_use_and_then_needs_another(free, run, search):
+    free.create("acme", plan="free")
     free.remove("acme")
+    assert free.plans()[0].tenants == 0
+    free.remove_plan("free")
+    assert "websearch tenant plan acme PLAN" in run("enable acme").err
+    assert "No plan is named pro" in run("plan acme pro").err
+    assert search() == "disabled"
+    free.assign_plan("acme", "none")
     assert free.enable("acme").plan is None
     assert search() == "missing_secret"
 

@@ -3,19 +3,17 @@
 import pytest
 from botocore.exceptions import ClientError
 
-from tests.standins.aws import error
+from tests.standins.aws import error, set_limits
 from tests.standins.server import http
 from tests.support import EVENT, KEY, SECRET, outcome
 from websearch.admin import AdminError, Restrictions, UnknownTenant
 
 
-def test_all_that_one_tenant_has_is_deleted(acme, secrets):
+def test_one_tenants_keys_and_tokens_are_deleted(acme, secrets):
     for tenant, stack in (("acme", "prod"), ("acme2", None), ("Acme", None)):
         acme.set_key(tenant, KEY, stack)
     secrets.create_secret(Name="websearch/acme/old/BRAVE_SEARCH_KEY", SecretString="old")
     secrets.delete_secret(SecretId="websearch/acme/old/BRAVE_SEARCH_KEY")
-    acme.limit("acme", monthly_budget=5)
-    acme.restrict("acme", safesearch="strict")
     acme.create_token("acme")
 
     removal = acme.remove("acme")
@@ -23,8 +21,6 @@ def test_all_that_one_tenant_has_is_deleted(acme, secrets):
     left = secrets.list_secrets(IncludePlannedDeletion=True)["SecretList"]
     assert {secret["Name"].split("/")[1] for secret in left} == {"Acme", "acme2"}
     assert acme.tokens("acme") == []
-    assert acme.restrictions("acme") == Restrictions()
-    assert not acme.status("acme").own_limits
 
 
 def test_the_usage_stays(acme, search):
@@ -120,7 +116,7 @@ def test_a_command_that_a_removal_overtakes_says_so(
     assert secrets.list_secrets()["SecretList"] == []
 
 
-@pytest.mark.parametrize("moment", ["DeleteItem restrictions#", "ListSecrets", "DeleteSecret"])
+@pytest.mark.parametrize("moment", ["DeleteItem tokens#", "ListSecrets", "DeleteSecret"])
 def test_a_removal_outlasts_whatever_runs_in_the_middle_of_it(acme, before, secrets, moment):
     def meddle():
         acme.enable("acme")
@@ -145,9 +141,45 @@ def test_a_role_that_may_not_delete_says_that_its_key_outlived_the_removal(acme,
         acme.set_key("acme", KEY)
 
 
-def test_enabling_brings_a_removed_tenant_back(acme):
-    acme.remove("acme")
+def test_a_removed_school_comes_back_with_all_that_held_for_it(acme, search, brave):
+    acme.set_plan("school", kinds="web")
+    acme.assign_plan("acme", "school")
+    acme.restrict("acme", safesearch="strict")
+    acme.limit("acme", monthly_budget=1)
+    for _ in range(2):
+        acme.remove("acme")
     assert acme.enable("acme").state == "enabled"
+    assert acme.restrictions("acme") == Restrictions(safesearch="strict", kinds=("web",))
+    assert search() == "missing_secret"
+    acme.set_key("acme", KEY)
+    assert [search(safesearch="off"), search()] == ["ok", "quota_exceeded"]
+    assert brave.seen[0].params["safesearch"] == "strict"
+
+
+def test_a_removal_leaves_every_setting_where_an_earlier_release_obeys_it(acme, dynamodb):
+    def stored():
+        return {item["pk"]["S"]: item for item in dynamodb.scan(TableName="limits")["Items"]}
+
+    acme.restrict("acme", safesearch="strict")
+    acme.limit("acme", monthly_budget=1)
+    expected = stored()
+    expected["acme"] |= {"disabled": {"N": "1"}, "removed": {"N": "2"}}
+    acme.remove("acme")
+    assert stored() == expected
+
+
+@pytest.mark.parametrize("has_limits", ["true", "false"])
+def test_one_that_an_earlier_release_removed_needs_a_plan_or_none(
+    deploy, dynamodb, run, has_limits
+):
+    admin = deploy(TenantLimits=has_limits)
+    set_limits(dynamodb, "acme", disabled=1, removed=1)
+    admin.remove("acme")
+    admin.restrict("acme", kinds="web")
+    assert "An earlier release removed acme" in run("enable acme").err
+    assert admin.assign_plan("acme", "none").state == "removed"
+    assert admin.enable("acme").state == "enabled"
+    assert admin.restrictions("acme").kinds == ("web",)
 
 
 def test_a_limit_a_restriction_or_a_disable_leaves_a_tenant_removed(acme):

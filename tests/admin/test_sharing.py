@@ -16,7 +16,7 @@ LIMITS = {"rate_per_second": "off", "monthly_budget": 2}
 def sharing(admin):
     """The `Admin` of a stack with a shared key for Brave, and a tenant that has no key."""
     admin.set_shared_key("brave", KEY, **LIMITS)
-    admin.create("acme")
+    admin.create("acme", monthly_budget="off")
     return admin
 
 
@@ -27,7 +27,7 @@ def names(secrets):
 def test_only_listed_tenants_use_the_key_and_they_share_its_budget(sharing, search, secrets, run):
     assert search() == "missing_secret"
     sharing.set_providers("acme", "brave,brave:shared")
-    sharing.create("globex", providers="brave:shared")
+    sharing.create("globex", providers="brave:shared", monthly_budget=9)
     assert search() == search(tenant="globex") == "ok"
     assert search(tenant="globex") == "quota_exceeded"
     assert "websearch shared list" in run("check globex").err
@@ -39,6 +39,27 @@ def test_only_listed_tenants_use_the_key_and_they_share_its_budget(sharing, sear
     assert names(secrets) == ["websearch/_shared/BRAVE_SEARCH_KEY"]
     missing = {tenant.tenant: tenant.missing_keys for tenant in sharing.tenants()}
     assert missing == {"acme": ("brave",), "globex": ()}
+
+
+def test_a_shared_key_is_checked_and_restored_as_a_tenants_is(sharing, run, dynamodb):
+    def items():
+        return {item["pk"]["S"] for item in dynamodb.scan(TableName="limits")["Items"]}
+
+    stored = items()
+    assert (
+        "websearch shared restore-key brave" in run("set-key brave", OTHER_KEY, group="shared").out
+    )
+    failure = run("check brave", group="shared")
+    assert failure.code == 1
+    assert "run: websearch shared set-key brave" in failure.err
+    assert run("restore-key brave", group="shared").code == 0
+    assert run("check brave", group="shared").out.startswith("ok: brave:shared answered")
+
+    assert items() == stored
+    assert sharing.shared_keys()[0].searches == 1
+    assert [line.searches for line in sharing.usage()] == [0]
+    for command in ("check", "restore-key"):
+        assert "no shared key for exa" in run(f"{command} exa", group="shared").err
 
 
 def test_a_secret_that_was_deleted_by_hand_is_shown_as_missing(sharing, secrets):
@@ -80,7 +101,7 @@ def test_a_terminal_asks_before_the_key_is_lost(sharing, run, secrets, command):
 
 def test_it_is_not_removed_while_a_list_names_it(sharing, search):
     sharing.set_providers("acme", "exa,brave:shared")
-    sharing.set_plan("free", providers="brave:shared")
+    sharing.set_plan("free", providers="brave:shared", monthly_budget=9)
     with pytest.raises(AdminError, match="list of acme, the plan free"):
         sharing.remove_shared_key("brave")
     assert search() == "ok"
@@ -141,7 +162,7 @@ def test_a_list_that_a_removal_overtakes_is_taken_back(sharing, before):
 def test_a_new_plan_that_a_removal_overtakes_is_taken_back(sharing, before):
     before("TransactWriteItems plan#", lambda: sharing.remove_shared_key("brave"))
     with pytest.raises(AdminError, match="no shared key"):
-        sharing.set_plan("free", providers="brave:shared")
+        sharing.set_plan("free", providers="brave:shared", monthly_budget=9)
     assert sharing.plans() == []
 
 

@@ -224,7 +224,7 @@ def test_each_provider_in_a_list_is_tried_alone(doctor, admin, others, mend):
 def test_a_plans_shared_key_is_tried_and_is_the_operators_to_mend(doctor, admin, others):
     admin.set_shared_key("exa", others["exa"].key, rate_per_second="off", monthly_budget="off")
     admin.set_shared_key("brave", OTHER_KEY, rate_per_second="off", monthly_budget="off")
-    admin.set_plan("free", providers="exa:shared,brave:shared")
+    admin.set_plan("free", providers="exa:shared,brave:shared", monthly_budget=100)
     admin.create("planned", plan="free")
     report = doctor("--tenant", "planned")
     assert list(report.failed) == ["brave:shared"]
@@ -242,7 +242,7 @@ def test_a_shared_key_is_offered_to_a_tenant_and_fails_once_it_is_spent(
     assert list(failed) == ["tavily"]
     assert "tenant set-key spender" in failed["tavily"]
     assert "tenant providers spender tavily,tavily:shared" in failed["tavily"]
-    admin.set_providers("sharer", "tavily:shared", new=True)
+    admin.create("sharer", providers="tavily:shared", monthly_budget="off")
     admin.check("sharer")
     assert "shared limit tavily --monthly-budget N" in doctor().failed["shared keys"]
 

@@ -168,9 +168,9 @@ def test_sign_up_code_puts_a_tenant_on_a_plan_that_searches_with_a_shared_key(
     admin = Admin("tokens", sign_up)
     admin.create("keyless", plan="free")
     admin.assign_plan("keyless", "none")
-    admin.set_providers("keyless", "brave:shared")
     admin.set_reading("keyless", "off")
     admin.assign_plan("keyless", "free")
+    admin.set_providers("keyless", "brave:shared")
     token = admin.create_token("keyless").token
 
     url = with_tokens.TokenApiUrl + "/search?query=class"

@@ -165,6 +165,8 @@ def test_a_rollback_keeps_every_setting_and_a_second_upgrade_finds_every_count(
     websearch("tenant", "providers", "listed", "brave:shared")
     tenants = ("planned", "listed", "plain")
     assert [search(cloud, upgraded.new, tenant) for tenant in tenants] == ["ok"] * 3
+    websearch("tenant", "restrict", "left", "--new", "--kinds", "web")
+    websearch("tenant", "remove", "left", "--yes")
     provider.seen.clear()
 
     old = cloud.deploy(STACK, release.template)
@@ -172,6 +174,11 @@ def test_a_rollback_keeps_every_setting_and_a_second_upgrade_finds_every_count(
     assert [search(cloud, old, tenant) for tenant in tenants] == ["ok"] * 3
     assert search(cloud, old, "school", kind="news") == "invalid_request"
     assert search(cloud, old, "barred") == "disabled"
+    with pytest.raises(AssertionError, match="was removed"):
+        release.tenant(STACK, "set-key", "left", stdin=KEY)
+    release.tenant(STACK, "enable", "left")
+    release.tenant(STACK, "set-key", "left", stdin=KEY)
+    assert search(cloud, old, "left", kind="news") == "invalid_request"
     assert len(provider.seen) == 3
     assert provider.seen[0].params["safesearch"] == "strict"  # from the plan
     (usage,) = json.loads(release.tenant(STACK, "usage", "plain", "--json"))

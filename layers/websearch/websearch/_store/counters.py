@@ -24,7 +24,7 @@ from typing import Literal
 
 from websearch._contract.names import NAME
 from websearch._settings import Limits
-from websearch._store.table import Item, check_format, name_of, whole_number
+from websearch._store.table import Item, check_format, name_of, number, whole_number
 
 MINUTE_PREFIX = "minute:"
 MONTH_PREFIX = "month:"
@@ -33,7 +33,8 @@ State = Literal["enabled", "disabled", "removed"]
 STATE_ATTRIBUTES = ("format", "disabled", "removed")
 
 # The functions of every release refuse a tenant that is `disabled`, and none reads `removed`.
-# Release 0.1.0 enabled a tenant without clearing `removed`, so that counts only beside `disabled`.
+# Releases up to 0.3.0 deleted a removed tenant's settings, and marked it with 1.
+REMOVED_WITH_SETTINGS = number(2)
 
 
 def owner(item: Item) -> str | None:
@@ -43,7 +44,10 @@ def owner(item: Item) -> str | None:
 
 
 def state(item: Item) -> State:
-    """Whether the tenant is enabled, disabled or removed."""
+    """Whether the tenant is enabled, disabled or removed.
+
+    Release 0.1.0 enabled a tenant without clearing `removed`, so it counts only with `disabled`.
+    """
     if "disabled" not in item:
         return "enabled"
     return "removed" if "removed" in item else "disabled"

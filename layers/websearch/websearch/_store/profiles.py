@@ -7,6 +7,7 @@
 | `providers`                | the list, such as `tavily,brave:shared`                  | 2      |
 | `plan`, `reading`          | the field of `Profile` that has its name                 | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
+| `changed`                  | the time of a change that a tenant's budget must outlast |        |
 | `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
 
 An item has format 2 only while it needs it. Release 0.2.0 refuses such a tenant after a rollback,

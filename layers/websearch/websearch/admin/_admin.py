@@ -129,6 +129,17 @@ class Admin:
         _tenants.look_up(self.stack, tenant)
         self.stack.secrets.restore(where)
 
+    def remove_key(
+        self,
+        tenant: str,
+        stack: str | None = None,
+        *,
+        provider: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        """Delete for good the key that `set_key` would replace. It may be used for 60 s more."""
+        _keys.remove_key(self.stack, _keys.locate(self.stack, tenant, stack, provider, name))
+
     def check(
         self, tenant: str, stack: str | None = None, *, provider: str | None = None
     ) -> Answer:
@@ -148,6 +159,7 @@ class Admin:
 
         In `"tavily,brave:shared"`, the first uses the tenant's own key and the second the
         operator's. `"default"` goes back to the plan's list, or else to the stack's provider.
+        A shared key is refused unless the tenant, its plan or the stack sets a monthly budget.
         """
         view = _tenants.change(
             self.stack, tenant, _inputs.providers(self.stack, providers), new=new
@@ -196,6 +208,9 @@ class Admin:
 
         Each is a number, `"off"` for no limit, or `"default"` for the plan's or else the stack's.
         0 is refused, because it could mean either no limit or no searches.
+
+        Within 60 s of a change that gave the tenant a plan's budget, clearing its own waits until
+        the 60 s are over, so that it is never without one.
         """
         edits = _inputs.limits(
             monthly_budget=monthly_budget,
@@ -211,7 +226,11 @@ class Admin:
         return _tenants.status(view, tenant)
 
     def enable(self, tenant: str, *, new: bool = False) -> Status:
-        """Serve the tenant's searches again, even if it was removed. Nothing else undoes that."""
+        """Serve the tenant's searches again, even if it was removed. Nothing else undoes that.
+
+        A removed tenant gets its settings back, and needs new keys and tokens. If its plan is gone,
+        or release 0.3.0 or an earlier one removed it, first give it a plan or `"none"`.
+        """
         view = _tenants.change(self.stack, tenant, {}, new=new, state="enabled")
         return _tenants.status(view, tenant)
 
@@ -335,6 +354,17 @@ class Admin:
         limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
         return _keys.set_shared(self.stack, subject, key, name, limits)
 
+    def restore_shared_key(self, provider: str, *, name: str | None = None) -> None:
+        """Go back to the key before the last `set_shared_key`. Doing it again goes forward."""
+        _keys.restore_shared(self.stack, _keys.shared_subject(self.stack, provider), name)
+
+    def check_shared_key(self, provider: str) -> Answer:
+        """Run one billed search with a shared key. A failure raises `SearchError`.
+
+        It counts toward the key's budget, and is on no tenant's bill.
+        """
+        return _probes.check_shared(self.stack, _keys.shared_subject(self.stack, provider))
+
     def limit_shared_key(
         self,
         provider: str,
@@ -452,14 +482,28 @@ class Admin:
     # Joining and leaving
 
     def create(
-        self, tenant: str, plan: str | None = None, providers: str | Sequence[str] | None = None
+        self,
+        tenant: str,
+        plan: str | None = None,
+        providers: str | Sequence[str] | None = None,
+        *,
+        monthly_budget: Limit | None = None,
+        rate_per_minute: Limit | None = None,
+        rate_per_second: Limit | None = None,
+        max_in_flight: Limit | None = None,
     ) -> Status:
-        """Make a new tenant, with a plan or a list of providers if they are given, and no key.
+        """Make a new tenant, with the plan, the list and the limits that are given, and no key.
 
         A name that is in use, or was a removed tenant's, raises `TenantExists`. Of two calls that
         race for a name, one gets it.
         """
         edits = {
+            **_inputs.limits(
+                monthly_budget=monthly_budget,
+                rate_per_minute=rate_per_minute,
+                rate_per_second=rate_per_second,
+                max_in_flight=max_in_flight,
+            ),
             **({} if plan is None else _inputs.plan(plan)),
             **({} if providers is None else _inputs.providers(self.stack, providers)),
         }
@@ -496,11 +540,11 @@ class Admin:
         return checked.summary
 
     def remove(self, tenant: str, *, name: str | None = None) -> Removal:
-        """Switch a tenant off, and delete its tokens, keys and settings for good.
+        """Switch a tenant off, and delete its tokens and keys for good.
 
-        Its usage stays, for the bill, and so does any secret that is no provider's key. `name` is
-        one more key's name, as for `set_key`. It is safe to run again, as it must be after an
-        interruption, or if a key for one of the tenant's key stacks was too new to be listed.
+        Its usage stays for the bill, and its settings for `enable`. So does any secret that is no
+        provider's key. `name` is one more key's name, as for `set_key`. It is safe to run again, as
+        it must be after an interruption, or if a key stack's key was too new to be listed.
         """
         return _tenants.remove(self.stack, tenant, self._key_names_with(name))
 
@@ -517,7 +561,7 @@ class Admin:
         """Plan the checks of the stack, its table, its keys, its functions and its routes.
 
         Args:
-            tenant: Also make one billed search with each of this tenant's providers.
+            tenant: Also make one billed search with each entry of this tenant's list.
             providers: Also try what is unconfirmed about them, with a few more searches.
             jwt: On a stack that takes JWTs, a good one to try.
         """
@@ -545,8 +589,9 @@ class Admin:
     def signup_policy(self) -> dict[str, Any]:
         """The least IAM policy for code that signs tenants up.
 
-        It allows every method that changes or reports on one tenant, except `check`, `restore_key`
-        and `remove`. It cannot read a key, list tenants, import, or change a plan or a shared key.
+        It allows every method that changes or reports on one tenant, except `check`, `restore_key`,
+        `remove_key` and `remove`. It cannot read a key, list tenants, import, or change a plan or a
+        shared key.
         """
         return _policies.for_signup(self.stack)
 

@@ -15,7 +15,7 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._store.profiles import CACHE_SECONDS, Entry
-from websearch.admin import _tenants
+from websearch.admin import _budgets, _tenants
 from websearch.admin._aws import DENIED, ignoring
 from websearch.admin._config import Subject, View
 from websearch.admin._serving import KeyRing
@@ -82,6 +82,17 @@ def for_an_unlisted_provider(view: View, tenant: str, provider: str) -> Iterator
         yield f"To add it, run: {_set_list(stack, tenant, entries)}"
 
 
+def for_a_shared_key(stack: Stack, error: SearchError, provider: str) -> Iterator[str]:
+    """How to mend the failure of a search with a shared key."""
+    if isinstance(error, MissingSecret | ProviderAuth):
+        yield f"To store a key, run: {stack.suggest('shared', 'set-key', provider)}"
+    elif isinstance(error, QuotaExceeded):
+        yield (
+            "The shared key's budget, or its credit with the provider, is spent. "
+            f"To see its use, run: {stack.suggest('shared', 'list')}"
+        )
+
+
 def for_a_removed_tenant(stack: Stack, tenant: str) -> str:
     """How a removed tenant comes back."""
     return f"To bring it back, run: {stack.suggest('tenant', 'enable', tenant)}"
@@ -99,12 +110,6 @@ def set_key(stack: Stack, tenant: str, key_stack: str | None, entry: Entry) -> s
     )
 
 
-def set_budget(stack: Stack, subject: Subject) -> str:
-    """The command that gives a tenant, a plan or a shared key a monthly budget."""
-    words = {"tenant": "tenant limit", "plan": "plan set", "shared key": "shared limit"}
-    return stack.suggest(*words[subject.kind].split(), subject.name, monthly_budget="N")
-
-
 def _explained(
     view: View, error: SearchError, tenant: str, key_stack: str | None, provider: str
 ) -> Iterator[str]:
@@ -119,7 +124,7 @@ def _explained(
         case Disabled():
             yield f"To see why, run: {stack.suggest('tenant', 'show', tenant)}"
         case QuotaExceeded():
-            yield _about_budgets(view, error, tenant, tried)
+            yield from _about_budgets(view, error, tenant, tried)
         case MissingSecret() | ProviderAuth():
             # The error does not say which entry it is about, so name each that it could be.
             is_missing, missing = (
@@ -138,19 +143,19 @@ def _explained(
             yield from for_an_unlisted_provider(view, tenant, provider)
 
 
-def _about_budgets(view: View, error: SearchError, tenant: str, tried: list[Entry]) -> str:
-    if error.status:
-        return "Add credit with the provider."
+def _about_budgets(
+    view: View, error: SearchError, tenant: str, tried: list[Entry]
+) -> Iterator[str]:
     status = _tenants.status(view, tenant)
     budget = status.limits["monthly_budget"]
-    if isinstance(budget, int) and status.searches >= budget:
-        return f"To raise it, run: {set_budget(view.stack, Subject('tenant', tenant))}"
-    if not any(entry.is_shared for entry in tried):
-        return f"The tenant's budget is not spent now. {NOT_SEEN_YET}"
-    return (
-        "A shared key's budget, or its credit with the provider, is spent. "
-        f"To see its use, run: {view.stack.suggest('shared', 'list')}"
-    )
+    if error.status:
+        yield "Add credit with the provider."
+    elif isinstance(budget, int) and status.searches >= budget:
+        yield f"To raise it, run: {_budgets.command(view.stack, Subject('tenant', tenant))}"
+    elif on_shared_keys := [entry for entry in tried if entry.is_shared]:
+        yield from for_a_shared_key(view.stack, error, on_shared_keys[0].provider)
+    else:
+        yield f"The tenant's budget is not spent now. {NOT_SEEN_YET}"
 
 
 def _to_share(view: View, tenant: str, entry: Entry) -> Iterator[str]:
@@ -165,6 +170,9 @@ def _to_share(view: View, tenant: str, entry: Entry) -> Iterator[str]:
         subject, sharing = Subject("plan", plan), _set_plans_list(stack, plan, entries)
     else:
         subject, sharing = Subject("tenant", tenant), _set_list(stack, tenant, entries)
+    config = view.config(subject)
+    if not _budgets.is_chosen(stack, config, view.plan_of(config)):
+        sharing = f"{_budgets.command(stack, subject)} && {sharing}"
     yield f"Or, to let {subject} use the shared key, run: {sharing}"
 
 

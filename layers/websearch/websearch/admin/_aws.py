@@ -182,7 +182,7 @@ class Table:
         return True
 
     def update(self, key: Item, attributes: Mapping[str, Attribute | None]) -> None:
-        """Change an item that holds no settings, creating it if need be."""
+        """Change an item that is no subject's, such as one of tokens, or create it."""
         known = table.number(table.FORMAT)
         is_known = Condition("attribute_not_exists({0}) OR {0} = {1}", "format", known)
         update = table.build_update({"format": known, **attributes}, is_known)

@@ -10,11 +10,13 @@ users out. A user that came between the check and the mark is found by looking a
 removal is taken back.
 """
 
+import math
+import time
 from collections.abc import Callable, Iterator
 
 from websearch._store import counters, profiles, table
 from websearch._store.table import Attribute, Condition, Item, Update
-from websearch.admin import _checks
+from websearch.admin import _budgets, _checks
 from websearch.admin._aws import later_format
 from websearch.admin._config import Change, Config, Place, Subject, View, is_known_format
 from websearch.admin._stack import Stack
@@ -38,19 +40,34 @@ def make(stack: Stack, subject: Subject, edit: Edit, *, force: bool = False) -> 
     for _ in range(MAX_TRIES):
         view = View(stack)
         change = plan(view, subject, edit, force=force)
-        if change.before == change.after or _write(view, change):
+        if change.before == change.after:
+            return change
+        if first := _budgets.first_step(view, change):
+            _write(view, first)
+            continue
+        if seconds := _budgets.seconds_to_wait(view, change):
+            time.sleep(seconds)
+        if _write(view, change):
             break
     else:
         raise AdminError("Others keep changing the same settings. Try again.")
 
     if change.before.exists and not change.after.exists:
-        view = View(stack)
         try:
-            _checks.check_unused(view, subject)
+            _checks.check_unused(View(stack), subject)
         except AdminError:
-            _write(view, Change(view.config(subject), change.before))
+            _restore(stack, change.before)
             raise
     return change
+
+
+def _restore(stack: Stack, config: Config) -> None:
+    """Take a removal back. No check applies, since this held a moment ago."""
+    for _ in range(MAX_TRIES):
+        view = View(stack)
+        current = view.config(config.subject)
+        if current.exists or _write(view, Change(current, config)):
+            return
 
 
 def _write(view: View, change: Change) -> bool:
@@ -81,6 +98,8 @@ def _attributes(view: View, change: Change, place: Place) -> dict[str, Attribute
         attributes |= change.after.marks
     if attributes and place.is_profile:
         attributes["format"] = profiles.format_for(settings.keys() & place.settings)
+        if _budgets.needs_a_stamp(view, change):
+            attributes[_budgets.STAMP] = table.number(math.ceil(time.time()))
     elif attributes:
         attributes["format"] = table.number(table.FORMAT)
     return attributes

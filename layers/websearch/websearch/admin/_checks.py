@@ -6,12 +6,12 @@ A fault that was there before a change never holds it up, so that a subject can 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from websearch._contract.hints import first_few
 from websearch._store.profiles import Entry, Profile
-from websearch.admin import _serving
+from websearch.admin import _budgets, _serving
 from websearch.admin._config import Change, Config, Subject, View, with_a_list
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, KeyLocation
@@ -32,14 +32,18 @@ def check(view: View, change: Change, *, force: bool) -> None:
     before, after, subject = change.before, change.after, change.subject
     if before.exists and not after.exists:
         check_unused(view, subject)
+    if change.is_a_start and subject.kind == "tenant" and before.state:
+        _check_can_come_back(view, after)
     for needed in change.needs:
         check_exists(view.stack, view.config(needed))
     if subject.kind == "shared key":
         return
-    if change.settings.intersection(subject.places[-1].settings):
+    if change.is_of_the_profile or change.is_a_start:
         _check_can_search(view, change)
-        if subject.kind == "plan":
-            _check_members(view, change, force=force)
+    _check_budget(view, change)
+    if subject.kind == "plan":
+        _check_members(view, change, force=force)
+        _check_members_budgets(view, change)
 
 
 def check_exists(stack: Stack, config: Config) -> None:
@@ -74,13 +78,66 @@ def some_of(names: Collection[str]) -> str:
     return first_few(sorted(names), _NAMES_IN_A_MESSAGE)
 
 
+def _check_can_come_back(view: View, tenant: Config) -> None:
+    """Refuse to enable a removed tenant with less than once held for it."""
+    name, plan = tenant.subject.name, view.plan_of(tenant)
+    if tenant.is_wiped:
+        cause = f"An earlier release removed {name}, and deleted its limits and restrictions."
+    elif plan and not plan.exists:
+        cause = f"{name} was on {plan.subject}, which has been removed."
+    else:
+        return
+    raise AdminError(
+        f"{cause} Set any that it should have, and give it a plan or none, before you enable it: "
+        f"{view.stack.suggest('tenant', 'plan', name, 'PLAN')}"
+    )
+
+
+def _check_budget(view: View, change: Change) -> None:
+    """Refuse to let a tenant or a plan reach a shared key with no budget."""
+    if not (change.settings or change.is_a_start):
+        return
+    was, now = (
+        _budgets.unbudgeted(view.stack, config, view.plan_of(config))
+        for config in (change.before, change.after)
+    )
+    if not now - was:
+        return
+    advice = f"First run: {_budgets.command(view.stack, change.subject)}"
+    if _budgets.BUDGET in change.settings:
+        advice = "Keep its budget, or write off for no limit."
+    elif change.subject.kind == "plan" or not change.before.state:
+        advice = "Add --monthly-budget (in Python or in a file, monthly_budget)."
+    raise AdminError(
+        f"That would let {change.subject} spend {min(now - was)} without limit. It needs a "
+        f"monthly budget, as a number or off. {advice}"
+    )
+
+
+def _check_members_budgets(view: View, change: Change) -> None:
+    """Refuse to take a plan's budget from tenants that have shared keys in their own lists."""
+    if _budgets.BUDGET not in change.settings or _budgets.BUDGET in change.after.settings:
+        return
+    outside = partial(_budgets.unbudgeted, view.stack)
+    freed = [
+        member.subject.name
+        for member in view.users(change.subject)
+        if outside(member, change.after) - outside(member, change.before)
+    ]
+    if freed:
+        raise AdminError(
+            f"That would let {some_of(freed)} spend a shared key without limit. Keep the plan's "
+            "monthly budget, write off for no limit, or first give each tenant its own."
+        )
+
+
 def _check_can_search(view: View, change: Change) -> None:
     """Refuse settings under which no provider could serve a search, even with a key."""
     if not (fault := _serving.fault(view.stack, view.in_force(change.after))):
         return
     with suppress(AdminError):
         was = _serving.fault(view.stack, view.in_force(change.before))
-        if change.before.exists and fault == was:
+        if fault == was and not change.is_a_start:
             return
     raise AdminError(fault)
 

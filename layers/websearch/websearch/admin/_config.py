@@ -79,17 +79,23 @@ class Config:
         subject: Whose it is.
         state: `None` if the table has nothing for the subject.
         settings: What is set, by the names in `profiles.SETTINGS`. A limit of 0 is off.
+        is_wiped: Whether it is a tenant that an earlier release removed, deleting its settings.
+            It stays so until it is given a plan, or none.
     """
 
     subject: Subject
     state: State | None = None
     settings: Mapping[str, Setting | Damage] = field(default_factory=dict)
+    is_wiped: bool = False
 
     def edited(self, edits: Edits, state: State | None = None) -> Self:
         """This with some settings or the state replaced. A new subject starts enabled."""
         merged = {**self.settings, **edits}
         settings = {name: value for name, value in merged.items() if value is not None}
-        return replace(self, state=state or self.state or "enabled", settings=settings)
+        is_wiped = self.is_wiped and "plan" not in edits
+        return replace(
+            self, state=state or self.state or "enabled", settings=settings, is_wiped=is_wiped
+        )
 
     @property
     def exists(self) -> bool:
@@ -98,9 +104,10 @@ class Config:
 
     @cached_property
     def readable(self) -> Profile:
-        """The settings that can be read."""
+        """The profile, without any setting that is damaged."""
+        found = {name: self.settings.get(name) for name in self.subject.places[-1].settings}
         return profiles.from_settings(
-            {name: value for name, value in self.settings.items() if not isinstance(value, Damage)}
+            {name: value for name, value in found.items() if not isinstance(value, Damage | None)}
         )
 
     @property
@@ -118,19 +125,24 @@ class Config:
         return self.readable
 
     @property
-    def uses(self) -> set[Subject]:
-        """The plan and the shared keys that it names. A removed subject uses none."""
-        if not self.exists:
-            return set()
+    def named(self) -> set[Subject]:
+        """The plan and the shared keys that it names."""
         own = self.readable
         keys = {Subject("shared key", entry.provider) for entry in own.providers if entry.is_shared}
         return keys | {Subject("plan", own.plan)} if own.plan else keys
 
     @property
+    def uses(self) -> set[Subject]:
+        """The plan and the shared keys that it keeps in use. Once it is removed, there are none."""
+        return self.named if self.exists else set()
+
+    @property
     def marks(self) -> Mapping[str, Attribute | None]:
         """The attributes that store its state."""
         mark = table.number(1)
-        removed = {"removed": mark if self.state == "removed" else None}
+        keeps_settings = self.subject.kind == "tenant" and not self.is_wiped
+        removal = counters.REMOVED_WITH_SETTINGS if keeps_settings else mark
+        removed = {"removed": removal if self.state == "removed" else None}
         if self.subject.kind == "plan":
             return removed
         return {"disabled": None if self.state == "enabled" else mark, **removed}
@@ -155,9 +167,20 @@ class Change:
         return {name for name in {*old, *new} if old.get(name) != new.get(name)}
 
     @property
+    def is_of_the_profile(self) -> bool:
+        """Whether it changes anything that searches cache."""
+        place = self.subject.places[-1]
+        return place.is_profile and not self.settings.isdisjoint(place.settings)
+
+    @property
+    def is_a_start(self) -> bool:
+        """Whether it creates the subject, or brings it back."""
+        return self.after.exists and not self.before.exists
+
+    @property
     def needs(self) -> list[Subject]:
-        """The plan and the shared keys that the subject starts to use."""
-        return sorted(self.after.uses - self.before.uses)
+        """The plan and the shared keys that the subject starts to name, or to use again."""
+        return sorted(self.after.named - (set() if self.is_a_start else self.before.named))
 
 
 class View:
@@ -238,7 +261,9 @@ class View:
         settings: dict[str, Setting | Damage] = {}
         for place, item in zip(subject.places, items, strict=True):
             settings.update(_settings_in(place, item))
-        return Config(subject, state, settings)
+        is_kept = items[0].get("removed") == counters.REMOVED_WITH_SETTINGS
+        is_wiped = subject.kind == "tenant" and state == "removed" and not is_kept
+        return Config(subject, state, settings, is_wiped)
 
 
 def with_a_list(stack: Stack, profile: Profile) -> Profile:

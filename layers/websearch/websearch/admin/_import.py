@@ -15,7 +15,16 @@ from websearch._base.background import in_background
 from websearch._contract.text import plain
 from websearch._settings import Limits
 from websearch._store.profiles import Setting
-from websearch.admin import _changes, _inputs, _key_shapes, _keys, _serving, _sheet, _tenants
+from websearch.admin import (
+    _budgets,
+    _changes,
+    _inputs,
+    _key_shapes,
+    _keys,
+    _serving,
+    _sheet,
+    _tenants,
+)
 from websearch.admin._aws import until
 from websearch.admin._config import ATTRIBUTES, Edits, Subject, View
 from websearch.admin._stack import Stack
@@ -58,6 +67,7 @@ class Import:
         self._key_name = key_name
         self._new = new
         self._entries: dict[str, _Listed] = {}
+        self._clearing: list[str] = []  # those whose own budget must outlast their old profile
 
         problems = []
         for row in _sheet.rows(data):
@@ -92,7 +102,14 @@ class Import:
 
     def write(self, progress: OnProgress | None) -> None:
         """Write every tenant. A failure or Ctrl-C stops it, and says how far it got."""
-        waiting, stop = deque(self._entries), Event()
+        if self._clearing:  # Their new plans go first, so that all wait out the same minute.
+            self._write_each(self._clearing, self._write_all_but_the_budget, None)
+        self._write_each(self._entries, self._write_tenant, progress)
+
+    def _write_each(
+        self, tenants: Collection[str], write: Callable[[str], None], progress: OnProgress | None
+    ) -> None:
+        waiting, stop = deque(tenants), Event()
         written: set[str] = set()
         outcomes = SimpleQueue[tuple[str, Exception | None]]()
 
@@ -101,7 +118,7 @@ class Import:
                 while not stop.is_set():
                     tenant = waiting.popleft()
                     try:
-                        self._write_tenant(tenant)
+                        write(tenant)
                     except Exception as error:  # noqa: BLE001 - the caller's thread raises it
                         outcomes.put((tenant, error))
                         return
@@ -111,12 +128,16 @@ class Import:
         def stop_and_report() -> str:
             stop.set()
             wait(workers, SETTLE_SECONDS)
+            if write != self._write_tenant:
+                return (
+                    "No tenant is finished, though some may have their new settings. Run it again."
+                )
             return self._how_far(set(written), set(waiting.copy()))
 
         workers = []
         try:
             workers += [in_background(work) for _ in range(THREADS)]
-            for done in range(1, len(self._entries) + 1):
+            for done in range(1, len(tenants) + 1):
                 tenant, error = outcomes.get()
                 if error:
                     raise AdminError(
@@ -124,12 +145,16 @@ class Import:
                         f"{stop_and_report()} The cause: {plain(str(error))}"
                     ) from error
                 if progress:
-                    progress(done, len(self._entries))
+                    progress(done, len(tenants))
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"The import was interrupted. {stop_and_report()}")
             raise
         finally:
             stop.set()
+
+    def _write_all_but_the_budget(self, tenant: str) -> None:
+        edits = {k: v for k, v in self._entries[tenant].edits.items() if k != _budgets.BUDGET}
+        _changes.make(self._stack, Subject("tenant", tenant), _tenants.admitting(edits))
 
     def _write_tenant(self, tenant: str) -> None:
         """Limits come before keys, so that an interruption never leaves a key with no budget."""
@@ -192,7 +217,11 @@ class Import:
         """The rows whose change a command would be refused too."""
         for tenant, entry in self._entries.items():
             try:
-                _changes.plan(view, Subject("tenant", tenant), _tenants.admitting(entry.edits))
+                change = _changes.plan(
+                    view, Subject("tenant", tenant), _tenants.admitting(entry.edits)
+                )
+                if _budgets.first_step(view, change):
+                    self._clearing.append(tenant)
             except AdminError as error:
                 yield entry.first_row, str(error)
 

@@ -64,6 +64,16 @@ def store(stack: Stack, where: KeyLocation, key: SecretStr) -> KeyChange:
     raise AdminError(f"{where.tenant} was removed just now. {fate}")
 
 
+def remove_key(stack: Stack, where: KeyLocation) -> None:
+    """Delete one of a tenant's keys."""
+    if not _tenants.look_up(stack, where.tenant).tenant(where.tenant).state:
+        _tenants.admit(stack, where.tenant)  # Its key may be all that keeps its name taken.
+    if not stack.secrets.delete(where):
+        key = f"{where.stack}/{where.name}" if where.stack else where.name
+        listing = stack.suggest("tenant", "show", where.tenant)
+        raise AdminError(f"{where.tenant} has no key {key}. To see its keys, run: {listing}")
+
+
 # Shared keys
 
 
@@ -101,6 +111,12 @@ def set_shared(
         )
 
     return KeyChange(outcome, _changes.make(stack, subject, edit).after.state or "enabled")
+
+
+def restore_shared(stack: Stack, subject: Subject, name: object) -> None:
+    """Swap a shared key with the one that it replaced."""
+    _checks.check_exists(stack, View(stack).config(subject))
+    stack.secrets.restore(shared_location(stack, subject, name))
 
 
 def limit_shared(stack: Stack, subject: Subject, limits: Edits) -> SharedKey:

@@ -9,14 +9,17 @@ from typing import Any
 from websearch._clients.invoke import Client
 from websearch._contract.answer import Answer
 from websearch._contract.errors import RateLimited
-from websearch.admin import _inputs, _serving, _tenants
+from websearch._store import profiles, table
+from websearch._store.profiles import Entry, Profile
+from websearch.admin import _checks, _inputs, _serving, _tenants
 from websearch.admin._aws import DENIED, ignoring
-from websearch.admin._config import View
+from websearch.admin._config import Subject, View
 from websearch.admin._serving import KeyRing, Prospect
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
 LONGEST_PAUSE = 5  # Some keys allow one search a second.
+_NOBODYS_BUDGET = 5  # One search of so many sends no warning.
 _QUERY = "python"
 
 
@@ -67,6 +70,21 @@ def check(stack: Stack, tenant: str, key_stack: str | None, provider: str | None
     found = to_check(stack, tenant, key_stack, provider)
     answers = [try_entry(stack, tenant, key_stack, each) for each in found if each.kind]
     return answers[0] if answers else try_list(stack, tenant, key_stack, provider)
+
+
+def check_shared(stack: Stack, subject: Subject) -> Answer:
+    """Search with a shared key, as a tenant that exists only for that, so that none is charged."""
+    _checks.check_exists(stack, View(stack).config(subject))
+    tenant, entry = nobody(), Entry(subject.name, is_shared=True)
+    own, profile = table.item_key(tenant), profiles.item_key(tenant)
+    listed = profiles.to_item({}, Profile(providers=(entry,)))
+    try:
+        stack.table.update(own, {"monthly_budget": table.number(_NOBODYS_BUDGET)})
+        stack.table.update(profile, listed)
+        return try_list(stack, tenant, None, None)
+    finally:
+        stack.table.delete(profile)
+        stack.table.delete(own)
 
 
 def nobody() -> str:

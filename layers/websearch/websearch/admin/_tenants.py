@@ -228,11 +228,11 @@ def admit(stack: Stack, tenant: str) -> None:
 
 
 def remove(stack: Stack, tenant: str, key_names: Collection[str]) -> Removal:
-    """Switch a tenant off, and delete its tokens and its keys."""
+    """Switch a tenant off, and delete its tokens and its keys. Its settings stay, for `enable`."""
     look_up(stack, tenant)
     subject, deleted, revoked = Subject("tenant", tenant), set[str](), 0
     while True:
-        _changes.make(stack, subject, lambda config: Config(subject, "removed"))
+        _changes.make(stack, subject, lambda config: config.edited({}, "removed"))
         revoked += _tokens.revoke_all(stack, tenant)
         deleted_now, left = stack.secrets.delete_all(tenant, key_names)
         deleted |= deleted_now

@@ -3,9 +3,10 @@
 from argparse import Namespace
 from collections.abc import Iterable
 
+from websearch._contract.errors import SearchError
 from websearch._store.keys import KEY_SECONDS
 from websearch._store.shared import LIMITS
-from websearch.admin import Admin, SharedKey
+from websearch.admin import Admin, SharedKey, _advice
 from websearch.cli import options, output
 from websearch.cli.options import FORMAT, KEY_NAME, YES, argument, limits_in
 
@@ -25,10 +26,32 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
     change = admin.set_shared_key(provider, key, name=arguments.name, **limits_in(arguments))
     if change.outcome == "replaced":
         print(f"Replaced the key. The old one may be used for {KEY_SECONDS} s, so wait that long.")
+        undo = admin.stack.suggest("shared", "restore-key", provider, name=arguments.name)
+        print(f"To go back to it: {undo}")
     elif change.outcome == "created":
         print(f"Stored the key. A tenant uses it if its list or its plan's has {provider}:shared.")
     else:
         print("That key was already stored.")
+    print(f"Try the stored key with: {admin.stack.suggest('shared', 'check', provider)}")
+
+
+@commands.add("check", _PROVIDER)
+def check(admin: Admin, arguments: Namespace) -> None:
+    """run one real search with a shared key, which is on no tenant's bill"""
+    try:
+        answer = admin.check_shared_key(arguments.provider)
+    except SearchError as error:
+        for line in _advice.for_a_shared_key(admin.stack, error, arguments.provider):
+            error.add_note(line)
+        raise
+    print(f"ok: {answer.provider}:shared answered (payer: operator)")
+
+
+@commands.add("restore-key", _PROVIDER, KEY_NAME)
+def restore_key(admin: Admin, arguments: Namespace) -> None:
+    """go back to the shared key before the last set-key"""
+    admin.restore_shared_key(arguments.provider, name=arguments.name)
+    print(f"Restored the earlier key. The other may be used for {KEY_SECONDS} s more.")
 
 
 @commands.add("limit", _PROVIDER, *_LIMITS)

@@ -51,10 +51,12 @@ _BILL_ROWS = {None: UsageByMonth, "day": UsageByDay, "provider": UsageByProvider
     _TENANT,
     argument("--plan", type=name, help="the plan to put it on"),
     options.provider_list("--providers"),
+    *options.limits(),
 )
 def create(admin: Admin, arguments: Namespace) -> None:
     """make a new tenant, under a name that nothing uses"""
-    status = admin.create(arguments.tenant, arguments.plan, arguments.providers)
+    limits = options.limits_in(arguments)
+    status = admin.create(arguments.tenant, arguments.plan, arguments.providers, **limits)
     print(f"Created {status.tenant}.")
     if admin.uses_table:
         display.print_status(admin, status)
@@ -212,6 +214,8 @@ def show(admin: Admin, arguments: Namespace) -> None:
 @commands.add("limit", _TENANT, _NEW, *options.limits())
 def limit(admin: Admin, arguments: Namespace) -> None:
     """override the plan's or the stack's limits for one tenant"""
+    if arguments.monthly_budget == "default" and sys.stderr.isatty():
+        output.note(f"After a recent change of plan, this waits for up to {CACHE_SECONDS} s.")
     status = admin.limit(arguments.tenant, new=arguments.new, **options.limits_in(arguments))
     display.print_status(admin, status)
 
@@ -351,9 +355,9 @@ def import_csv(admin: Admin, arguments: Namespace) -> None:
     "remove", _TENANT, YES, argument("--name", type=name, help="also delete its keys of this name")
 )
 def remove(admin: Admin, arguments: Namespace) -> None:
-    """switch a tenant off, and delete all that it has but its usage"""
+    """switch a tenant off, and delete its keys and tokens"""
     tenant = arguments.tenant
-    output.require_yes(arguments, f"Delete the keys, tokens and settings of {tenant} for good?")
+    output.require_yes(arguments, f"Switch {tenant} off, and delete its keys and tokens for good?")
     removal = admin.remove(tenant, name=arguments.name)
     print(f"Removed {tenant}. Keys deleted: {removal.keys}. Tokens deleted: {removal.tokens}.")
     for secret in removal.deleted:
@@ -363,7 +367,7 @@ def remove(admin: Admin, arguments: Namespace) -> None:
     if removal.left:
         print("No known provider uses what was left. To delete a key among it, give --name.")
     if admin.uses_table:
-        print("It is switched off, and its usage is kept for the bill.")
+        print("It is switched off. Its usage is kept for the bill, and its settings for enable.")
     else:
         output.note(
             "Warning: with TenantLimits=false, no tenant can be switched off. A cached key may "
@@ -377,6 +381,18 @@ def restore_key(admin: Admin, arguments: Namespace) -> None:
     """go back to the key before the last set-key"""
     admin.restore_key(arguments.tenant, arguments.key_stack, **_which_key(arguments))
     print(f"Restored the earlier key. The other may be used for {KEY_SECONDS} s more.")
+
+
+@commands.add("remove-key", _TENANT, *_WHICH_KEY, YES)
+def remove_key(admin: Admin, arguments: Namespace) -> None:
+    """delete one key, and leave the rest of the tenant as it is"""
+    tenant, key_stack, which = arguments.tenant, arguments.key_stack, _which_key(arguments)
+    if where := admin.find_key(tenant, key_stack, **which):
+        owner = f"{tenant}/{key_stack}" if key_stack else tenant
+        output.require_yes(arguments, f"Delete the key {owner}/{where.name} for good?")
+    admin.remove_key(tenant, key_stack, **which)
+    print(f"Deleted the key. It may be used for {KEY_SECONDS} s more.")
+    output.note(*_advice.for_missing_keys(admin.stack, tenant))
 
 
 @commands.add("policy", _TENANT)

@@ -12,9 +12,9 @@ from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._contract.json_input import as_object
 from websearch._store import tokens
 from websearch._store.profiles import Entry
-from websearch.admin import _advice, _keys
+from websearch.admin import _budgets, _keys
 from websearch.admin._aws import NOT_FOUND, ignoring
-from websearch.admin._config import Subject, View
+from websearch.admin._config import ATTRIBUTES, Subject, View
 from websearch.admin._doctor.steps import Problem, Step, Visit
 from websearch.admin._serving import KeyRing
 
@@ -29,6 +29,7 @@ def steps(visit: Visit) -> Iterator[Step]:
         "table": _table,
         "keys": _secrets,
         "shared keys": _shared_keys,
+        "budgets": _all_have_budgets,
         "search function": _search_function,
         "API function": _api_function,
     }
@@ -110,12 +111,24 @@ def _shared_keys(visit: Visit) -> str:
             )
         budget = key.limits["monthly_budget"]
         if isinstance(budget, int) and key.searches >= budget:
-            raising = _advice.set_budget(stack, Subject("shared key", key.provider))
+            raising = _budgets.command(stack, Subject("shared key", key.provider))
             raise Problem(
                 f"The one for {key.provider} has spent its budget of {budget} for {key.month}.",
                 f"To raise it, run: {raising}",
             )
     return f"Stored, with limits: {', '.join(key.provider for key in keys) or 'none'}."
+
+
+def _all_have_budgets(visit: Visit) -> str:
+    stack = visit.stack
+    if stack.uses_table and (
+        outside := _budgets.outside_the_rule(View.scanned(stack, *ATTRIBUTES))
+    ):
+        raise Problem(
+            f"These can spend a shared key with no budget: {', '.join(map(str, outside))}.",
+            f"Give each a budget or off, plans first: {_budgets.command(stack, outside[0])}",
+        )
+    return "Nothing reaches a shared key unless it has a budget, or was given off."
 
 
 def _search_function(visit: Visit) -> str:
