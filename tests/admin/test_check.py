@@ -133,3 +133,4 @@ def test_a_suggested_command_stays_on_the_stack_that_was_named(
     acme.disable("acme")
     report = run(f"--tenant acme --json {options}", group="doctor").out
     assert f"websearch tenant enable acme {options}" in report
+    assert "PointInTimeRecoveryEnabled=true --region us-east-1 --profile 'on call'" in report

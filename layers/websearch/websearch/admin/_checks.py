@@ -3,10 +3,9 @@
 A fault that was there before a change never holds it up, so that a subject can always be mended.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from websearch._contract.hints import first_few
@@ -147,19 +146,15 @@ def _check_members(view: View, change: Change, *, force: bool) -> None:
     stack, old, new = view.stack, change.before.readable, change.after.readable
     if (old.providers, old.restrictions) == (new.providers, new.restrictions):
         return
-    alike = defaultdict(list)  # Most members have the same settings.
-    for member in view.users(change.subject):
-        alike[member.readable.restrictions, member.readable.providers].append(member.subject.name)
-
     faults: dict[str, str] = {}
     at_risk: dict[str, _Effect] = {}
-    for own, tenants in alike.items():
-        effect = _Effect(*(with_a_list(stack, Profile(*own).on(plan)) for plan in (old, new)))
+    for member in view.users(change.subject):
+        effect = _Effect(*(with_a_list(stack, member.readable.on(plan)) for plan in (old, new)))
         fault = _serving.fault(stack, effect.after)
         if fault and not _serving.fault(stack, effect.before):
-            faults |= dict.fromkeys(tenants, fault)
+            faults[member.subject.name] = fault
         if _serving.able(stack, effect.before) - _serving.able(stack, effect.after):
-            at_risk |= dict.fromkeys(tenants, effect)
+            at_risk[member.subject.name] = effect
     if faults:
         raise AdminError(
             f"That would stop every search of {some_of(faults)}. {faults[min(faults)]}"
@@ -175,11 +170,9 @@ def _left_with_no_key(view: View, at_risk: Mapping[str, _Effect]) -> list[str]:
     A listing can lack a new key, so a few tenants in doubt are also asked for by name.
     """
     stack, ring = view.stack, _serving.KeyRing(view)
-    able = cache(lambda *settings: _serving.able(stack, Profile(*settings)))
 
     def can_search(profile: Profile, keys: Collection[KeyLocation], key_stack: str | None) -> bool:
-        has_key = ring.has_key(keys, key_stack)
-        return any(map(has_key, able(profile.restrictions, profile.providers)))
+        return any(map(ring.has_key(keys, key_stack), _serving.able(stack, profile)))
 
     def is_cut_off(tenant: str) -> bool:
         """Whether searches would stop, either in general or for one of the tenant's key stacks."""

@@ -5,11 +5,12 @@ This only gives the lineup what an operator can see of a stack, and puts its ans
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from websearch._contract.errors import InvalidRequest, NoKey, SearchError
+from websearch._contract.restrictions import Restrictions
 from websearch._core.lineup import Lineup, refusal
 from websearch._store import shared
 from websearch._store.profiles import Entry, Profile
@@ -98,16 +99,24 @@ def prospects(stack: Stack, profile: Profile, has_key: HasKey = lambda _: True) 
     return [found[entry] for entry in profile.providers]
 
 
+@lru_cache(maxsize=64)  # A change to many tenants asks about the same few settings.
+def _with_every_key(
+    stack: Stack, restrictions: Restrictions, providers: tuple[Entry, ...]
+) -> Sequence[Prospect]:
+    return prospects(stack, Profile(restrictions, providers))
+
+
 def able(stack: Stack, profile: Profile) -> set[Entry]:
     """The entries that would serve some search, if they had their keys."""
-    return {each.entry for each in prospects(stack, profile) if each.kind}
+    found = _with_every_key(stack, profile.restrictions, profile.providers)
+    return {each.entry for each in found if each.kind}
 
 
 def fault(stack: Stack, profile: Profile) -> str | None:
     """Why no search could succeed under a profile, whatever keys were stored."""
     if not profile.restrictions.kinds:
         return "The tenant's restrictions and its plan's would leave nothing to search."
-    found = prospects(stack, profile)
+    found = _with_every_key(stack, profile.restrictions, profile.providers)
     if any(each.kind for each in found):
         return None
     reasons = dict.fromkeys(each.why_not for each in found)

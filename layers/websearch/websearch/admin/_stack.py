@@ -18,6 +18,13 @@ from websearch.providers import BUILT_IN, Provider, load_provider
 from websearch.providers.adapter import Adapter
 
 
+def shell_line(*words: str, **options: str | None) -> str:
+    """A command, quoted for a shell. An option of `None` is left out."""
+    for name, value in options.items():
+        words += (f"--{name.replace('_', '-')}", value) if value else ()
+    return shlex.join(words)
+
+
 class Stack:
     """A CloudFormation stack, with the outputs and parameters that it had when this was made.
 
@@ -28,11 +35,10 @@ class Stack:
     def __init__(self, name: str, session: Any = None) -> None:
         self.name = name
         self.session = session
-        self.chosen_by = ["--stack-name", name]
+        self.chosen_by: dict[str, str | None] = {"stack_name": name}
         if session:
-            self.chosen_by += ["--region", session.region_name]
-            if session.profile_name != "default":
-                self.chosen_by += ["--profile", session.profile_name]
+            profile = None if session.profile_name == "default" else session.profile_name
+            self.chosen_by |= {"region": session.region_name, "profile": profile}
 
         described = self._describe()
         self.arn: str = described["StackId"]
@@ -54,10 +60,8 @@ class Stack:
         self.secrets = Secrets(self.outputs["SecretPrefix"], self.kms_key, session)
 
     def suggest(self, *words: str, **options: str | None) -> str:
-        """A command for the operator to run on this stack. An option of `None` is left out."""
-        for name, value in options.items():
-            words += (f"--{name.replace('_', '-')}", value) if value else ()
-        return shlex.join(["websearch", *words, *self.chosen_by])
+        """A command for the operator to run, with every option that chose this stack."""
+        return shell_line("websearch", *words, **options, **self.chosen_by)
 
     def aws(self, service: str) -> AwsService:
         """One of AWS's services, with the operator's credentials."""

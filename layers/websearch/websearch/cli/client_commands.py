@@ -51,7 +51,7 @@ def add_usage_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `usage`."""
     parser.set_defaults(
         run=_show_usage,
-        no_arguments="usage takes no name. For a tenant's bill, run: websearch tenant usage NAME",
+        no_arguments="usage takes no name. For a tenant's bill, see `websearch tenant usage NAME`.",
     )
     parser.description = "Show one tenant its searches in a month, and what is left of its budget."
     parser.epilog = (
@@ -212,7 +212,9 @@ def _readable_page(page: PageText) -> str:
 def _show_usage(arguments: Namespace) -> None:
     """Ask for the usage, and print it."""
     if arguments.url is None and arguments.tenant is None:
-        raise CommandError("Give --url or --tenant. For every tenant, run: websearch tenant usage")
+        raise CommandError(
+            "Give --url or --tenant. For every tenant, see `websearch tenant usage`."
+        )
     if arguments.month == "":  # An unset variable in a script must not choose the current month.
         raise CommandError("--month is empty. Name a month, or leave the option out.")
     with common.choose_client(arguments, arguments.tenant) as client:

@@ -75,12 +75,11 @@ def open_admin(arguments: Namespace) -> "Admin":
     admin = Admin(stack_name(arguments), aws_session(arguments))
     # A command that we suggest must mean the same deployment as the one that was typed.
     is_named = arguments.stack_name or admin.stack.name != DEFAULT_STACK_NAME
-    chosen_by = {
-        "--stack-name": is_named and admin.stack.name,
-        "--region": arguments.region,
-        "--profile": arguments.profile,
+    admin.stack.chosen_by = {
+        "stack_name": admin.stack.name if is_named else None,
+        "region": arguments.region,
+        "profile": arguments.profile,
     }
-    admin.stack.chosen_by = [word for pair in chosen_by.items() if pair[1] for word in pair]
     return admin
 
 

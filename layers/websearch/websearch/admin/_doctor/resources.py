@@ -17,6 +17,7 @@ from websearch.admin._aws import NOT_FOUND, ignoring
 from websearch.admin._config import ATTRIBUTES, Subject, View
 from websearch.admin._doctor.steps import Problem, Step, Visit
 from websearch.admin._serving import KeyRing
+from websearch.admin._stack import shell_line
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
@@ -74,11 +75,13 @@ def _table(visit: Visit) -> str:
     backups = dynamodb.call("describe_continuous_backups", TableName=name)
     recovery = backups["ContinuousBackupsDescription"].get("PointInTimeRecoveryDescription", {})
     if recovery.get("PointInTimeRecoveryStatus") != "ENABLED":
-        raise Problem(
-            "It has no backup.",
-            f"Run `aws dynamodb update-continuous-backups --table-name {name} "
-            "--point-in-time-recovery-specification PointInTimeRecoveryEnabled=true`.",
+        backing_up = shell_line(
+            *("aws", "dynamodb", "update-continuous-backups"),
+            table_name=name,
+            point_in_time_recovery_specification="PointInTimeRecoveryEnabled=true",
+            **visit.stack.chosen_by | {"stack_name": None},
         )
+        raise Problem("It has no backup.", f"To turn that on, run: {backing_up}")
     unused = "" if visit.stack.uses_table else " Searches ignore it: TenantLimits=false."
     return f"It is {status}, and is backed up.{unused}"
 
