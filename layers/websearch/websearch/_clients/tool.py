@@ -5,12 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from inspect import Parameter, Signature
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
-
-from pydantic import GetJsonSchemaHandler
-from pydantic_core import CoreSchema
 
 from websearch._clients.base import LONGEST_DEADLINE, BaseClient, in_a_thread
 from websearch._clients.shown import memory_of
@@ -22,6 +18,7 @@ from websearch._contract.reading import PageText
 from websearch._contract.request import MAX_ANSWER_BYTES, Kind, SafeSearch, parse
 from websearch._contract.restrictions import Restrictions
 from websearch._tool import citations, links
+from websearch._tool.functions import described
 from websearch._tool.specs import (
     DEFAULT_MAX_BYTES,
     DEFAULT_NAME,
@@ -381,49 +378,3 @@ class ReadTool(BaseTool):
 def keep_to_provider(tool: BaseTool, provider: str) -> None:
     """Send all of a tool's calls to one provider, as `websearch mcp --provider` does."""
     tool._fixed["provider"] = provider
-
-
-F = TypeVar("F", bound=Callable[..., object])
-
-_PYTHON_TYPES = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
-
-
-def described(function: F, spec: Spec[Any]) -> F:
-    """Describe a function that takes the tool's first field, and then the others by name."""
-    properties = spec.input_schema()["properties"]
-    parameters = [_parameter(name, schema, spec) for name, schema in properties.items()]
-
-    function.__name__ = function.__qualname__ = spec.name
-    # Some frameworks send the whole docstring, and Azure's OpenAI takes only 1,024 characters. So
-    # each parameter is described in its annotation.
-    function.__doc__ = spec.description
-    function.__annotations__ = {item.name: item.annotation for item in parameters} | {"return": str}
-    function.__signature__ = Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]
-    return function
-
-
-class _Description(str):
-    """A parameter's description in `Annotated`, for every framework.
-
-    Most look for a string there, and some leave it to pydantic. Strands refuses pydantic's `Field`.
-    """
-
-    def __get_pydantic_json_schema__(
-        self, schema: CoreSchema, handler: GetJsonSchemaHandler
-    ) -> dict[str, Any]:
-        return handler(schema) | {"description": str(self)}
-
-
-def _parameter(name: str, schema: dict[str, Any], spec: Spec[Any]) -> Parameter:
-    description = _Description(schema["description"])
-    if name == spec.fields[0]:
-        annotation: Any = Annotated[str, description]
-        return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=annotation)
-    value: Any = Literal[*schema["enum"]] if "enum" in schema else _PYTHON_TYPES[schema["type"]]
-    if name in spec.required:
-        return Parameter(name, Parameter.KEYWORD_ONLY, annotation=Annotated[value, description])
-    # Every option may be None, because a model in strict mode sends null for what it leaves out.
-    # None is the default too, and the description gives the real one. OpenAI Agents would copy any
-    # other into its strict schema, where some of the servers that speak OpenAI's API refuse it.
-    annotation = Annotated[value | None, description]
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,55 @@
+"""Describes a tool as a typed function, in the way that every agent framework can read."""
+
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import GetJsonSchemaHandler
+from pydantic_core import CoreSchema
+
+from websearch._tool.specs import Spec
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_PYTHON_TYPES = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
+
+
+def described(function: F, spec: Spec[Any]) -> F:
+    """Describe a function that takes the tool's first field, and then the others by name."""
+    properties = spec.input_schema()["properties"]
+    parameters = [_parameter(name, schema, spec) for name, schema in properties.items()]
+
+    function.__name__ = function.__qualname__ = spec.name
+    # Some frameworks send the whole docstring, and Azure's OpenAI takes only 1,024 characters. So
+    # each parameter is described in its annotation.
+    function.__doc__ = spec.description
+    function.__annotations__ = {item.name: item.annotation for item in parameters} | {"return": str}
+    function.__signature__ = Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]
+    return function
+
+
+class _Description(str):
+    """A parameter's description in `Annotated`, for every framework.
+
+    Most look for a string there, and some leave it to pydantic. Strands refuses pydantic's `Field`.
+    """
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        return handler(schema) | {"description": str(self)}
+
+
+def _parameter(name: str, schema: dict[str, Any], spec: Spec[Any]) -> Parameter:
+    description = _Description(schema["description"])
+    if name == spec.fields[0]:
+        annotation: Any = Annotated[str, description]
+        return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=annotation)
+    value: Any = Literal[*schema["enum"]] if "enum" in schema else _PYTHON_TYPES[schema["type"]]
+    if name in spec.required:
+        return Parameter(name, Parameter.KEYWORD_ONLY, annotation=Annotated[value, description])
+    # Every option may be None, because a model in strict mode sends null for what it leaves out.
+    # None is the default too, and the description gives the real one. OpenAI Agents would copy any
+    # other into its strict schema, where some of the servers that speak OpenAI's API refuse it.
+    annotation = Annotated[value | None, description]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
