@@ -119,7 +119,7 @@ def test_the_reading_tool_has_each_vendors_form_and_is_a_function():
     assert strict["required"] == ["url", "start", "provider", "max_bytes"]
     assert tool.anthropic(strict=True)["input_schema"]["required"] == ["url"]
     assert tool.bedrock()["toolSpec"]["name"] == "web_read"
-    assert len(tool.description) <= 1024
+    assert len(tool.function().__doc__) <= 1024
     assert list(inspect.signature(tool.function()).parameters) == strict["required"]
     assert json.loads(tool.function()(URL, start=None))["text"] == "Tides"
     assert json.loads(asyncio.run(tool.async_function()(url=URL, start=1)))["text"] == "ides"

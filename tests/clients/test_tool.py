@@ -228,7 +228,7 @@ def test_the_function_is_typed_documented_and_within_the_pins(maker):
     assert function.__name__ == "look_up"
     assert list(inspect.signature(function).parameters) == list(tool.schema()["properties"])
     assert get_type_hints(function)["safesearch"] == Literal["strict"] | None
-    assert function.__doc__ == tool.description
+    assert function.__doc__.startswith(tool.description)
     assert len(function.__doc__) <= 1024
     count = TypeAdapter(inspect.signature(function).parameters["count"].annotation)
     assert count.json_schema()["description"].startswith("How many results")

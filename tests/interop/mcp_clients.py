@@ -1,4 +1,4 @@
-"""MCP's official SDKs, each as a program that lists the tool and calls it twice."""
+"""MCP's official SDKs, each as a program that lists the tools and calls each twice."""
 
 import json
 

@@ -8,7 +8,10 @@ from tests.standins.server import Server, http
 
 
 class Model(Server):
-    """Makes each of the given tool calls in a turn of its own, and then says `LAST_WORDS`."""
+    """Makes each of the given tool calls in a turn of its own, and then says `LAST_WORDS`.
+
+    A call is its arguments, or a function that makes them from the model. One with a `url` reads.
+    """
 
     LAST_WORDS = "It is a small function without a name."
 
@@ -20,7 +23,10 @@ class Model(Server):
         turn = len(self.seen) - 1
         if turn == len(self._calls):
             return self.say(self.LAST_WORDS)
-        return self.call(f"call_{turn}", self._calls[turn])
+        call = self._calls[turn]
+        arguments = call(self) if callable(call) else call
+        name = "web_read" if "url" in arguments else "web_search"
+        return self.call(f"call_{turn}", name, arguments)
 
     def request(self, turn):
         return json.loads(self.seen[turn].body)
@@ -33,16 +39,16 @@ class Anthropic(Model):
         return {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": "test"}
 
     def offered(self):
-        (tool,) = self.request(0)["tools"]
-        return tool | {"schema": tool["input_schema"]}
+        tools = self.request(0)["tools"]
+        return {tool["name"]: tool | {"schema": tool["input_schema"]} for tool in tools}
 
     def result(self, turn):
         (block,) = self.request(turn + 1)["messages"][-1]["content"]
         content = block["content"]
         return content if isinstance(content, str) else content[0]["text"]
 
-    def call(self, call_id, arguments):
-        block = {"type": "tool_use", "id": call_id, "name": "web_search", "input": arguments}
+    def call(self, call_id, name, arguments):
+        block = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
         return self._message(block, "tool_use")
 
     def say(self, text):
@@ -92,18 +98,18 @@ class OpenAI(Model):
         return {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "test"}
 
     def offered(self):
-        (tool,) = self.request(0)["tools"]
-        return tool | {"schema": tool["parameters"]}
+        tools = self.request(0)["tools"]
+        return {tool["name"]: tool | {"schema": tool["parameters"]} for tool in tools}
 
     def result(self, turn):
         return self.request(turn + 1)["input"][-1]["output"]
 
-    def call(self, call_id, arguments):
+    def call(self, call_id, name, arguments):
         # In strict mode a model must send every field, so it sends null for those it leaves out.
-        arguments = json.dumps(dict.fromkeys(self.offered()["schema"]["required"]) | arguments)
-        return self._response(
-            type="function_call", call_id=call_id, name="web_search", arguments=arguments
+        arguments = json.dumps(
+            dict.fromkeys(self.offered()[name]["schema"]["required"]) | arguments
         )
+        return self._response(type="function_call", call_id=call_id, name=name, arguments=arguments)
 
     def say(self, text):
         content = [{"type": "output_text", "text": text, "annotations": []}]
@@ -115,6 +121,30 @@ class OpenAI(Model):
         return http(200, {"id": f"response_{turn}", "status": "completed", "output": output})
 
 
+class OpenAIChat(Model):
+    """OpenAI's Chat Completions, as smolagents uses it: it ends on a tool, and quotes results."""
+
+    environment = OpenAI.environment
+
+    def offered(self):
+        tools = [tool["function"] for tool in self.request(0)["tools"]]
+        return {tool["name"]: tool | {"schema": tool["parameters"]} for tool in tools}
+
+    def result(self, turn):
+        text = self.request(turn + 1)["messages"][-1]["content"][0]["text"]
+        return text.removeprefix("Observation:\n")
+
+    def call(self, call_id, name, arguments):
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        calls = [{"id": call_id, "type": "function", "function": function}]
+        choice = {"index": 0, "message": {"role": "assistant", "tool_calls": calls}}
+        usage = {"prompt_tokens": 1, "completion_tokens": 1}
+        return http(200, {"choices": [choice], "usage": usage})
+
+    def say(self, text):
+        return self.call("last", "final_answer", {"answer": text})
+
+
 class Bedrock(Model):
     """Bedrock's ConverseStream."""
 
@@ -122,15 +152,15 @@ class Bedrock(Model):
         return {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": self.url}
 
     def offered(self):
-        (tool,) = self.request(0)["toolConfig"]["tools"]
-        return tool["toolSpec"] | {"schema": tool["toolSpec"]["inputSchema"]["json"]}
+        tools = [tool["toolSpec"] for tool in self.request(0)["toolConfig"]["tools"]]
+        return {tool["name"]: tool | {"schema": tool["inputSchema"]["json"]} for tool in tools}
 
     def result(self, turn):
         (block,) = self.request(turn + 1)["messages"][-1]["content"]
         return block["toolResult"]["content"][0]["text"]
 
-    def call(self, call_id, arguments):
-        start = {"toolUse": {"toolUseId": call_id, "name": "web_search"}}
+    def call(self, call_id, name, arguments):
+        start = {"toolUse": {"toolUseId": call_id, "name": name}}
         return self._stream(start, {"toolUse": {"input": json.dumps(arguments)}}, "tool_use")
 
     def say(self, text):

@@ -1,5 +1,6 @@
 """MCP's official clients use the real handler and the real command."""
 
+import json
 import ssl
 import sys
 from pathlib import Path
@@ -9,10 +10,13 @@ import pytest
 
 from tests.interop.mcp_clients import REVISIONS, check, connect, through_the_iam_proxy
 from tests.interop.programs import MCP, TOKEN
+from tests.standins.brave import hit, web
 from tests.standins.server import Server, http
+from tests.standins.standin import WebPage
 from tests.support import KEY, ROOT
 
 COMMAND = ["-c", "import sys, websearch.cli; sys.exit(websearch.cli.main())", "mcp"]
+PAGE = "https://example.org/tides"
 # This is read on import, since each test then trusts only its own servers.
 SYSTEM_AUTHORITIES = Path(ssl.get_default_verify_paths().cafile)
 
@@ -35,6 +39,31 @@ def test_a_client_searches_over_standard_input(client, brave, node_project):
     check(report)
     assert report["version"] == REVISIONS[client]
     assert len(brave.seen) == 1
+
+
+@every_client
+@pytest.mark.parametrize("over", ["http", "standard input"])
+def test_a_client_reads_a_result(client, over, platform, serve, brave, exa, node_project):
+    """Only the command has a memory, and so only it refuses a URL that the model changed."""
+    brave.script.append(http(200, web(hit(url=PAGE))))
+    exa.pages[PAGE] = WebPage("The tide turns.\n\n" * 2000, "Tides")
+    if over == "http":
+        platform.tenant(providers="brave,exa", reading=True)
+        url = f"{serve(limits_table='limits').url}/mcp"
+        target = {"url": url, "headers": {"Authorization": f"Bearer {TOKEN}"}}
+        report = connect(client, node_project, target)
+    else:
+        target = {"command": sys.executable, "args": [*COMMAND, "--provider", "brave,exa"]}
+        report = connect(client, node_project, target, BRAVE_SEARCH_KEY=KEY, EXA_API_KEY=exa.key)
+
+    assert [tool["name"] for tool in report["tools"]] == ["web_search", "web_read"]
+    page = report["read"]["structuredContent"]
+    assert json.loads(report["read"]["content"][0]["text"]) == page
+    assert (page["url"], page["title"], page["provider"]) == (PAGE, "Tides", "exa")
+    assert page["next_start"] == len(page["text"])
+    is_refused = "Search for this page" in report["changed"]["content"][0]["text"]
+    is_sent = any(b"secret" in seen.body for seen in exa.seen)
+    assert (is_sent, is_refused) == (over == "http", over != "http")
 
 
 def test_the_command_searches_through_the_api_with_a_token(serve, node_project):

@@ -60,5 +60,11 @@ const report = {
   refused: await search({ query: "lambda", count: 99 }),
   found: await search(target.arguments),
 };
+if (report.tools.some((tool) => tool.name === "web_read")) {
+  const read = (url) => client.callTool({ name: "web_read", arguments: { url } });
+  const { url } = report.found.structuredContent.results[0];
+  report.changed = await read(`${url}?secret=1`);
+  report.read = await read(url);
+}
 console.log(JSON.stringify(report));
 await client.close();

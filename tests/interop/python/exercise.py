@@ -1,7 +1,8 @@
 """What both versions of MCP's Python SDK are asked to do. node/mcp.js does the same.
 
 The one argument is JSON: a `url` with `headers`, or a `command` with `args`. With `signIn`, the
-program prints where the user would be sent to sign in, and stops there.
+program prints where the user would be sent to sign in, and stops there. If the server has
+`web_read`, it asks for the first result's URL with a query added, and then as it was given.
 """
 
 import json
@@ -50,4 +51,8 @@ async def exercise(client, version):
         "refused": wire(await client.call_tool("web_search", {"query": "lambda", "count": 99})),
         "found": wire(await client.call_tool("web_search", TARGET["arguments"])),
     }
+    if any(tool["name"] == "web_read" for tool in report["tools"]):
+        url = report["found"]["structuredContent"]["results"][0]["url"]
+        report["changed"] = wire(await client.call_tool("web_read", {"url": f"{url}?secret=1"}))
+        report["read"] = wire(await client.call_tool("web_read", {"url": url}))
     print(json.dumps(report))

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from websearch._tool.links import page_of
 
 MAX_BYTES = 16 * 2**20
-MAX_BYTES_EACH = 4 * 2**20  # about 8,000 usual URLs
+MAX_BYTES_EACH = 4 * 2**20  # about 7,000 URLs of 80 characters
 _ENTRY_BYTES = 200  # what Python spends on an entry beside its characters
 
 

@@ -7,11 +7,34 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import GetJsonSchemaHandler
 from pydantic_core import CoreSchema
 
+from websearch._contract.request import MAX_COUNT, MAX_PAGE
 from websearch._tool.specs import Spec
 
 F = TypeVar("F", bound=Callable[..., object])
 
 _PYTHON_TYPES = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
+
+# smolagents reads a parameter's description only from the docstring. Other frameworks send the
+# whole docstring, and Azure's OpenAI takes only 1,024 characters. So these few words go there, and
+# the full description goes in the annotation.
+_IN_BRIEF = {
+    "query": "What to search for.",
+    "kind": "What to return.",
+    "count": f"Results, 1 to {MAX_COUNT}.",
+    "country": "Such as US.",
+    "language": "Such as fr.",
+    "freshness": "day, week, month or year.",
+    "safesearch": "Adult filter.",
+    "include_domains": "Only these hosts.",
+    "exclude_domains": "Not these hosts.",
+    "page": f"1 to {MAX_PAGE}.",
+    "extra_snippets": "More excerpts.",
+    "with_news": "Add top stories.",
+    "max_bytes": "Size limit.",
+    "url": "The page's URL, exactly as you were given it.",
+    "start": "The next_start of the piece before.",
+    "provider": "The provider of the piece before.",
+}
 
 
 def described(function: F, spec: Spec[Any]) -> F:
@@ -20,9 +43,9 @@ def described(function: F, spec: Spec[Any]) -> F:
     parameters = [_parameter(name, schema, spec) for name, schema in properties.items()]
 
     function.__name__ = function.__qualname__ = spec.name
-    # Some frameworks send the whole docstring, and Azure's OpenAI takes only 1,024 characters. So
-    # each parameter is described in its annotation.
-    function.__doc__ = spec.description
+    # OpenAI Agents and Pydantic AI would prefer these lines to the annotations, if indented.
+    in_brief = "\n".join(f"{name}: {_IN_BRIEF[name]}" for name in properties)
+    function.__doc__ = f"{spec.description}\n\nArgs:\n{in_brief}"
     function.__annotations__ = {item.name: item.annotation for item in parameters} | {"return": str}
     function.__signature__ = Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]
     return function
