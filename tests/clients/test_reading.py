@@ -74,7 +74,9 @@ def test_a_model_cannot_read_outside_the_pins_even_by_a_redirect():
     assert tool.call({"url": "EXAMPLE.com."}) == "web_read: url must be within example.org."
     assert tool.call({"url": "https://a.X.example.org:8/"}).is_error
     assert not client.reads
-    assert tool.call({"url": URL}).startswith("web_read: url leads to a page on a site that is not")
+    redirected = tool.call({"url": URL})
+    assert redirected.startswith("web_read: url leads to a page on a site that is not")
+    assert redirected.error.billed
 
 
 def test_an_empty_pin_is_refused_and_does_not_allow_everything():

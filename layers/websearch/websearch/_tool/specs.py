@@ -387,7 +387,11 @@ class ReadSpec(Spec[PageText]):
 
     def _compact(self, answer: PageText) -> dict[str, Any]:
         # The service knows nothing of the pins, so a redirect is held to them here.
-        url = final_url(answer.url, answer.url, self.pins)
+        try:
+            url = final_url(answer.url, answer.url, self.pins)
+        except InvalidRequest as refusal:
+            refusal.billed = True
+            raise
         return {"url": url, "title": answer.title, "text": answer.text} | _present(
             next_start=answer.next_start,
             provider=answer.next_start and answer.provider,
