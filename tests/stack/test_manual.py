@@ -96,7 +96,7 @@ def test_the_tutorial(tutorial):
     assert " 2. " in tutorial["search"]
     assert "TokenApiUrl" in tutorial["deploy"]
     assert "ok: brave answered for acme" in tutorial["sign up"]
-    assert "ok: brave answered for wayne" in tutorial["sign up"]
+    assert "ok: brave:shared answered for wayne" in tutorial["sign up"]
     assert json.loads(tutorial["curl"])["count"] == 2
     assert tutorial["tavily"].startswith("https://")
     assert json.loads(tutorial["agent"].splitlines()[1])["results"][0]["passages"]
