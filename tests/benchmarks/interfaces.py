@@ -4,6 +4,7 @@ import json
 import resource
 import statistics
 import subprocess
+import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from tests.benchmarks import bodies
 from tests.benchmarks.rig import KEY_NAMES, USUAL_RESTRICTIONS, Started, cpu_ms, show
 from tests.standins.events import to_authorize, with_jwt
 from tests.standins.gateway import Gateway
-from tests.standins.runtime import LAYER, PYTHON, ROOT
+from tests.standins.runtime import ROOT
 from websearch._contract.restrictions import Restrictions
 from websearch._store import counters, days, profiles, table, tokens
 from websearch._store.profiles import Entry, Profile
@@ -160,8 +161,7 @@ def _through_each(rig, environment, request):
         rig.aws.function = search.invoke
         gateway.tokens["jwt"] = "acme"
         caller = [
-            PYTHON,
-            "-B",
+            sys.executable,
             ROOT / "tests/benchmarks/caller.py",
             gateway.url,
             json.dumps(request),
@@ -178,12 +178,19 @@ def _through_each(rig, environment, request):
 
 
 def _as_a_user(environment):
-    return environment | {"PYTHONPATH": str(LAYER)} | dict.fromkeys(KEY_NAMES, "key")
+    """Callers have the package and boto3, and not the layer."""
+    package = str(ROOT / "layers/websearch")
+    return environment | {"PYTHONPATH": package} | dict.fromkeys(KEY_NAMES, "key")
 
 
 def _command(environment, arguments, stdin=b""):
     """The whole process, searching locally."""
-    command = [PYTHON, "-B", "-c", "import sys, websearch.cli as c; sys.exit(c.main())", *arguments]
+    command = [
+        sys.executable,
+        "-c",
+        "import sys, websearch.cli as c; sys.exit(c.main())",
+        *arguments,
+    ]
     samples = []
     for _ in range(3):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

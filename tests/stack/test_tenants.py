@@ -7,7 +7,6 @@ from botocore.exceptions import ClientError
 
 from tests.stack.conftest import keys_used
 from tests.standins.brave import hit, web
-from tests.standins.runtime import LAYER, PYTHON
 from tests.standins.server import http
 from tests.support import KEY, SECRET, outcome
 from websearch.admin import Admin
@@ -83,11 +82,6 @@ def test_a_search_fails_when_its_role_cannot_read_the_restrictions(cloud, with_t
         iam.delete_role_policy(**policy)
     assert outcome(reply) == "internal_error"
     assert list(provider.seen) == []
-
-
-def test_admin_works_from_the_layer(cloud, deployed):
-    script = "from websearch.admin import Admin; print(Admin().usage('acme').tenant)"
-    assert cloud.run(PYTHON, "-B", "-S", "-c", script, PYTHONPATH=str(LAYER)) == "acme\n"
 
 
 def test_the_stack_decides_what_becomes_of_a_suspicious_result(
