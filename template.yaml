@@ -114,6 +114,10 @@ Parameters:
     Type: String
     Default: tenant
     Description: The claim that names the tenant. Users must not be able to write it
+  UserClaim:
+    Type: String
+    Default: ""
+    Description: The claim that names the user within the tenant, such as sub. A JWT must then have it
   ApiTokens:
     Type: String
     Default: "false"
@@ -151,6 +155,12 @@ Parameters:
     AllowedPattern: ^([A-Za-z0-9_.-]{3,255})?$
     ConstraintDescription: must be a table's name, and not its ARN
     Description: The LimitsTable output of an earlier stack, to take over its tenants and usage
+  ExistingRecordsTable:
+    Type: String
+    Default: ""
+    AllowedPattern: ^([A-Za-z0-9_.-]{3,255})?$
+    ConstraintDescription: must be a table's name, and not its ARN
+    Description: The RecordsTable output of an earlier stack, to take over its history and users' counts
   RatePerMinute:
     Type: String
     Default: "600"
@@ -251,6 +261,7 @@ Conditions:
   HasIam: !Equals [!Ref JwtIssuer, ""]
   HasLimits: !Equals [!Ref TenantLimits, "true"]
   HasExistingTable: !Not [!Equals [!Ref ExistingTable, ""]]
+  HasExistingRecords: !Not [!Equals [!Ref ExistingRecordsTable, ""]]
   HasTokens: !Equals [!Ref ApiTokens, "true"]
   HasOrigins: !Not [!Equals [!Ref AllowedOrigins, ""]]
   HasTokensAndOrigins: !And [!Condition HasTokens, !Condition HasOrigins]
@@ -298,6 +309,7 @@ Globals:
         WEBSEARCH_ALLOWED_NETWORKS: !Ref AllowedNetworks
         WEBSEARCH_DENIED_DOMAINS: !Ref DeniedDomains
         WEBSEARCH_TENANT_CLAIM: !Ref TenantClaim
+        WEBSEARCH_USER_CLAIM: !Ref UserClaim
         WEBSEARCH_SUSPICIOUS: !Ref Suspicious
         WEBSEARCH_ALLOWED_ORIGINS: !Ref AllowedOrigins
         WEBSEARCH_JWT_ISSUER: !Ref JwtIssuer
@@ -306,6 +318,7 @@ Globals:
           - HasLimits
           - !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
           - ""
+        WEBSEARCH_RECORDS_TABLE: !If [HasExistingRecords, !Ref ExistingRecordsTable, !Ref RecordsTable]
         WEBSEARCH_RATE_PER_MINUTE: !Ref RatePerMinute
         WEBSEARCH_MAX_IN_FLIGHT: !Ref MaxInFlight
         WEBSEARCH_RATE_PER_SECOND: !Ref RatePerSecond
@@ -362,6 +375,22 @@ Resources:
       BillingMode: PAY_PER_REQUEST
       AttributeDefinitions: [{ AttributeName: pk, AttributeType: S }]
       KeySchema: [{ AttributeName: pk, KeyType: HASH }]
+      PointInTimeRecoverySpecification:
+        PointInTimeRecoveryEnabled: true
+
+  # The history of changes, and users' counts. It is kept as LimitsTable is, and apart from it, so
+  # that restoring LimitsTable from a backup loses no history.
+  RecordsTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - { AttributeName: pk, AttributeType: S }
+        - { AttributeName: sk, AttributeType: S }
+      KeySchema: [{ AttributeName: pk, KeyType: HASH }, { AttributeName: sk, KeyType: RANGE }]
+      TimeToLiveSpecification: { AttributeName: expires, Enabled: true }
       PointInTimeRecoverySpecification:
         PointInTimeRecoveryEnabled: true
 
@@ -430,6 +459,15 @@ Resources:
                 Condition:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["restrictions#*", "plan#*", "days#*"]
+              # Of the records, the functions reach only users' counts, and never the history.
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Table}
+                  - Table: !If [HasExistingRecords, !Ref ExistingRecordsTable, !Ref RecordsTable]
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: ["users#*"]
               - Effect: Allow
                 Action: events:PutEvents
                 Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
@@ -729,7 +767,8 @@ Resources:
               ${ApiRateLimit} ${ApiBurstLimit} ${TenantLimits} ${ExistingTable} ${RatePerMinute}
               ${MaxInFlight} ${RatePerSecond} ${MonthlyBudget} ${Architecture} ${MemorySize}
               ${SnapStart} ${ReservedConcurrency} ${LogRetentionDays} ${AlarmTopicArn}
-              ${CreateDashboard} ${Prices} ${McpScopes} ${Subnets} ${SecurityGroups}
+              ${CreateDashboard} ${Prices} ${McpScopes} ${UserClaim} ${ExistingRecordsTable}
+              ${Subnets} ${SecurityGroups}
             - Subnets: !Join [",", !Ref SubnetIds]
               SecurityGroups: !Join [",", !Ref SecurityGroupIds]
 
@@ -1062,6 +1101,9 @@ Outputs:
   LimitsTable:
     Description: The table of limits, usage, restrictions and tokens. It outlives the stack
     Value: !If [HasExistingTable, !Ref ExistingTable, !Ref LimitsTable]
+  RecordsTable:
+    Description: The table of the history of changes, and of users' counts. It outlives the stack
+    Value: !If [HasExistingRecords, !Ref ExistingRecordsTable, !Ref RecordsTable]
   LogGroup:
     Description: The log of all the functions
     Value: !Ref LogGroup

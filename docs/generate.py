@@ -277,6 +277,7 @@ def _variable_of(setting: str) -> str:
 
 
 _VARIABLES = {
+    "WEBSEARCH_RECORDS_TABLE": "The table that counts users. Without it, none is counted",
     "WEBSEARCH_LIMITS_TABLE": "The table's name, which the template sets. Without it there are no "
     "limits or restrictions, and a budget or a pace is refused",
     "WEBSEARCH_ENV_FALLBACK": "For running a handler on your own machine: with true, a tenant that "

@@ -25,6 +25,7 @@ OPTIONAL_FIELDS = {
         "more": "There is a next page.",
         "omitted": "How many results were dropped to fit max_bytes.",
         "news": "Up to five top stories, for a request with with_news.",
+        "request_id": "The id that finds this request's line in the log.",
     },
     "Result": {
         "age": "The page's age, in the provider's words.",
@@ -36,7 +37,9 @@ OPTIONAL_FIELDS = {
     "PageText": {
         "next_start": "The start of the next piece, if more text follows.",
         "suspicious": "The text openly tries to give a model orders.",
+        "request_id": "The id that finds this request's line in the log.",
     },
+    "MonthlyUsage": {"user": "The user, if the figures are one user's."},
     "Failure": {
         "query": "The query, if the request could be parsed.",
         "request_id": "The id that finds this request's line in the log.",
@@ -171,7 +174,10 @@ def usage() -> dict[str, Any]:
     month = {"type": "string", "pattern": f"^{MONTH_PATTERN}$"}
     return {
         "description": "The caller's own usage in a month, by default the current one in UTC.",
-        "parameters": [{"name": "month", "in": "query", "required": False, "schema": month}],
+        "parameters": [
+            {"name": "month", "in": "query", "required": False, "schema": month},
+            {"name": "user", "in": "query", "required": False, "schema": {"type": "string"}},
+        ],
         "responses": lookup_replies("The usage", "MonthlyUsage"),
     }
 

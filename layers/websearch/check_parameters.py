@@ -11,7 +11,7 @@ import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import boto3
 import yaml
@@ -29,6 +29,23 @@ GENERATED_SUFFIX = "X" * 13  # the longest that CloudFormation adds to a name th
 
 # One Name=value, in the forms that SAM reads whole.
 PAIR = re.compile(r""" *(?P<name>\w+)=(?:"([^"\\]*)"|'([^'\\]*)'|([^\s"'\\]+))(?: +|\Z)""")
+
+
+class KeptTable(NamedTuple):
+    """A table that outlives its stack, and the parameter by which a new stack takes it over."""
+
+    resource: str
+    parameter: str
+    keys: list[str]
+    contents: str
+
+
+KEPT_TABLES = (
+    KeptTable("LimitsTable", "ExistingTable", ["pk"], "its tenants' limits and usage"),
+    KeptTable(
+        "RecordsTable", "ExistingRecordsTable", ["pk", "sk"], "its history and users' counts"
+    ),
+)
 
 
 class Refusal(Exception):
@@ -55,10 +72,11 @@ def check(stack: str, text: str) -> None:
     except SettingsError as error:
         raise Refusal(in_parameters(str(error), sources)) from None
 
-    if parameters["ExistingTable"]:
-        check_table(client("dynamodb"), parameters["ExistingTable"])
-    elif not deployed and "ExistingTable" not in given:
-        check_no_table_was_left(client("dynamodb"), stack)
+    for kept in KEPT_TABLES:
+        if parameters[kept.parameter]:
+            check_table(client("dynamodb"), kept, parameters[kept.parameter])
+        elif not deployed and kept.parameter not in given:
+            check_no_table_was_left(client("dynamodb"), kept, stack)
 
 
 def parse(text: str) -> dict[str, str]:
@@ -108,11 +126,15 @@ def environment(stack: str, parameters: dict[str, str], sources: dict[str, Any])
         for variable, source in sources.items()
         if isinstance(source, str)
     }
-    table = parameters["ExistingTable"] or f"{stack}-LimitsTable-{GENERATED_SUFFIX}"
+    table, records = (
+        parameters[kept.parameter] or f"{stack}-{kept.resource}-{GENERATED_SUFFIX}"
+        for kept in KEPT_TABLES
+    )
     computed = {
         "POWERTOOLS_SERVICE_NAME": stack,
         "WEBSEARCH_SECRET_PREFIX": parameters["SecretPrefix"] or stack,
         "WEBSEARCH_LIMITS_TABLE": table if parameters["TenantLimits"] == "true" else "",
+        "WEBSEARCH_RECORDS_TABLE": records,
     }
     if parameters["SnapStart"] == "true":
         computed["REVISION"] = (
@@ -197,30 +219,34 @@ def in_parameters(message: str, sources: dict[str, Any]) -> str:
     return message
 
 
-def check_table(dynamodb: Any, name: str) -> None:
+def check_table(dynamodb: Any, kept: KeptTable, name: str) -> None:
     """Refuse to take over a table that is missing, or is not one of ours."""
     try:
         table = dynamodb.describe_table(TableName=name)["Table"]
     except dynamodb.exceptions.ResourceNotFoundException:
         region = dynamodb.meta.region_name
-        raise Refusal(f"ExistingTable: there is no table {name} in {region}.") from None
-    if [key["AttributeName"] for key in table["KeySchema"]] != ["pk"]:
-        raise Refusal(f"ExistingTable: {name} is not a websearch table, whose only key is pk.")
+        raise Refusal(f"{kept.parameter}: there is no table {name} in {region}.") from None
+    if [key["AttributeName"] for key in table["KeySchema"]] != kept.keys:
+        raise Refusal(
+            f"{kept.parameter}: {name} is not a websearch table, or not the {kept.resource}, "
+            f"whose key is {' and '.join(kept.keys)}."
+        )
 
 
-def check_no_table_was_left(dynamodb: Any, stack: str) -> None:
-    """Refuse to forget the table of a deleted stack of the same name.
+def check_no_table_was_left(dynamodb: Any, kept: KeptTable, stack: str) -> None:
+    """Refuse to forget a table of a deleted stack of the same name.
 
     Its keys outlive it too. With those and an empty table, disabled tenants could search again.
     """
     for name in dynamodb.get_paginator("list_tables").paginate().search("TableNames"):
         if (
-            name.startswith(f"{stack}-LimitsTable-")
+            name.startswith(f"{stack}-{kept.resource}-")
             and dynamodb.scan(TableName=name, Limit=1)["Count"]
         ):
             raise Refusal(
-                f"An earlier stack named {stack} left its tenants' limits and usage in a table. "
-                f'Add ExistingTable={name} to go on with them, or ExistingTable="" to start afresh.'
+                f"An earlier stack named {stack} left {kept.contents} in a table. Add "
+                f"{kept.parameter}={name} to go on with them, "
+                f'or {kept.parameter}="" to start afresh.'
             )
 
 

@@ -93,7 +93,7 @@ def test_commands_that_race_on_one_profile_lose_nothing(acme, before, dynamodb):
 
 
 def test_a_profile_of_a_later_format_is_left_alone(acme, dynamodb):
-    item = PROFILE | {"format": {"N": "3"}}
+    item = PROFILE | {"format": {"N": "9"}}
     dynamodb.put_item(TableName="limits", Item=item)
     with pytest.raises(AdminError, match="Upgrade websearch"):
         acme.set_providers("acme", "exa")

@@ -23,6 +23,7 @@ from websearch._core.job import seconds_to_send
 from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
+from websearch._store.profiles import PLAIN
 
 SECONDS = 130  # Each run sees the minute's count start afresh twice.
 THREADS = 16  # of each busy tenant
@@ -37,7 +38,7 @@ def search(limiter, tenant, provider, seconds, *, is_billed):
     """Returns the refusal, or None if the search had its turn."""
     charge, attempts = Charge(provider, "operator", "search", None), []
     deadlines = Deadline.after(seconds), Deadline.after(seconds_to_send(seconds))
-    reservation = Reservation(limiter, tenant, {}, *deadlines)
+    reservation = Reservation(limiter, tenant, PLAIN, *deadlines)
     try:
         reservation.hold(charge, lambda: None)
         time.sleep(PROVIDER_SECONDS)

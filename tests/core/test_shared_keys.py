@@ -213,7 +213,7 @@ def test_if_the_plan_cannot_be_read_the_search_fails(platform, aws, dynamodb, br
         platform.plan("free")
         aws.next_replies("GetItem", None, *[error("InternalServerError", 500)] * 2)
     if fault == "later format":
-        item = profiles.plan_key("free") | {"format": {"N": "3"}}
+        item = profiles.plan_key("free") | {"format": {"N": "9"}}
         dynamodb.put_item(TableName="limits", Item=item)
     assert outcome(platform.start()(EVENT)) == "internal_error"
     assert not brave.seen

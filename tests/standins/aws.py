@@ -36,6 +36,17 @@ def create_table(dynamodb, name="limits"):
     return name
 
 
+def create_records_table(dynamodb, name="records"):
+    keys = {"pk": "HASH", "sk": "RANGE"}
+    dynamodb.create_table(
+        TableName=name,
+        BillingMode="PAY_PER_REQUEST",
+        AttributeDefinitions=[{"AttributeName": key, "AttributeType": "S"} for key in keys],
+        KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
+    )
+    return name
+
+
 def set_limits(dynamodb, tenant, table="limits", **attributes):
     """Write numbers into a tenant's item, in format 1. None removes one."""
     changes = {

@@ -18,6 +18,7 @@ from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store import counters, days, table
+from websearch._store.profiles import PLAIN
 from websearch.providers.brave import Brave
 
 DAY = 86400
@@ -37,7 +38,7 @@ class Books:
 
     def begin(self, charge=BRAVE):
         deadline = Deadline.after(20)
-        reservation = Reservation(self.limiter, "acme", {}, deadline, deadline)
+        reservation = Reservation(self.limiter, "acme", PLAIN, deadline, deadline)
         reservation.hold(charge, lambda: None)
         return reservation
 

@@ -20,6 +20,7 @@ from websearch._limits.limiter import Limiter, standing
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store import counters, table
+from websearch._store.profiles import PLAIN
 
 CHARGE = Charge("brave", "tenant", "search", 5)
 OFF = Limits(0, 0, 0, 0)
@@ -39,7 +40,7 @@ class Fleet:
 
     def take(self, tenant="acme", seconds=5, connect=lambda: None, instance=None):
         deadline = Deadline.after(seconds)
-        reservation = Reservation(instance or self.instance(), tenant, {}, deadline, deadline)
+        reservation = Reservation(instance or self.instance(), tenant, PLAIN, deadline, deadline)
         reservation.hold(CHARGE, connect)
         return reservation
 

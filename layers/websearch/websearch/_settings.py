@@ -114,10 +114,12 @@ class Settings(_ProviderUrls):
     denied_domains: Annotated[frozenset[str], BeforeValidator(_domains)] = frozenset()
     suspicious: Annotated[OnSuspicious, BeforeValidator(values.word)] = "flag"
     tenant_claim: str = "tenant"
+    user_claim: str = ""
     jwt_issuer: str = ""
     mcp_scopes: str = ""
     allowed_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     limits_table: str = Field(default="", pattern=r"^[A-Za-z0-9_.:/-]{3,1024}$")
+    records_table: str = Field(default="", pattern=r"^[A-Za-z0-9_.:/-]{3,1024}$")
     rate_per_minute: int = Field(default=600, ge=0)
     max_in_flight: int = Field(default=16, ge=0)
     rate_per_second: int = Field(default=0, ge=0)

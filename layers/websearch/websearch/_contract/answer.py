@@ -65,6 +65,7 @@ class Answer(BaseModel):
         more: Whether there is a next page of results.
         omitted: How many results did not fit `max_bytes`.
         news: The top stories, if the request had `with_news`.
+        request_id: The id that finds the search's log line, if it ran in Lambda.
     """
 
     ok: Literal[True] = True
@@ -78,6 +79,7 @@ class Answer(BaseModel):
     more: bool = optional(False)
     omitted: int = optional(0)
     news: list[Result] | None = optional()
+    request_id: str | None = optional()
 
 
 class Error(BaseModel, defer_build=True):

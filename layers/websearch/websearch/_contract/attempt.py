@@ -32,6 +32,7 @@ class Charge(NamedTuple):
     payer: Payer
     operation: OperationName
     price: Decimal | None
+    is_answered: bool = True  # A search can be billed, and still give its caller no answer.
 
 
 class Attempt(NamedTuple):

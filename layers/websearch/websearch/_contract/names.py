@@ -51,6 +51,11 @@ def token_id_key(tenant_claim: str) -> str:
     return f"{tenant_claim}_token_id"
 
 
+def token_user_key(tenant_claim: str) -> str:
+    """Where the authorizer's context holds the user that a token was made for."""
+    return f"{tenant_claim}_token_user"
+
+
 def named_tenant(token: str) -> str | None:
     """The tenant that a token claims to be, or `None` if it is not shaped like one of ours."""
     match = _TOKEN.fullmatch(token)

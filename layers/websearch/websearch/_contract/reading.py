@@ -147,6 +147,7 @@ class PageText(BaseModel, defer_build=True):
         truncated: Whether more text follows.
         next_start: The `start` of the next piece, if there is one.
         suspicious: Whether this piece openly tries to give a model orders.
+        request_id: The id that finds the read's log line, if it ran in Lambda.
     """
 
     ok: Literal[True] = True
@@ -157,6 +158,7 @@ class PageText(BaseModel, defer_build=True):
     truncated: bool
     next_start: int | None = optional()
     suspicious: bool = optional(False)
+    request_id: str | None = optional()
 
 
 def check_allowed(url: str, restrictions: Restrictions, denied: Collection[str] = ()) -> None:

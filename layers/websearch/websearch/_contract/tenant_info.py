@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator
 
+from websearch._contract.answer import optional
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.request import Direct, Doc, Fields, Kind, SafeSearch, UserField
 
@@ -51,15 +52,16 @@ class DailyUsage(BaseModel, defer_build=True):
 
 
 class MonthlyUsage(BaseModel, defer_build=True):
-    """A tenant's own view of its searches in a month.
+    """A tenant's own view of its searches in a month, or a user's.
 
     Attributes:
         tenant: The tenant's name.
         month: The calendar month in UTC, such as `2026-12`.
         searches: How many were counted.
-        monthly_budget: The budget in force now, if there is one.
+        monthly_budget: The budget in force, if there is one. A past month has none.
         remaining: That budget less the month's searches, and at least 0.
-        days: The searches by day and provider, which add up to the month's.
+        days: The searches by day and provider, which add up to the month's. A user has none.
+        user: The user, if the figures are one user's.
     """
 
     tenant: str
@@ -68,6 +70,7 @@ class MonthlyUsage(BaseModel, defer_build=True):
     monthly_budget: int | None
     remaining: int | None
     days: list[DailyUsage]
+    user: str | None = optional()
 
 
 def checked_month(value: object) -> str:

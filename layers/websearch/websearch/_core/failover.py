@@ -78,7 +78,9 @@ def _reservation(job: Job, profile: Profile) -> Iterator[Reservation | None]:
     if not limiter:
         yield None
         return
-    reservation = Reservation(limiter, report.tenant, profile.limits, job.deadline, job.send_by)
+    reservation = Reservation(
+        limiter, report.tenant, profile, job.deadline, job.send_by, report.user
+    )
     try:
         yield reservation
     finally:

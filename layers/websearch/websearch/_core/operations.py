@@ -22,11 +22,13 @@ from websearch._contract.request import Fields, TimedRequest
 from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage, UsageRequest
 from websearch._core.failover import Steps, fail_over
 from websearch._core.job import Job
+from websearch._core.report import Report
 from websearch._limits.limiter import Limiter
 from websearch._results.normalize import normalize
 from websearch._results.pieces import piece_of, title_of, whole_text
 from websearch._store import counters, days, table
 from websearch._store.profiles import Profile
+from websearch._store.table import Item
 from websearch.providers.adapter import Adapter
 from websearch.providers.interface import Outbound, PageReader
 
@@ -58,6 +60,7 @@ def search(job: Job, request: TimedRequest) -> Answer:
             settings.denied_domains,
             suspicious=settings.suspicious,
             on_broken_rule=report.broken_rules.append,
+            request_id=report.request_id,
         )
 
     places = lineup.for_search(request, job.preferences)
@@ -85,6 +88,7 @@ def read(job: Job, request: ReadRequest) -> PageText:
             text=whole_text(fetched),
             provider=adapter.name,
             truncated=False,
+            request_id=report.request_id,
         )
         return piece_of(
             asked, page, suspicious=settings.suspicious, on_broken_rule=report.broken_rules.append
@@ -109,45 +113,61 @@ def capabilities(job: Job, _: Fields) -> Capabilities:
 
 
 def usage(job: Job, request: UsageRequest) -> MonthlyUsage:
-    """The tenant's usage in a month, by default the current one."""
-    limiter, this_month = job.service.limiter, counters.month_of(time.time())
-    if not limiter:
+    """A month's usage, by default the current one's. A caller that is a user gets only its own."""
+    report, limiter = job.report, job.service.limiter
+    if not limiter or (report.user and not limiter.records_table):
         raise InvalidRequest(
             "Searches are not counted here, so there is no usage to show. "
             "The operator can deploy with TenantLimits=true.",
             cause="usage: no table",
         )
-    month = request.month or this_month
-    reading = in_background(partial(_read_usage, limiter, job.report.tenant, job.profile(), month))
-    found = calls.wait(reading, job.deadline.remaining(), table.STORE)
-    if month == this_month:
-        job.report.budget_remaining = found.remaining
+    month = request.month or counters.month_of(time.time())
+    reading = in_background(partial(_read_usage, limiter, report, job.profile(), month))
+    found, report.budget_remaining = calls.wait(reading, job.deadline.remaining(), table.STORE)
     return found
 
 
-def _read_usage(limiter: Limiter, tenant: str, profile: Profile, month: str) -> MonthlyUsage:
-    """The tenant's searches by day and provider, whoever paid for them and at whatever price."""
-    own = limiter.read(table.item_key(tenant))
+def _read_usage(
+    limiter: Limiter, report: Report, profile: Profile, month: str
+) -> tuple[MonthlyUsage, int | None]:
+    """The usage, and how many more searches every budget that binds the caller has room for."""
+    tenant, user = limiter.tenant(report.tenant, profile.limits), report.user
+    own = limiter.item_of(tenant)
     if counters.state(own) == "removed":
         raise Disabled("The tenant has been removed.", cause="limits: removed")
-    settled = limiter.read(days.item_key(tenant, month))
+
+    def figures(searches: int, budget: int, by_day: list[DailyUsage]) -> MonthlyUsage:
+        has_budget = budget and month == counters.month_of(time.time())  # Past ones are not kept.
+        return MonthlyUsage(
+            tenant=tenant.name,
+            user=user,
+            month=month,
+            searches=searches,
+            monthly_budget=budget if has_budget else None,
+            remaining=max(0, budget - searches) if has_budget else None,
+            days=by_day,
+        )
+
+    budget = counters.limits(own, tenant.defaults).monthly_budget
+    by_day = [] if user else _by_day(own, limiter.read(days.item_key(tenant.name, month)), month)
+    tenants = figures(counters.searches(own, month), budget, by_day)
+    if not user:
+        return tenants, tenants.remaining
+    item = limiter.item_of(limiter.user(tenant.name, user, 0, month))
+    users = figures(counters.searches(item, month), profile.budget_of(user), [])
+    rests = [each.remaining for each in (tenants, users) if each.remaining is not None]
+    return users, min(rests, default=None)
+
+
+def _by_day(own: Item, settled: Item, month: str) -> list[DailyUsage]:
+    """A tenant's searches by day and provider, whoever paid for them and at whatever price."""
     by_day = Counter[tuple[str | None, str | None]]()
     for line in days.lines(own, settled, month):
         by_day[line.day, line.provider] += line.searches
-
-    searches = counters.searches(own, month)
-    budget = counters.limits(own, limiter.tenant(tenant, profile.limits).defaults).monthly_budget
-    return MonthlyUsage(
-        tenant=tenant,
-        month=month,
-        searches=searches,
-        monthly_budget=budget or None,
-        remaining=max(0, budget - searches) if budget else None,
-        days=[
-            DailyUsage(day=day, provider=provider, searches=by_day[day, provider])
-            for day, provider in sorted(by_day, key=lambda key: [part or "" for part in key])
-        ],
-    )
+    return [
+        DailyUsage(day=day, provider=provider, searches=by_day[day, provider])
+        for day, provider in sorted(by_day, key=lambda key: [part or "" for part in key])
+    ]
 
 
 WORK: Mapping[Operation[Any], Callable[[Job, Any], Any]] = {

@@ -16,16 +16,18 @@ def handle(raw_event: object, call: Call) -> HttpReply:
 
 
 def _serve(event: HttpEvent, call: Call) -> HttpReply:
+    settings = call.settings
     protocol, route, tenant_in_path = routes.find(event)
     call.expect(route.operation if route else None)
-    call.report.token_id = identity.token_id_of(event, call.settings.tenant_claim)
+    call.report.token_id = identity.token_id_of(event, settings.tenant_claim)
     try:
         identity.check_verified(event)  # A stranger learns nothing, not even the routes.
         if not route:
             raise routes.NoSuchRoute(protocol)
         if route.methods and event.method not in route.methods:
             raise routes.WrongMethod(route)
-        call.admit(identity.tenant_of(event, tenant_in_path, call.settings.tenant_claim))
+        tenant = identity.tenant_of(event, tenant_in_path, settings.tenant_claim)
+        call.admit(tenant, identity.user_of(event, settings.tenant_claim, settings.user_claim))
         return route.serve(event, call)
     except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
         reply = protocol.failure(call.failed(caught), call)

@@ -1,4 +1,4 @@
-"""Decides which tenant an HTTP caller is, from what the gateway verified and nothing else.
+"""Decides which tenant and user an HTTP caller is, only from what the gateway verified.
 
 No header, query parameter or body is ever consulted, since the caller writes those.
 """
@@ -7,7 +7,7 @@ from typing import Any
 
 from websearch._contract.errors import NoTenant
 from websearch._contract.json_input import as_object
-from websearch._contract.names import tenant_name, token_id_key
+from websearch._contract.names import USER, USER_RULE, tenant_name, token_id_key, token_user_key
 from websearch._edges.http_event import HttpEvent
 
 
@@ -42,6 +42,23 @@ def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
             "The path names another tenant than the token does.", cause="path: another tenant"
         )
     return tenant_name(claimed)
+
+
+def user_of(event: HttpEvent, tenant_claim: str, user_claim: str) -> str | None:
+    """The user that the caller's credential fixes, if it fixes one."""
+    claims = _claims(event)
+    if token_id_of(event, tenant_claim):  # It is one of our own tokens, and not a JWT.
+        user: str | None = claims.get(token_user_key(tenant_claim))
+        return user
+    if not claims or not user_claim:
+        return None
+    user = claims.get(user_claim)
+    if not isinstance(user, str) or not USER.fullmatch(user):
+        raise NoTenant(
+            f"The token needs a string claim named {user_claim}: {USER_RULE}.",
+            cause="token: no user claim",
+        )
+    return user
 
 
 def token_id_of(event: HttpEvent, claim: str) -> str | None:

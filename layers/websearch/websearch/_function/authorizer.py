@@ -7,7 +7,7 @@ from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
 from websearch._contract.errors import InternalError
-from websearch._contract.names import token_id_key
+from websearch._contract.names import token_id_key, token_user_key
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import STACK_FAULT, Log
 from websearch._store.tokens import TokenStore
@@ -46,6 +46,8 @@ class AuthorizerFunction:
         if verdict.outcome != "ok":
             return {"isAuthorized": False}
         identity = {self._claim: verdict.tenant, token_id_key(self._claim): verdict.token_id}
+        if verdict.user:
+            identity[token_user_key(self._claim)] = verdict.user
         return {"isAuthorized": True, "context": identity}
 
     def _build_store(self, aws: FunctionClients, _: ExitStack) -> TokenStore:

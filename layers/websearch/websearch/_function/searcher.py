@@ -62,7 +62,13 @@ class _Function(ABC):
             dynamodb = aws.client("dynamodb")
             open_events = partial(aws.client, "events")
             announcer = Announcer(dynamodb, table_name, open_events, stack=self._log.service)
-            limiter = Limiter(dynamodb, table_name, settings.limits, announcer)
+            limiter = Limiter(
+                dynamodb,
+                table_name,
+                settings.limits,
+                announcer,
+                records_table=settings.records_table,
+            )
             profiles = ProfileStore(dynamodb, table_name)
         if table_name or any(provider.secrets for provider in self._usual):
             secrets = aws.client("secretsmanager")

@@ -1,12 +1,12 @@
-"""Holds tenants and shared keys to their limits across all instances, with one item for each.
+"""Holds tenants, users and shared keys to their limits across all instances, each in one item.
 
 Theory of operation
 -------------------
 
-Before a search is sent, it sends a *claim* to its tenant's item, and another to that of the shared
-key if it uses one. A claim is one conditional write that counts the search, and succeeds only if
-every limit has room. DynamoDB applies the writes to an item one at a time, so racing instances
-admit exactly the limit. Usually the first claim succeeds.
+Before a search is sent, it sends a *claim* to its tenant's item, and then to its user's and to the
+shared key's, if it has those. A claim is one conditional write that counts the search, and succeeds
+only if every limit has room. DynamoDB applies the writes to an item one at a time, so racing
+instances admit exactly the limit. Usually the first claim succeeds.
 
 A claim that is refused changes nothing, and comes back with the item as it stood. `quota.check`
 applies the same rules to that item in Python. Either it raises the refusal for the caller, or the
@@ -14,9 +14,10 @@ claim had only assumed something wrong, and a corrected one is sent. A property 
 condition and the Python rules to the same verdicts.
 
 A *lease* marks a tenant's search as in flight. It carries its own expiry, so a function that dies
-cannot hold it for ever, as it would hold a plain counter. A tenant with neither a cap on searches
-in flight nor a budget needs no lease, and then usually no release either. A shared key's claim has
-one only for a read, which is slow and often refunded, and so must not make a budget look spent.
+cannot hold it for ever, as it would hold a plain counter. A tenant with no cap on searches in
+flight, no budget and no shared key needs no lease, and then usually no release either. A claim on a
+shared key has one only for a read, which is slow and often refunded, and so must not make the
+budget look spent. A user's claim never has one, so that it costs a single write.
 
 With *pacing*, the claim also takes a *turn*, a moment at which the search may be sent. While there
 is a queue, it adds one gap to the item's next free turn, and learns from the reply which turn it
@@ -36,7 +37,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from websearch._aws import calls
 from websearch._base.background import in_background
@@ -47,7 +48,7 @@ from websearch._contract.errors import Busy, InternalError, MissingSecret, RateL
 from websearch._limits import quota, thresholds, writes
 from websearch._limits.writes import Claim, Pace
 from websearch._settings import Limits
-from websearch._store import counters, days, shared, table
+from websearch._store import counters, days, shared, table, users
 from websearch._store.table import Item, Update, Written
 
 LEASE_GRACE_SECONDS = 1  # past the deadline, for the release and for clocks that differ
@@ -59,10 +60,17 @@ QUEUE_LASTS_MS = 1000  # A queue that was seen is expected to last this long pas
 
 
 class Account(NamedTuple):
-    """An item that searches are counted against, and the limits that hold where it has none."""
+    """An item that searches are counted against, and the limits that hold where it has none.
+
+    Attributes:
+        name: The item's `pk`.
+        defaults: The limits.
+        user: The user whose count it is. Such an item is in the records table, under this `sk`.
+    """
 
     name: str
     defaults: Limits
+    user: str | None = None
 
 
 class Terms(NamedTuple):
@@ -73,7 +81,8 @@ class Terms(NamedTuple):
         reply_by: When to stop waiting for the table.
         wait_until_connected: Returns once the search could be sent.
         charge: What a tenant's search is counted under. Any other claim has none.
-        may_lease: Whether the claim takes a lease if the limits need one.
+        lease: When the claim takes a lease.
+        counted_at: The moment whose month counts it, if that is not now.
         is_busy: Whether its tenant is busy, given the pace of a shared key.
     """
 
@@ -81,7 +90,8 @@ class Terms(NamedTuple):
     reply_by: Deadline
     wait_until_connected: Callable[[], object]
     charge: Charge | None = None
-    may_lease: bool = False
+    lease: Literal["never", "if the limits need one", "always"] = "never"
+    counted_at: float | None = None
     is_busy: Callable[[int], bool] = lambda _: False
 
 
@@ -104,7 +114,7 @@ class _Guess(NamedTuple):
 
 
 class Limiter:
-    """Makes and releases claims in one table."""
+    """Makes and releases claims. Without a `records_table`, it cannot count users."""
 
     def __init__(
         self,
@@ -113,18 +123,25 @@ class Limiter:
         defaults: Limits,
         announcer: thresholds.Announcer | None = None,
         wall_clock: Callable[[], float] = time.time,
+        records_table: str = "",
     ) -> None:
         self._client = client
         self._table_name = table_name
+        self.records_table = records_table
         self._defaults = defaults
         self._announcer = announcer
-        self._wall_clock = wall_clock
+        self.now = wall_clock
         self._guesses = Cache[_Guess](REMEMBER_SECONDS, wall_clock)
+        self._spent_users = Cache[bool](REMEMBER_SECONDS, wall_clock)
         self._write_seconds = 0.0
 
     def tenant(self, name: str, plan_limits: Mapping[str, int]) -> Account:
         """A tenant's account. Its own limits beat its plan's, which beat the stack's."""
         return Account(name, self._defaults._replace(**plan_limits))
+
+    def user(self, tenant: str, user: str, budget: int, month: str) -> Account:
+        """A user's account for one month."""
+        return Account(users.partition(tenant, month), Limits(0, 0, 0, budget), user)
 
     def shared_key(self, provider: str) -> Account:
         """The account of the operator's key for a provider."""
@@ -134,11 +151,31 @@ class Limiter:
         """An item that holds counts, as it stands now."""
         return table.read_item(self._client, self._table_name, key)
 
+    def item_of(self, account: Account) -> Item:
+        """An account's item, as it stands now."""
+        return table.read_item(self._client, *self._address(account))
+
+    def recheck(self, account: Account, reply_by: Deadline) -> Verdict | None:
+        """The refusal of a user that this instance saw spend its budget, if it is still spent.
+
+        That takes one read. So an agent that goes on trying takes none of its tenant's turns.
+        """
+        if not self._spent_users.get(_cache_key(account)):
+            return None
+        reading = in_background(lambda: self.item_of(account))
+        item, now = calls.wait(reading, reply_by.remaining(), table.STORE), self.now()
+        try:
+            quota.check(account.defaults, standing(item, now), now, now)
+        except SearchError as refusal:
+            return Verdict(account, Claim(now, None), item, account.defaults, refusal)
+        self._spent_users.drop(_cache_key(account))
+        return None
+
     def claim(self, account: Account, terms: Terms) -> Verdict:
         """Count a search, or learn which limit forbids it."""
         charge, reply_by = terms.charge, terms.reply_by
-        ends = self._wall_clock() + terms.deadline.remaining()
-        lease = counters.new_lease(ends + LEASE_GRACE_SECONDS) if terms.may_lease else None
+        ends = self.now() + terms.deadline.remaining()
+        lease = counters.new_lease(ends + LEASE_GRACE_SECONDS) if terms.lease != "never" else None
         limits, queue_until = self._guesses.get(account.name) or _Guess(account.defaults)
 
         for _ in range(MAX_CLAIMS):
@@ -146,9 +183,10 @@ class Limiter:
             if limits.rate_per_second:
                 terms.wait_until_connected()  # A search that is late for its turn crowds the next.
                 pace = self._pace(limits.rate_per_second, queue_until, ends, terms)
-            # A shared key's budget is not known before its first claim, so that assumes one.
-            needs_lease = quota.needs_lease(limits) or not charge
-            claim = Claim(self._wall_clock(), charge, lease if needs_lease else None, pace)
+            needs_lease = terms.lease == "always" or quota.needs_lease(limits)
+            at = terms.counted_at or self.now()
+            expires = int(at) + users.KEPT_SECONDS if account.user else None
+            claim = Claim(at, charge, lease if needs_lease else None, pace, expires)
             applied, item = self._submit(account, claim, reply_by)
             if applied:
                 with suppress(table.UnreadableItem):  # The next refusal will report it.
@@ -157,12 +195,14 @@ class Limiter:
 
             if not charge and not item:
                 raise MissingSecret(cause="limits: not set")
-            now = self._wall_clock()
+            now = terms.counted_at or self.now()
             usage = standing(item, now)
             limits, queue_until = self._learn(account, item, None), counters.next_turn_ms(item)
             try:
                 quota.check(limits, usage, now, ends)
             except SearchError as refusal:
+                if account.user:
+                    self._spent_users.put(_cache_key(account), True)
                 return Verdict(account, claim, item, limits, refusal)
             if expired := counters.expired_leases(item, now):
                 dropping = self._start(account, writes.drop_leases(expired), repeatable=True)
@@ -175,16 +215,16 @@ class Limiter:
         pace, written = verdict.claim.pace, Written(True, verdict.item)
         if not pace:
             return
-        rate, ends = pace.rate_per_second, self._wall_clock() + terms.deadline.remaining()
+        rate, ends = pace.rate_per_second, self.now() + terms.deadline.remaining()
         for _ in range(MAX_CLAIMS):
             next_turn = counters.next_turn_ms(written.item)
             if written.applied:
                 turn = (next_turn - quota.gap_ms(rate)) / 1000
-                time.sleep(max(0, turn - self._wall_clock()))
-                if self._wall_clock() - turn <= quota.MAX_SECONDS_LATE:
+                time.sleep(max(0, turn - self.now()))
+                if self.now() - turn <= quota.MAX_SECONDS_LATE:
                     return
             else:
-                quota.check_turn(next_turn / 1000, self._wall_clock(), ends)
+                quota.check_turn(next_turn / 1000, self.now(), ends)
                 self._wait_outside(rate, next_turn / 1000, terms)
             update = writes.take_turn(self._pace(rate, next_turn, ends, terms))
             taking = self._start(verdict.account, update, repeatable=True)
@@ -243,7 +283,7 @@ class Limiter:
     def _pace(self, rate_per_second: int, queue_until: int, ends: float, terms: Terms) -> Pace:
         """Ask for a turn that is no sooner than the write can return."""
         allowance = min(self._write_seconds, MAX_WRITE_ALLOWANCE_SECONDS)
-        earliest = round((self._wall_clock() + allowance) * 1000)
+        earliest = round((self.now() + allowance) * 1000)
         latest = round(quota.latest_turn(ends) * 1000)
         if terms.is_busy(rate_per_second):
             latest = min(latest, earliest + round(quota.NEARLY_EMPTY_SECONDS * 1000))
@@ -254,7 +294,7 @@ class Limiter:
 
         Each wakes at a moment of its own, so that they do not all write at once.
         """
-        seconds = next_turn - self._wall_clock()
+        seconds = next_turn - self.now()
         if (
             rate_per_second
             and terms.is_busy(rate_per_second)
@@ -264,6 +304,8 @@ class Limiter:
 
     def _learn(self, account: Account, item: Item, pace: Pace | None) -> Limits:
         """Note what to expect of an item next time, and return its limits."""
+        if account.user:  # Its limits are in its tenant's profile, so there is nothing to guess.
+            return account.defaults
         limits = counters.limits(item, account.defaults)
         queue_until = counters.next_turn_ms(item)
         if pace and pace.joins_queue:
@@ -300,9 +342,9 @@ class Limiter:
         return settled
 
     def _wait_for(self, writing: Future[Written], reply_by: Deadline) -> Written:
-        began = self._wall_clock()
+        began = self.now()
         written = calls.wait(writing, reply_by.remaining(), table.STORE)
-        self._write_seconds = max(0, self._wall_clock() - began)
+        self._write_seconds = max(0, self.now() - began)
         return written
 
     def _start(self, account: Account, update: Update, *, repeatable: bool) -> Future[Written]:
@@ -312,10 +354,19 @@ class Limiter:
         """Make one conditional write. It is tried again only if a repeat cannot count twice."""
 
         def write() -> Written:
-            key = table.item_key(account.name)
-            return table.update_item(self._client, self._table_name, key, update)
+            return table.update_item(self._client, *self._address(account), update)
 
         return calls.with_one_retry(write) if repeatable else write()
+
+    def _address(self, account: Account) -> tuple[str, Item]:
+        """The table that holds an account's item, and the item's key."""
+        if account.user:
+            return self.records_table, {**table.item_key(account.name), "sk": {"S": account.user}}
+        return self._table_name, table.item_key(account.name)
+
+
+def _cache_key(account: Account) -> str:
+    return f"{account.name}#{account.user}"
 
 
 def standing(item: Item, now: float) -> quota.Standing:

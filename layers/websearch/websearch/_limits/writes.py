@@ -1,4 +1,4 @@
-"""The conditional writes that a search makes to a tenant's or a shared key's item.
+"""The conditional writes that a search makes to a tenant's, a user's or a shared key's item.
 
 Nothing here calls AWS.
 """
@@ -39,15 +39,17 @@ class Claim(NamedTuple):
 
     Attributes:
         now: When the claim was made, which chooses the minute, the day and the month that count it.
-        charge: What a tenant's search is counted under. It is `None` on a shared key's item.
+        charge: What a tenant's search is counted under. It is `None` on any other item.
         lease: The search's lease. `None` assumes that the limits need none.
         pace: How it asks for a turn. `None` assumes that there is no pacing.
+        expires: When a user's item may be deleted. A shared key's has none, and must exist already.
     """
 
     now: float
     charge: Charge | None
     lease: str | None = None
     pace: Pace | None = None
+    expires: int | None = None
 
 
 def reserve(claim: Claim, defaults: Limits) -> Update:
@@ -90,6 +92,9 @@ def reserve(claim: Claim, defaults: Limits) -> Update:
         names["#day"] = days.counter(claim.now, claim.charge)
         additions += ["#minute :one", "#day :one"]
         require_room("rate_per_minute", "#minute", used="#minute")
+    elif claim.expires:
+        assignments.append("expires = :expires")
+        values[":expires"] = number(claim.expires)
     else:
         conditions.append("attribute_exists(pk)")
 

@@ -34,6 +34,7 @@ def normalize(
     *,
     suspicious: OnSuspicious = "flag",
     on_broken_rule: Callable[[str], None] | None = None,
+    request_id: str | None = None,
 ) -> Answer:
     """Turn a provider's page into an answer. Every search ends with this.
 
@@ -43,6 +44,7 @@ def normalize(
     If there are hits and none has a usable URL, this raises `InvalidResponse`.
     """
     answer = _convert(request, page, provider, denied)
+    answer.request_id = request_id
     for rule in _screen(answer, suspicious):
         if on_broken_rule:
             on_broken_rule(rule)

@@ -5,6 +5,9 @@ day's counter is an attribute of the tenant's own item, and its name says all th
 
     day:2027-01-15:operator:search:5:brave      (the day, payer, operation, price and provider)
 
+A search that gave its caller no answer has an operation such as `search-unanswered`.
+An older release takes that for any other operation, so its bill adds up too.
+
 So that this item does not grow, counters that can no longer change are moved, a few at a time, to
 the item `days#<tenant>#<month>`. They are copied there first and removed afterwards. Either step
 may be lost or repeated, since a reader takes a counter that is in both items only once.
@@ -21,6 +24,7 @@ from websearch._store.table import Item, Update
 
 KEY_PREFIX = "days#"
 PREFIX = "day:"
+_UNANSWERED = "-unanswered"
 SETTLED_SECONDS = 86400  # No refund comes for a day that ended this long ago.
 MOVE_AT = 7  # Once so many counters are settled, a write is spent on moving them.
 _MAX_MOVED = 30  # An expression holds at most 4 KB.
@@ -59,7 +63,8 @@ def item_key(tenant: str, month: str) -> Item:
 def counter(now: float, charge: Charge) -> str:
     """The name of the attribute that counts today's searches with this charge."""
     price = "" if charge.price is None else f"{Decimal(str(charge.price)).normalize():f}"
-    return f"{PREFIX}{_day_of(now)}:{charge.payer}:{charge.operation}:{price}:{charge.provider}"
+    operation = charge.operation + ("" if charge.is_answered else _UNANSWERED)
+    return f"{PREFIX}{_day_of(now)}:{charge.payer}:{operation}:{price}:{charge.provider}"
 
 
 def to_move(item: Item, now: float) -> Mapping[str, int]:
@@ -103,7 +108,8 @@ def lines(own: Item, settled: Item, month: str) -> list[Line]:
 def _line(name: str, searches: int) -> Line:
     day, payer, operation, price, provider = name.removeprefix(PREFIX).split(":", 4)
     dollars = Decimal(price) if price else None
-    charge = Charge(provider, cast(Payer, payer), cast(OperationName, operation), dollars)
+    plain = cast(OperationName, operation.removesuffix(_UNANSWERED))
+    charge = Charge(provider, cast(Payer, payer), plain, dollars, is_answered=plain == operation)
     return Line(day, charge, searches)
 
 

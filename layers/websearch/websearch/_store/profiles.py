@@ -7,11 +7,16 @@
 | `providers`                | the list, such as `tavily,brave:shared`                  | 2      |
 | `plan`, `reading`          | the field of `Profile` that has its name                 | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
+<<<<<<< HEAD
 | `changed`                  | the time of a change that a tenant's budget must outlast |        |
+=======
+| `user_budget`              | each user's monthly budget                               | 3      |
+| `user_budgets`             | a map of the budgets that single users have instead      | 3      |
+>>>>>>> bf9802f (Count each user's searches, and hold them to a budget)
 | `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
 
-An item has format 2 only while it needs it. Release 0.2.0 refuses such a tenant after a rollback,
-where it would otherwise ignore the tenant's plan.
+An item has a format only while it needs it. An older release cannot read the newer settings. It
+refuses such a tenant after a rollback, so that no plan or budget is ignored.
 
 A profile is not on the item that holds the counters, because DynamoDB charges each write by the
 size of the whole item, and every KB of domains would cost every search.
@@ -40,7 +45,7 @@ from websearch._store.table import Attribute, Item, read_item
 
 KEY_PREFIX = "restrictions#"
 PLAN_PREFIX = "plan#"
-FORMATS = (1, 2)
+FORMATS = (1, 2, 3)
 CACHE_SECONDS = 60
 REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
@@ -54,7 +59,11 @@ _STORED_TYPES = {
     "reading": "BOOL",
     "plan": "S",
     **dict.fromkeys(Limits._fields, "N"),
+    "user_budget": "N",
+    "user_budgets": "M",
 }
+_OF_USERS = ("user_budget", "user_budgets")
+_FIELDS = ("providers", "reading", "plan", *_OF_USERS)  # of `Profile`, under the same names
 _SITES = ("include_domains", "exclude_domains")  # Their order means nothing, so they are sorted.
 SETTINGS = tuple(_STORED_TYPES)
 ATTRIBUTES = ("format", *SETTINGS)
@@ -86,7 +95,8 @@ class Entry(NamedTuple):
         return f"{self.provider}:shared" if self.is_shared else self.provider
 
 
-Setting = bool | int | str | tuple[str, ...] | tuple[Entry, ...]  # the value of one of `SETTINGS`
+# The value of one of `SETTINGS`.
+Setting = bool | int | str | tuple[str, ...] | tuple[Entry, ...] | Mapping[str, int]
 
 
 class Profile(NamedTuple):
@@ -98,6 +108,8 @@ class Profile(NamedTuple):
         reading: Whether pages may be read.
         plan: The name of a tenant's plan.
         limits: A plan's limits, by the names of the fields of `Limits`. 0 is no limit.
+        user_budget: The monthly budget of each user. 0 is none.
+        user_budgets: The users of a tenant that have another budget than that.
     """
 
     restrictions: Restrictions = UNRESTRICTED
@@ -105,6 +117,12 @@ class Profile(NamedTuple):
     reading: bool | None = None
     plan: str | None = None
     limits: Mapping[str, int] = MappingProxyType({})
+    user_budget: int | None = None
+    user_budgets: Mapping[str, int] = MappingProxyType({})
+
+    def budget_of(self, user: str) -> int:
+        """A user's monthly budget, which is 0 if it has none."""
+        return self.user_budgets.get(user, self.user_budget or 0)
 
     def on(self, plan: "Profile") -> "Profile":
         """What holds for this tenant on a plan. Its own settings win, and all restrictions hold."""
@@ -113,6 +131,7 @@ class Profile(NamedTuple):
             providers=self.providers or plan.providers,
             reading=plan.reading if self.reading is None else self.reading,
             limits=plan.limits,
+            user_budget=plan.user_budget if self.user_budget is None else self.user_budget,
         )
 
 
@@ -143,7 +162,7 @@ def settings_of(profile: Profile) -> dict[str, Setting]:
     """Each setting of a profile, by its name. What sets nothing is left out."""
 
     def flat(of: Profile) -> dict[str, Any]:
-        others = {"providers": of.providers, "reading": of.reading, "plan": of.plan}
+        others = {name: getattr(of, name) for name in _FIELDS}
         sites = {name: tuple(sorted(getattr(of.restrictions, name))) for name in _SITES}
         return {**vars(of.restrictions), **sites, **others, **of.limits}
 
@@ -160,7 +179,7 @@ def from_settings(settings: Mapping[str, Any]) -> Profile:
     return Profile(
         restrictions=Restrictions(**among(*RESTRICTION_NAMES)),
         limits=among(*Limits._fields),
-        **among("providers", "reading", "plan"),
+        **among(*_FIELDS),
     )
 
 
@@ -181,7 +200,10 @@ def from_item(item: Item) -> Profile:
 
 def format_for(settings: Iterable[str]) -> Attribute:
     """The oldest format that has all of these settings."""
-    return table.number(1 if set(settings) <= set(RESTRICTION_NAMES) else 2)
+    names = set(settings)
+    if names.intersection(_OF_USERS):
+        return table.number(3)
+    return table.number(1 if names <= set(RESTRICTION_NAMES) else 2)
 
 
 def to_attribute(name: str, value: Any) -> Attribute:
@@ -193,6 +215,8 @@ def to_attribute(name: str, value: Any) -> Attribute:
             return table.number(value)
         case "SS":
             return {"SS": list(value)}
+        case "M":
+            return {"M": {user: table.number(budget) for user, budget in value.items()}}
         case stored_type:
             return {stored_type: value}
 
@@ -207,6 +231,10 @@ def read_setting(item: Item, name: str) -> Setting:
         raise _unreadable("restrictions" if name in RESTRICTION_NAMES else name)
     if name == "providers":
         return tuple(map(_entry, value.split(",")))
+    if name == "user_budgets":
+        if not all(budget.get("N", "").isdigit() for budget in value.values()):
+            raise _unreadable(name)
+        return {user: int(value[user]["N"]) for user in sorted(value)}
     if name == "kinds":
         return tuple(kind for kind in KINDS if kind in value)
     return tuple(sorted(value)) if name in _SITES else value

@@ -11,6 +11,8 @@ Each kind of item has one module that reads and writes it, for the functions and
 | `plan#<name>`           | `profiles` | a plan                                           |
 | `shared#<provider>`     | `shared`   | a shared key's limits and counts                 |
 
+The records table is a second one, for what grows without end: `users`, and the history of changes.
+
 A new setting goes in `profiles`, unless a search's conditional write has to test it.
 """
 

@@ -3,6 +3,9 @@
 A token counts only if its tenant's item holds the hash of the whole token. A plain SHA-256 is
 enough, since 256 random bits cannot be guessed from it. All of a tenant's tokens are attributes of
 that one item, each named `token:<id>`, so one read lists or checks them.
+
+A user's token is named `user-token:<id>` instead. An older release does not see it, and so cannot
+take it for a token of the whole tenant.
 """
 
 import hashlib
@@ -20,6 +23,7 @@ from websearch._store.table import Item, read_item
 
 KEY_PREFIX = "tokens#"
 _ATTRIBUTE_PREFIX = "token:"
+_USERS_ATTRIBUTE_PREFIX = "user-token:"
 READ_SECONDS = 5
 
 
@@ -30,6 +34,7 @@ class StoredToken(NamedTuple):
     label: str
     created: int
     expires: int | None
+    user: str | None = None
 
 
 class Verdict(NamedTuple):
@@ -43,6 +48,7 @@ class Verdict(NamedTuple):
     tenant: str | None = None
     token_id: str | None = None
     claimed_tenant: str | None = None
+    user: str | None = None
 
 
 def new_token(tenant: str) -> str:
@@ -60,16 +66,20 @@ def item_key(tenant: str) -> Item:
     return table.item_key(KEY_PREFIX + tenant)
 
 
-def attribute_name(token_id: str) -> str:
+def attribute_name(token_id: str, user: str | None = None) -> str:
     """The name of the attribute that holds the token with this id."""
-    return _ATTRIBUTE_PREFIX + token_id
+    return (_USERS_ATTRIBUTE_PREFIX if user else _ATTRIBUTE_PREFIX) + token_id
 
 
-def to_attribute(token: str, label: str, created: int, expires: int | None) -> dict[str, Any]:
-    """The value to store under `token:<id>`. Both times are Unix seconds."""
+def to_attribute(
+    token: str, label: str, created: int, expires: int | None, user: str | None = None
+) -> dict[str, Any]:
+    """The value to store under `attribute_name`. Both times are Unix seconds."""
     stored = {"hash": {"S": _hash(token)}, "label": {"S": label}, "created": table.number(created)}
     if expires is not None:
         stored["expires"] = table.number(expires)
+    if user:
+        stored["user"] = {"S": user}
     return {"M": stored}
 
 
@@ -77,16 +87,17 @@ def from_item(item: Item) -> dict[str, StoredToken]:
     """Each token in a tenant's item of tokens, by its id."""
     table.check_format(item)
     return {
-        name.removeprefix(_ATTRIBUTE_PREFIX): _from_attribute(value["M"])
+        name.partition(":")[2]: _from_attribute(value["M"])
         for name, value in item.items()
-        if name.startswith(_ATTRIBUTE_PREFIX)
+        if name.startswith((_ATTRIBUTE_PREFIX, _USERS_ATTRIBUTE_PREFIX))
     }
 
 
 def _from_attribute(stored: Item) -> StoredToken:
     expires = int(stored["expires"]["N"]) if "expires" in stored else None
+    user = stored["user"]["S"] if "user" in stored else None
     return StoredToken(
-        stored["hash"]["S"], stored["label"]["S"], int(stored["created"]["N"]), expires
+        stored["hash"]["S"], stored["label"]["S"], int(stored["created"]["N"]), expires, user
     )
 
 
@@ -112,8 +123,8 @@ class TokenStore:
         if not stored or not hmac.compare_digest(stored.hash, _hash(token)):
             return Verdict("unknown", token_id=name, claimed_tenant=tenant if item else None)
         if stored.expires is not None and stored.expires <= self._wall_clock():
-            return Verdict("expired", tenant, name)
-        return Verdict("ok", tenant, name)
+            return Verdict("expired", tenant, name, user=stored.user)
+        return Verdict("ok", tenant, name, user=stored.user)
 
 
 def _hash(token: str) -> str:
