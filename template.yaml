@@ -88,7 +88,7 @@ Parameters:
     ConstraintDescription: must be comma-separated domains, such as example.com,example.org
     Description: >-
       Comma-separated domains that are never an endpoint or a result. With AllowedOrigins, they
-      must fit in about 2,900 characters, since Lambda holds 4 KB of settings in all
+      must fit in about 2,700 characters, since Lambda holds 4 KB of settings in all
   Suspicious:
     Type: String
     Default: flag

@@ -171,7 +171,8 @@ def test_a_user_is_sent_only_where_one_is_named(platform, remote):
     Tool(remote.client).call({"query": "lambda"})
     Tool(remote.client, user="ada@example.org").call({"query": "lambda"})
     remote.client.usage()
-    asyncio.run(remote.client.ausage(user="ada+1"))
+    with pytest.raises(InvalidRequest, match="not counted here"):  # It has no table for users.
+        asyncio.run(remote.client.ausage(user="ada+1"))
     nobodys, adas, *usages = remote.seen
     assert "user" not in json.loads(nobodys.body)
     assert json.loads(adas.body)["user"] == "ada@example.org"

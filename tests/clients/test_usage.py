@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -18,8 +19,8 @@ DECEMBER = {
     "tenant": "acme",
     "month": "2026-12",
     "searches": 20,
-    "monthly_budget": 50,
-    "remaining": 30,
+    "monthly_budget": None,  # Today's budget says nothing about a past month.
+    "remaining": None,
     "days": [
         {"day": None, "provider": None, "searches": 4},
         {"day": "2026-12-01", "provider": "brave", "searches": 10},
@@ -101,8 +102,9 @@ def test_the_budget_is_the_tenants_or_its_plans_or_the_stacks(
 
     profile = item("restrictions#hooli", format=2, plan="free")
     stored_plan = item("plan#free", format=2, **budget(plan))
-    store(dynamodb, [profile, stored_plan, *counted("hooli", earlier=9, **budget(own))])
-    usage = started(monthly_budget=stack)(ASK | {"tenant": "hooli", "month": "2026-12"})
+    this_month = {f"month:{datetime.now(UTC):%Y-%m}": 9}
+    store(dynamodb, [profile, stored_plan, item("hooli", **this_month, **budget(own))])
+    usage = started(monthly_budget=stack)(ASK | {"tenant": "hooli"})
     assert (usage["monthly_budget"], usage["remaining"]) == expected
 
 
@@ -167,8 +169,9 @@ def test_the_command_in_each_format(gateway, monkeypatch, capsys):
         return capsys.readouterr().out.splitlines()
 
     monkeypatch.setenv("WEBSEARCH_TOKEN", "jwt")
+    assert printed("--month", f"{datetime.now(UTC):%Y-%m}")[0].endswith("50 of its budget of 50.")
     assert printed()[:3] == [
-        "acme made 20 searches in 2026-12, which leaves 30 of its budget of 50.",
+        "acme made 20 searches in 2026-12.",
         "DAY         PROVIDER  SEARCHES",
         "-           -         4",
     ]

@@ -39,6 +39,7 @@ def test_a_page_keeps_its_lines_and_code_and_counts_as_one_search(platform, read
         "text": TEXT,
         "provider": reader.name,
         "truncated": False,
+        "request_id": "request-1",
     }
     assert platform.searches() == reader.billed == 1
     (counter,) = [name for name in platform.item("acme") if name.startswith(days.PREFIX)]

@@ -103,10 +103,10 @@ def test_an_update_is_checked_with_the_values_that_it_keeps():
 
 def test_domains_and_origins_share_the_room_that_the_template_promises():
     issuer = f"JwtIssuer=https://login.example.com/{'0' * 36}/v2.0 McpScopes={'s' * 200}"
-    assert check("websearch", f"SnapStart=true {issuer} DeniedDomains={domains(2900)}") is None
-    origins = ",".join(f"https://app{n}.example.com" for n in range(30))
+    assert check("websearch", f"SnapStart=true {issuer} DeniedDomains={domains(2700)}") is None
+    origins = ",".join(f"https://app{n}.example.com" for n in range(40))
     with pytest.raises(Refusal, match="Lambda holds 4096"):
-        check("websearch", f"DeniedDomains={domains(2900)} AllowedOrigins={origins}")
+        check("websearch", f"DeniedDomains={domains(2700)} AllowedOrigins={origins}")
 
 
 def test_only_a_table_with_our_key_can_be_taken_over(dynamodb):

@@ -7,12 +7,9 @@
 | `providers`                | the list, such as `tavily,brave:shared`                  | 2      |
 | `plan`, `reading`          | the field of `Profile` that has its name                 | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
-<<<<<<< HEAD
 | `changed`                  | the time of a change that a tenant's budget must outlast |        |
-=======
 | `user_budget`              | each user's monthly budget                               | 3      |
 | `user_budgets`             | a map of the budgets that single users have instead      | 3      |
->>>>>>> bf9802f (Count each user's searches, and hold them to a budget)
 | `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
 
 An item has a format only while it needs it. An older release cannot read the newer settings. It

@@ -236,5 +236,5 @@ def _summary(usage: MonthlyUsage) -> str:
     searches = "1 search" if usage.searches == 1 else f"{usage.searches} searches"
     used = f"{usage.tenant} made {searches} in {usage.month}"
     if usage.monthly_budget is None:
-        return f"{used}, and has no budget."
+        return f"{used}."
     return f"{used}, which leaves {usage.remaining} of its budget of {usage.monthly_budget}."
