@@ -4,7 +4,7 @@ import argparse
 import random
 from pathlib import Path
 
-from tests.benchmarks import bodies, compare, fairness, interfaces, pages, scale, sharing
+from tests.benchmarks import batches, bodies, compare, fairness, interfaces, pages, scale, sharing
 from tests.benchmarks.rig import Rig
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -17,6 +17,7 @@ parser.add_argument(
         "protocols",
         "scale",
         "pages",
+        "batches",
         "fail-over",
         "pacing",
         "fairness",
@@ -41,6 +42,8 @@ with Rig() as rig:
         scale.run(rig, seed)
     if arguments.only in (None, "pages"):
         pages.run(seed)
+    if arguments.only in (None, "batches"):
+        batches.run(rig, seed)
     if arguments.only in (None, "fail-over"):
         sharing.failing_over(rig)
     if arguments.only in (None, "pacing"):

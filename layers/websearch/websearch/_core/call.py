@@ -46,6 +46,19 @@ class Call:
         self.report.tenant, self.report.user = tenant, user
         self._check_enabled()
 
+    def part(self, operation: Operation[Any], seconds: float) -> "Call":
+        """A further call by the same caller, for one part of this one's work."""
+        part = Call(self._service, self.report.request_id, seconds)
+        part.expect(operation)
+        part.admit(self.report.tenant, self.report.user)
+        part.report.token_id = self.report.token_id
+        return part
+
+    def seconds_for(self, request: Fields) -> float:
+        """The most time that a request may take."""
+        asked = getattr(request, "timeout", None) or math.inf
+        return min(self._seconds, self.settings.timeout, asked)
+
     def run(self, operation: Operation[Any] | None, work: Callable[[], T]) -> T:
         """Expect an operation, do its work, and raise whatever fails as the caller's error."""
         self.expect(operation)
@@ -72,12 +85,10 @@ class Call:
                     cause="user: differs from the credential's",
                 )
             self.report.user = named
-        seconds = min(self._seconds, self.settings.timeout)
         if isinstance(request, TimedRequest | ReadRequest):
             self.report.request = request
-            seconds = min(seconds, request.timeout or math.inf)
         key_stack = request.stack if isinstance(request, Direct) else None
-        job = Job(self._service, self.report, seconds, key_stack, preferences)
+        job = Job(self._service, self.report, self.seconds_for(request), key_stack, preferences)
         job.deadline.check()
         self.report.begin("key")
         answer: A = WORK[operation](job, request)
@@ -88,7 +99,7 @@ class Call:
         report = self.report
         error = as_search_error(caught)
         error.status = report.decisive.status if report.decisive else None
-        error.billed = any(attempt.may_be_billed for attempt in report.attempts)
+        error.billed = report.is_billed
         error.request_id = report.request_id
         error.query = report.request.query if isinstance(report.request, TimedRequest) else None
         error.provider = report.provider

@@ -30,7 +30,7 @@ from websearch._store import counters, days, table
 from websearch._store.profiles import Profile
 from websearch._store.table import Item
 from websearch.providers.adapter import Adapter
-from websearch.providers.interface import Outbound, PageReader
+from websearch.providers.interface import Fetched, Outbound, PageReader
 
 # The share of the time left that the provider may spend on a page. A page that it gives up on is
 # free, but one that we give up on may be billed.
@@ -81,17 +81,23 @@ def read(job: Job, request: ReadRequest) -> PageText:
         reader = cast(PageReader, adapter.reader)
         if not 200 <= response.status < 300:
             raise reader.classify_page(response)
-        fetched = reader.read_page(response.body)
-        page = PageText(
+        # A page takes many times its size while it is cleaned, and threads would be no quicker.
+        with job.service.cleaning_a_page:
+            return piece_of(
+                asked,
+                whole_page(adapter.name, asked, reader.read_page(response.body)),
+                suspicious=settings.suspicious,
+                on_broken_rule=report.broken_rules.append,
+            )
+
+    def whole_page(provider: str, asked: ReadRequest, fetched: Fetched) -> PageText:
+        return PageText(
             url=final_url(fetched.url, asked.url, lineup.profile.restrictions, lineup.denied),
             title=title_of(fetched),
             text=whole_text(fetched),
-            provider=adapter.name,
+            provider=provider,
             truncated=False,
             request_id=report.request_id,
-        )
-        return piece_of(
-            asked, page, suspicious=settings.suspicious, on_broken_rule=report.broken_rules.append
         )
 
     places = lineup.for_read(request)

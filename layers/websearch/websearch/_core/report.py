@@ -29,16 +29,27 @@ class Report:
     error: SearchError | None = None
     budget_remaining: int | None = None
     release_failure: str | None = None
+    parts: list["Report"] = field(default_factory=list)  # the reads of a batch
+    _ended: float | None = None
     # Each phase as it began, with the time on the monotonic clock.
     _phases: list[tuple[str, float]] = field(default_factory=list)
+
+    @property
+    def is_billed(self) -> bool:
+        """Whether a provider may have billed the call."""
+        return any(attempt.may_be_billed for attempt in self.attempts)
+
+    def end(self) -> None:
+        """Stop the clock, for a call whose log line is written later."""
+        self._ended = time.monotonic()
 
     def begin(self, phase: str) -> None:
         """End the phase that is under way, and begin the next."""
         self._phases.append((phase, time.monotonic()))
 
     def seconds_by_phase(self) -> dict[str, float]:
-        """How long each phase took, over all attempts. The last one is taken to end now."""
-        ends = [start for _, start in self._phases[1:]] + [time.monotonic()]
+        """How long each phase took, over all attempts. The last one may be under way."""
+        ends = [start for _, start in self._phases[1:]] + [self._ended or time.monotonic()]
         seconds: dict[str, float] = {}
         for (phase, start), end in zip(self._phases, ends, strict=True):
             seconds[phase] = seconds.get(phase, 0) + end - start

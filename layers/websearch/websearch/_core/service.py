@@ -115,6 +115,7 @@ class Service:
         self.common_profile = common_profile
         self._open_endpoint = open_endpoint
         self._loading = Lock()
+        self.cleaning_a_page = Lock()
         self.upstreams = {provider.name: self._join(provider) for provider in usual}
         self.usual = tuple(map(Entry, self.upstreams))
 

@@ -7,8 +7,9 @@ from websearch._contract import values
 from websearch._contract.answer import Result
 from websearch._contract.errors import InvalidRequest, PageUnavailable, SearchError
 from websearch._contract.operations import READ, SEARCH
-from websearch._contract.reading import ReadRequest
-from websearch._contract.request import MAX_ANSWER_BYTES, Preference, parse
+from websearch._contract.reading import PageText
+from websearch._contract.request import MAX_ANSWER_BYTES, Preference
+from websearch._core import batch
 from websearch._core.call import Call
 from websearch._edges import dropin, languages
 from websearch._edges.dropin import Fields
@@ -140,23 +141,66 @@ def _result(result: Result, rank: int, *, is_deep: bool, wants_raw: bool) -> Fie
 
 def _extract(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "query", may_repeat=())
-    url = dropin.only_one(fields, "urls")
-    ours = {"url": url, "max_bytes": MAX_ANSWER_BYTES, "timeout": fields.get("timeout")}
-    try:
-        request = parse(ours, ReadRequest)
-        page = call.ask(READ, request)
-    except InvalidRequest as error:
+    outcomes = batch.read_all(
+        call, _urls(fields), max_bytes=MAX_ANSWER_BYTES, timeout=fields.get("timeout")
+    )
+    errors = {url: each for url, each in outcomes.items() if isinstance(each, SearchError)}
+    for error in errors.values():
         error.message = dropin.reworded(error, {"url": "urls"}, call.report.provider)
-        raise
-    except PageUnavailable as error:  # Tavily reports such a page within a 200.
-        failed = {"url": request.url, "error": call.failed(error).message}
-        return _success({"results": [], "failed_results": [failed]}, call, fields, counted=0)
-    result: Fields = {"url": page.url, "title": page.title, "raw_content": page.text, "images": []}
+    if len(errors) == len(outcomes) and _is_one_failure(list(errors.values())):
+        return _failure(next(iter(errors.values())), call)
+    body: Fields = {
+        "results": [
+            _page(url, each) for url, each in outcomes.items() if isinstance(each, PageText)
+        ],
+        "failed_results": [
+            {"url": _echoed(url), "error": dropin.message(error)} for url, error in errors.items()
+        ],
+    }
+    return _success(body, call, fields, counted=sum(read.is_billed for read in call.report.parts))
+
+
+def _urls(fields: Fields) -> list[str]:
+    match fields.get("urls"):
+        case str(url):
+            return [url]
+        case [*urls] if 0 < len(urls) <= batch.MAX_URLS and all(type(url) is str for url in urls):
+            return urls
+    rule = f"must be a URL, or a list of 1 to {batch.MAX_URLS} URLs."
+    raise InvalidRequest.about("urls", rule, cause="not a short list of URLs")
+
+
+def _is_one_failure(errors: list[SearchError]) -> bool:
+    """Whether a call that got no page fails as a whole, as it does when a budget is spent.
+
+    Tavily lists a page's own failure within a 200. Here a bad URL is one too, unless it is alone.
+    """
+    return not any(
+        error.billed
+        or isinstance(error, PageUnavailable)
+        or (error.field == "url" and len(errors) > 1)
+        for error in errors
+    )
+
+
+def _page(url: str, page: PageText) -> Fields:
+    """Clients find a page by the URL that they sent, and would drop one that was redirected."""
+    result: Fields = {
+        "url": _echoed(url),
+        "title": page.title,
+        "raw_content": page.text,
+        "images": [],
+    }
+    if page.url != url:
+        result["final_url"] = page.url
     if page.truncated:
         result["truncated"] = True
-    return _success(
-        {"results": [dropin.marked(page, result)], "failed_results": []}, call, fields, counted=1
-    )
+    return dropin.marked(page, result)
+
+
+def _echoed(url: str) -> str:
+    """A lone surrogate in a reply would kill Lambda's runtime."""
+    return url.encode(errors="replace").decode()
 
 
 def _success(body: Fields, call: Call, fields: Fields, *, counted: int) -> HttpReply:

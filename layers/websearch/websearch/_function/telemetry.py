@@ -21,6 +21,8 @@ _PARTIES = get_args(Blame)
 
 def record(log: Log, report: Report) -> None:
     """Write a call's log line. A call that is not a search gets one only if it failed."""
+    for part in report.parts:
+        record(log, part)
     if report.operation:
         _record_search(log, report)
     elif report.error:

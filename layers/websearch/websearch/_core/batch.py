@@ -1,0 +1,168 @@
+"""Reads several pages under one deadline. Each is an ordinary read, with a call of its own.
+
+Nothing here knows the tenant's limits. A batch starts many reads at once, and the limiter refuses
+those for which there is no slot, no turn, or only budget that the others hold. Such a refusal costs
+nothing, so that read goes back into the queue, and the batch runs fewer at once.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from websearch._base.background import in_background
+from websearch._base.deadline import Deadline
+from websearch._base.memory import give_back_large_blocks
+from websearch._contract.errors import Busy, InvalidRequest, RateLimited, SearchError, Timeout
+from websearch._contract.operations import READ
+from websearch._contract.reading import PageText, ReadRequest
+from websearch._contract.request import parse
+from websearch._core.call import Call
+from websearch._core.job import seconds_to_send
+from websearch._core.report import Report
+
+# So many pages of the largest size fit in Lambda's 6 MB, even if escaping them again doubles them.
+MAX_URLS = 20
+# A full batch then takes two rounds, and leaves some of the default 16 slots to other searches.
+MOST_AT_ONCE = 12
+PAUSE_SECONDS = 0.1  # after our own limits have refused a read
+
+Outcome = PageText | SearchError
+
+
+def read_all(call: Call, urls: Sequence[str], **fields: object) -> dict[str, Outcome]:
+    """What came of each URL, in their order. Of several that name one page, only the first is read.
+
+    `fields` are those that every read has. The reads are logged in place of the call itself.
+    """
+    call.expect(None)
+    refused: dict[str, Outcome] = {}
+    requests: dict[str, ReadRequest] = {}
+    for url in dict.fromkeys(urls):
+        try:
+            request = parse(fields | {"url": url}, ReadRequest)
+        except InvalidRequest as error:
+            refused[url] = _given_up(call, error)
+        else:
+            if request not in requests.values():
+                requests[url] = request
+    if len(requests) > 1:
+        give_back_large_blocks()
+    outcomes = refused | (_Batch(call, requests).run() if requests else {})
+    call.report.budget_remaining = _budget_remaining(call.report.parts)
+    return {url: outcomes[url] for url in urls if url in outcomes}
+
+
+@dataclass
+class _Try:
+    """One try at one page."""
+
+    url: str
+    report: Report
+    outcome: Outcome
+
+    @property
+    def was_sent(self) -> bool:
+        return any(attempt.sent for attempt in self.report.attempts)
+
+
+class _Batch:
+    """The queue of one batch. Only the thread that calls `run` touches it."""
+
+    def __init__(self, call: Call, requests: dict[str, ReadRequest]) -> None:
+        seconds = min(map(call.seconds_for, requests.values()))
+        self._call = call
+        self._requests = requests
+        self._deadline = Deadline.after(seconds)
+        self._send_by = Deadline.after(seconds_to_send(seconds))
+        self._paused_until = Deadline.after(0)
+        self._waiting = deque(requests)
+        self._running = 0
+        self._at_once = MOST_AT_ONCE
+        self._has_sent = False
+        self._ended = SimpleQueue[_Try]()
+        self._outcomes: dict[str, Outcome] = {}
+
+    def run(self) -> dict[str, Outcome]:
+        while self._running or (self._waiting and self._send_by.remaining()):
+            pause = min(self._paused_until.remaining(), self._send_by.remaining())
+            if not pause:
+                self._start_some()
+            if pause or self._running:
+                with suppress(Empty):
+                    self._settle(self._ended.get(timeout=pause or None))
+        for url in self._waiting:
+            self._outcomes[url] = _given_up(self._call, _out_of_time())
+        return self._outcomes
+
+    def _start_some(self) -> None:
+        while self._waiting and self._running < self._at_once and self._send_by.remaining():
+            self._running += 1
+            in_background(partial(self._try, self._waiting.popleft()))
+
+    def _try(self, url: str) -> None:
+        part = self._call.part(READ, self._deadline.remaining())
+        outcome: Outcome
+        try:
+            outcome = part.ask(READ, self._requests[url])
+        except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
+            outcome = part.failed(caught)
+        part.report.end()
+        self._ended.put(_Try(url, part.report, outcome))
+
+    def _settle(self, ended: _Try) -> None:
+        self._running -= 1
+        self._has_sent |= ended.was_sent and not isinstance(ended.outcome, RateLimited)
+        pause = self._pause_before_another_try(ended)
+        if pause is None:
+            self._outcomes[ended.url] = ended.outcome
+            self._at_once = min(self._at_once + 1, MOST_AT_ONCE)
+        else:
+            self._waiting.appendleft(ended.url)
+            self._at_once = max(self._running, 1)
+            self._paused_until = max(self._paused_until, Deadline.after(pause))
+        # A read that only waited has one log line. What a provider refused is logged as well.
+        if pause is None or ended.was_sent:
+            self._call.report.parts.append(ended.report)
+
+    def _pause_before_another_try(self, ended: _Try) -> float | None:
+        """How long to wait, if the batch may have caused a refusal that will pass in time."""
+        error = ended.outcome
+        if not isinstance(error, Busy | RateLimited) or error.billed:
+            return None
+        if not (self._running or self._has_sent):
+            return None
+        wait = error.retry_after or 0
+        if ended.was_sent:
+            return wait if wait < self._send_by.remaining() else None
+        # Our own waits are rounded up to whole seconds.
+        return PAUSE_SECONDS if wait - 1 < self._send_by.remaining() else None
+
+
+def _given_up(call: Call, error: SearchError) -> SearchError:
+    """Log a read that was never tried."""
+    part = call.part(READ, 0)
+    part.report.end()
+    call.report.parts.append(part.report)
+    return part.failed(error)
+
+
+def _out_of_time() -> Timeout:
+    error = Timeout(
+        "The deadline passed before this page's turn came. Ask for it again.",
+        cause="batch: no turn in time",
+    )
+    error.blame = "tenant"
+    return error
+
+
+def _budget_remaining(reads: Sequence[Report]) -> int | None:
+    """What the batch leaves. Each read's own figure also counts others that were later refunded."""
+    before = [
+        read.budget_remaining + read.is_billed
+        for read in reads
+        if read.budget_remaining is not None
+    ]
+    return max(0, max(before) - sum(read.is_billed for read in reads)) if before else None
