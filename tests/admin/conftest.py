@@ -9,11 +9,17 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
+from tests.standins.aws import create_records_table
 from tests.support import EVENT, KEY, outcome
 from websearch.admin import Admin
 from websearch.cli import main
 
-OUTPUTS = {"SearchFunction": "search", "SecretPrefix": "websearch", "LimitsTable": "limits"}
+OUTPUTS = {
+    "SearchFunction": "search",
+    "SecretPrefix": "websearch",
+    "LimitsTable": "limits",
+    "RecordsTable": "records",
+}
 PARAMETERS = {"Provider": "brave", "TenantLimits": "true", "ApiTokens": "true", "KmsKeyArn": ""}
 
 
@@ -31,8 +37,10 @@ class Input(io.TextIOWrapper):
 @pytest.fixture
 def deploy(aws, dynamodb, start):
     """Makes a stack, and returns its `Admin`. None leaves a parameter or an output out."""
+    create_records_table(dynamodb)
+    aws.seen.clear()
     aws.secrets = None
-    aws.function = lambda event: start(limits_table="limits")(event)
+    aws.function = lambda event: start(limits_table="limits", records_table="records")(event)
 
     def deploy(name="websearch", outputs=None, **parameters):
         parameters = {k: v for k, v in (PARAMETERS | parameters).items() if v is not None}
@@ -70,7 +78,9 @@ def secrets(aws):
 @pytest.fixture
 def search(start):
     """Searches through a new instance, which has nothing cached, and returns the outcome."""
-    return lambda **fields: outcome(start(limits_table="limits")(EVENT | fields))
+    return lambda **fields: outcome(
+        start(limits_table="limits", records_table="records")(EVENT | fields)
+    )
 
 
 @pytest.fixture

@@ -201,6 +201,31 @@ class Table:
         return self._aws.call(method, TableName=self.name, **arguments)
 
 
+class Records:
+    """One stack's second table, whose items are sorted by `sk` within each `pk`."""
+
+    def __init__(self, name: str, session: Any) -> None:
+        self.name = name
+        self._aws = AwsService("dynamodb", session)
+
+    def query(self, pk: str, start: str = "", backwards: bool = False) -> Iterator[Item]:
+        """The items of one `pk`, a page at a time, leaving out those that sort before `start`."""
+        condition, values = "pk = :pk", {":pk": {"S": pk}}
+        if start:
+            condition += " AND sk >= :start"
+            values[":start"] = {"S": start}
+        for page in self._aws.pages(
+            "query",
+            TableName=self.name,
+            KeyConditionExpression=condition,
+            ExpressionAttributeValues=values,
+            ScanIndexForward=not backwards,
+            ConsistentRead=True,
+            Limit=PAGE_SIZE,
+        ):
+            yield from page["Items"]
+
+
 def later_format(item: Item) -> AdminError:
     """The refusal to read or change an item that a later release wrote."""
     return AdminError(

@@ -11,7 +11,7 @@ from websearch._contract.names import NAME
 from websearch._contract.text import plain
 from websearch._settings import Limits, Settings
 from websearch._store.profiles import Entry
-from websearch.admin._aws import AwsService, Table
+from websearch.admin._aws import AwsService, Records, Table
 from websearch.admin._secrets import Secrets
 from websearch.admin._types import AdminError
 from websearch.providers import BUILT_IN, Provider, load_provider
@@ -74,6 +74,16 @@ class Stack:
                 f"The stack {self.name} has TenantLimits=false, so searches would ignore this. "
                 "Deploy it with TenantLimits=true."
             )
+
+    @cached_property
+    def records(self) -> Records:
+        """The table of history and of users' counts. What needs it is refused if there is none."""
+        if "RecordsTable" not in self.outputs:
+            raise AdminError(
+                f"The stack {self.name} is of an earlier release, which keeps no history and "
+                "counts no users. Deploy this release to it first."
+            )
+        return Records(self.outputs["RecordsTable"], self.session)
 
     @cached_property
     def default_limits(self) -> Limits:
