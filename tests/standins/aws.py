@@ -12,6 +12,7 @@ def environment(url):
     """Variables that keep every AWS SDK on loopback, with dummy credentials."""
     return {
         "AWS_ENDPOINT_URL": url,
+        "WEBSEARCH_AWS_URL": url,  # The provider aws needs no key but these credentials.
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ACCESS_KEY_ID": "test",
         "AWS_SECRET_ACCESS_KEY": "test",
