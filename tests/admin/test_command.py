@@ -246,7 +246,7 @@ def test_a_label_stays_text_in_a_spreadsheet_and_a_terminal(acme, run):
     acme.create_token("acme", label='=SUM(1,"2")\x1b[2J\nnext')
     (row,) = csv.DictReader(run("token list acme --format csv").out.splitlines())
     assert row["label"] == '\'=SUM(1,"2")[2J next'
-    assert run("token list acme").out.endswith('=SUM(1,"2")[2J next\n')
+    assert run("token list acme").out.endswith('=SUM(1,"2")[2J next  -\n')
 
 
 def test_policy_fills_in_the_tenant(deploy, run):

@@ -1,5 +1,6 @@
 """Tokens, from `Admin` to the authorizer."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -56,11 +57,58 @@ def test_one_tenant_cannot_be_named_to_revoke_anothers_token(acme):
         acme.revoke_token("globex", made.id)
 
 
-def test_a_token_given_in_place_of_its_id_is_not_repeated(acme):
-    made = acme.create_token("acme")
-    with pytest.raises(AdminError) as refusal:
-        acme.revoke_token("acme", made.token)
-    assert made.token not in str(refusal.value)
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "{0}{1}\n",
+        "\ufeff {0}{1}\r\n",
+        "Authorization: Bearer {0}{1}",
+        'export WEBSEARCH_TOKEN="{0}{1}" # added 2027',
+        "{0}\n  {1}\n",
+        "{0}\u200b{1}, and again: {0}{1}.",
+    ],
+)
+def test_a_leaked_token_is_revoked_by_its_text_as_it_was_pasted(acme, run, tenant_of, pasted):
+    leaked, other = acme.create_token("acme", user="ada"), acme.create_token("acme")
+    done = run("token revoke acme -", pasted.format(leaked.token[:40], leaked.token[40:]))
+    assert f"Revoked the token {leaked.id} of the user ada." in done.out
+    assert (tenant_of(leaked.token), tenant_of(other.token)) == (None, "acme")
+
+
+def test_text_that_is_not_one_token_of_the_tenants_is_refused_and_not_repeated(acme, run):
+    first, second = (acme.create_token("acme").token for _ in range(2))
+    anothers = acme.create_token("globex", new=True).token
+    for text, cause in [
+        ("", "no token with that id or that text"),
+        (first[:-1], "cut short"),
+        (f"{first}\n{second}", "2 tokens"),
+        (anothers, "is for globex"),
+    ]:
+        done = run("token revoke acme -", text)
+        assert (done.code, cause in done.err, "wst_" in done.err) == (1, True, False)
+    assert (len(acme.tokens("acme")), len(acme.tokens("globex"))) == (2, 1)
+
+
+def test_a_users_token_names_its_user_until_it_is_revoked_or_its_tenant_removed(acme, run, start):
+    def context(token):
+        event = {"identitySource": [f"Bearer {token}"]}
+        return start("authorizer", limits_table="limits")(event).get("context") or {}
+
+    adas, bobs = (run(f"token create acme --user {name}").out.strip() for name in ("ada", "007"))
+    assert context(adas)["tenant_token_user"] == "ada"
+    listed = {row["user"]: row["id"] for row in json.loads(run("token list acme --json").out)}
+    assert listed.keys() == {"ada", "007"}
+    run(f"token revoke acme {listed['ada']}")
+    assert ("tenant" in context(adas), "tenant" in context(bobs)) == (False, True)
+    assert acme.remove("acme").tokens == 1
+    assert "tenant" not in context(bobs)
+
+
+@pytest.mark.parametrize("user", ["", " ", "a b", "=1", "x" * 129, True, f"wst_acme_{'0' * 64}"])
+def test_a_bad_user_does_not_make_a_token_for_the_whole_tenant(acme, user):
+    with pytest.raises(AdminError, match=r"^user "):
+        acme.create_token("acme", user=user)
+    assert acme.tokens("acme") == []
 
 
 def test_an_unknown_tenant_gets_a_token_only_if_it_is_said_to_be_new(admin, tenant_of):

@@ -60,3 +60,8 @@ def named_tenant(token: str) -> str | None:
     """The tenant that a token claims to be, or `None` if it is not shaped like one of ours."""
     match = _TOKEN.fullmatch(token)
     return match["tenant"] if match else None
+
+
+def tokens_in(text: str) -> set[str]:
+    """All that is shaped like a token in some text, even if its lines were wrapped."""
+    return {match[0] for match in _TOKEN.finditer("".join(text.split()))}

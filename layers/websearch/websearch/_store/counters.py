@@ -7,6 +7,7 @@
 | `disabled`                 | anything, while the tenant is switched off                  |
 | `removed`                  | anything, beside `disabled`, once the tenant is removed     |
 | each field of `Limits`     | the tenant's own limit, in place of the default             |
+| `customer_id`              | its id in the operator's billing system. Searches ignore it |
 | `minute:2027-01-15T08:00`  | that minute's count of searches                             |
 | `month:2027-01`            | that month's count, which is the bill and is never deleted  |
 | `day:…`                    | a recent day's count, as `days` explains                    |

@@ -58,11 +58,14 @@ _STORED_TYPES = {
     **dict.fromkeys(Limits._fields, "N"),
     "user_budget": "N",
     "user_budgets": "M",
+    "customer_id": "S",
 }
 _OF_USERS = ("user_budget", "user_budgets")
 _FIELDS = ("providers", "reading", "plan", *_OF_USERS)  # of `Profile`, under the same names
 _SITES = ("include_domains", "exclude_domains")  # Their order means nothing, so they are sorted.
 SETTINGS = tuple(_STORED_TYPES)
+# These are on a tenant's own item, where even an older release's `remove` leaves the id.
+BESIDE_COUNTERS = (*Limits._fields, "customer_id")
 ATTRIBUTES = ("format", *SETTINGS)
 # A name has no colon, so that no stored list can pass for `module:name` and load code.
 _ENTRY = re.compile(r"(?P<provider>[^\s,:]+)(?P<shared>:shared)?")

@@ -202,12 +202,18 @@ class Admin:
         rate_per_minute: Limit | None = None,
         rate_per_second: Limit | None = None,
         max_in_flight: Limit | None = None,
+        user_budget: Limit | None = None,
+        user: str | None = None,
         new: bool = False,
     ) -> Status:
         """Set the limits that are given, and keep the others.
 
         Each is a number, `"off"` for no limit, or `"default"` for the plan's or else the stack's.
         0 is refused, because it could mean either no limit or no searches.
+
+        `user_budget` is the monthly budget of each of the tenant's users. With `user`,
+        `monthly_budget` is that one user's, and up to 1,000 users can have their own. Both hold
+        within 60 s.
 
         Within 60 s of a change that gave the tenant a plan's budget, clearing its own waits until
         the 60 s are over, so that it is never without one.
@@ -217,8 +223,21 @@ class Admin:
             rate_per_minute=rate_per_minute,
             rate_per_second=rate_per_second,
             max_in_flight=max_in_flight,
+            user_budget=user_budget,
         )
-        return _tenants.status(_tenants.change(self.stack, tenant, edits, new=new), tenant)
+        if user is None:
+            view = _tenants.change(self.stack, tenant, edits, new=new)
+        else:
+            view = _tenants.limit_user(self.stack, tenant, _inputs.user(user), edits, new=new)
+        return _tenants.status(view, tenant)
+
+    def set_customer_id(self, tenant: str, customer_id: str, *, new: bool = False) -> Status:
+        """Keep the tenant's id in a billing system, for the bill. `"none"` forgets it.
+
+        It is any text of up to 100 characters, and it outlives the tenant's removal.
+        """
+        view = _tenants.change(self.stack, tenant, _inputs.customer_id(customer_id), new=new)
+        return _tenants.status(view, tenant)
 
     def disable(self, tenant: str, *, new: bool = False) -> Status:
         """Refuse the tenant's searches, from the next one on. A removed tenant stays removed."""
@@ -286,6 +305,7 @@ class Admin:
         rate_per_minute: Limit | None = None,
         rate_per_second: Limit | None = None,
         max_in_flight: Limit | None = None,
+        user_budget: Limit | None = None,
         safesearch: str | None = None,
         include_domains: str | Collection[str] | None = None,
         exclude_domains: str | Collection[str] | None = None,
@@ -309,6 +329,7 @@ class Admin:
                 rate_per_minute=rate_per_minute,
                 rate_per_second=rate_per_second,
                 max_in_flight=max_in_flight,
+                user_budget=user_budget,
             ),
             **_inputs.restrictions(
                 lift,
@@ -456,9 +477,19 @@ class Admin:
     # Tokens
 
     def create_token(
-        self, tenant: str, label: str | None = None, days: int | None = None, *, new: bool = False
+        self,
+        tenant: str,
+        label: str | None = None,
+        days: int | None = None,
+        *,
+        user: str | None = None,
+        new: bool = False,
     ) -> NewToken:
-        """Make a bearer token that searches as this tenant. Without `days` it never expires."""
+        """Make a bearer token that searches as this tenant. Without `days` it never expires.
+
+        With `user`, it searches only as that user of the tenant.
+        """
+        user = None if user is None else _inputs.user(user)
         label = "" if label is None else _inputs.label(label)
         days = None if days is None else _inputs.days(days)
         if not self.stack.takes_tokens:
@@ -467,17 +498,20 @@ class Admin:
             )
         _tenants.look_up(self.stack, tenant, new=new)
         _tenants.admit(self.stack, tenant)
-        return _tokens.create(self.stack, tenant, label, days)
+        return _tokens.create(self.stack, tenant, label, days, user)
 
     def tokens(self, tenant: str) -> list[Token]:
         """The tenant's tokens, oldest first, expired ones included."""
         _tenants.look_up(self.stack, tenant)
         return _tokens.listed(self.stack, tenant)
 
-    def revoke_token(self, tenant: str, token_id: str) -> None:
-        """Delete a token. It stops working within 60 s."""
+    def revoke_token(self, tenant: str, token_id: str) -> Token:
+        """Delete a token, and return what was known of it. It stops working within 60 s.
+
+        In place of the id, this takes the token itself, or any text that has it, such as a header.
+        """
         _tenants.look_up(self.stack, tenant)
-        _tokens.revoke(self.stack, tenant, token_id)
+        return _tokens.revoke(self.stack, tenant, token_id)
 
     # Joining and leaving
 
@@ -491,8 +525,10 @@ class Admin:
         rate_per_minute: Limit | None = None,
         rate_per_second: Limit | None = None,
         max_in_flight: Limit | None = None,
+        user_budget: Limit | None = None,
+        customer_id: str | None = None,
     ) -> Status:
-        """Make a new tenant, with the plan, the list and the limits that are given, and no key.
+        """Make a new tenant, with the settings that are given, and no key.
 
         A name that is in use, or was a removed tenant's, raises `TenantExists`. Of two calls that
         race for a name, one gets it.
@@ -503,7 +539,9 @@ class Admin:
                 rate_per_minute=rate_per_minute,
                 rate_per_second=rate_per_second,
                 max_in_flight=max_in_flight,
+                user_budget=user_budget,
             ),
+            **({} if customer_id is None else _inputs.customer_id(customer_id)),
             **({} if plan is None else _inputs.plan(plan)),
             **({} if providers is None else _inputs.providers(self.stack, providers)),
         }
@@ -521,10 +559,10 @@ class Admin:
     ) -> ImportSummary:
         """Store the tenants in a CSV file, given as a path or as a binary stream.
 
-        The header has `tenant`, and any of `key`, `provider`, `stack`, `plan`, `providers` and the
-        limits' names. An empty cell changes nothing. If any row is wrong, this raises `BadRows` and
-        writes nothing. A failure or a `KeyboardInterrupt` stops the writing, and says how far it
-        got. Then run it again.
+        The header has `tenant`, and any of `key`, `provider`, `stack`, `plan`, `providers`,
+        `customer_id` and the limits' names. An empty cell changes nothing. If any row is wrong,
+        this raises `BadRows` and writes nothing. A failure or a `KeyboardInterrupt` stops the
+        writing, and says how far it got. Then run it again.
 
         Args:
             new: Allow new names that come with no key, or that look like a number or a date.

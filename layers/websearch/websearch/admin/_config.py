@@ -6,7 +6,6 @@ from enum import Enum
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
-from websearch._settings import Limits
 from websearch._store import counters, days, profiles, shared, table
 from websearch._store.counters import State
 from websearch._store.profiles import Profile, Setting
@@ -19,7 +18,7 @@ Kind = Literal["tenant", "plan", "shared key"]
 Edits = Mapping[str, Setting | None]  # Each setting's new value, by its name. `None` clears it.
 
 ATTRIBUTES = (*counters.STATE_ATTRIBUTES, *profiles.SETTINGS)
-TENANTS_PROFILE = tuple(name for name in profiles.SETTINGS if name not in Limits._fields)
+TENANTS_PROFILE = tuple(name for name in profiles.SETTINGS if name not in profiles.BESIDE_COUNTERS)
 
 
 class Damage(Enum):
@@ -59,7 +58,7 @@ class Subject(NamedTuple):
         match self.kind:
             case "tenant":
                 return [
-                    Place(table.item_key(self.name), Limits._fields, is_profile=False),
+                    Place(table.item_key(self.name), profiles.BESIDE_COUNTERS, is_profile=False),
                     Place(profiles.item_key(self.name), TENANTS_PROFILE, is_profile=True),
                 ]
             case "plan":

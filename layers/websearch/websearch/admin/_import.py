@@ -13,7 +13,6 @@ from pydantic import SecretStr
 
 from websearch._base.background import in_background
 from websearch._contract.text import plain
-from websearch._settings import Limits
 from websearch._store.profiles import Setting
 from websearch.admin import (
     _budgets,
@@ -91,7 +90,7 @@ class Import:
         self.summary = ImportSummary(
             tenants=len(entries),
             new_tenants=len(new_names),
-            limits=sum(name in Limits._fields for entry in entries for name in entry.edits),
+            limits=sum(name in _sheet.LIMITS for entry in entries for name in entry.edits),
             keys=sum(len(entry.keys) for entry in entries),
             existing_keys=sum(key in stored_keys for entry in entries for key in entry.keys),
             new_names=new_names,
@@ -190,7 +189,7 @@ class Import:
             _key_shapes.check_new_name("stack", key_stack)
         entry = self._entries.setdefault(tenant, _Listed(row.number))
 
-        for name in filter(cells.__contains__, (*Limits._fields, "plan", "providers")):
+        for name in filter(cells.__contains__, _sheet.SETTINGS):
             if not stack.uses_table:
                 raise AdminError(f"{name} would do nothing: the stack has TenantLimits=false.")
             value = _edits(stack, name, cells[name])[name]
@@ -287,6 +286,13 @@ def _edits(stack: Stack, column: str, cell: str) -> Edits:
         return _inputs.plan(cell)
     if column == "providers":
         return _inputs.providers(stack, cell)
+    if column == "customer_id":
+        if _CONVERTED.fullmatch(cell.replace("E+", "E").replace(",", ".")) or "\ufffd" in cell:
+            raise AdminError(
+                "A spreadsheet seems to have changed customer_id. Save the file in UTF-8, and put "
+                "an apostrophe before an id that looks like a number or a date."
+            )
+        return _inputs.customer_id(cell.removeprefix("'"))  # as the bill marks text
     number = _WHOLE_NUMBER.fullmatch(cell)
     return _inputs.limits(**{column: int(number[1]) if number else cell.lower()})
 

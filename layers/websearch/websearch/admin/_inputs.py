@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.hints import near_miss
-from websearch._contract.names import NAME, NAME_RULE
+from websearch._contract.names import NAME, NAME_RULE, USER, USER_RULE, tokens_in
 from websearch._contract.restrictions import RESTRICTION_NAMES, Restrictions
 from websearch._contract.tenant_info import checked_month
 from websearch._contract.text import plain
@@ -22,6 +22,8 @@ from websearch.providers import Provider
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
 MAX_DAYS = 36500
+MAX_CUSTOMER_ID_CHARS = 100  # It is on the item that every search writes.
+MAX_USER_BUDGETS = 1000  # They share the tenant's profile, which each instance reads whole.
 NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
 
 _BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
@@ -52,6 +54,45 @@ def limit(what: str, value: object) -> int | None:
 def limits(**given: object) -> Edits:
     """Each limit that is not `None`, as `limit` gives it."""
     return {what: limit(what, value) for what, value in given.items() if value is not None}
+
+
+def user(value: object) -> str:
+    """The name of a user. A whole number stands for its digits, as it does in a request."""
+    text = str(value).strip() if isinstance(value, str) or type(value) is int else ""
+    if not USER.fullmatch(text):
+        raise AdminError(f"user must be {USER_RULE}.")
+    _check_is_no_secret("user", text)
+    return text
+
+
+def user_budgets(value: object) -> Edits:
+    """The edit that replaces all the budgets of single users, given as a limit for each name."""
+    if not isinstance(value, Mapping):
+        raise AdminError("user_budgets must have a monthly budget for each user's name.")
+    given = {user(name): limit("A user's monthly_budget", each) for name, each in value.items()}
+    budgets = {name: each for name, each in sorted(given.items()) if each is not None}
+    return with_user_budgets(budgets)
+
+
+def with_user_budgets(budgets: Mapping[str, int]) -> Edits:
+    """The edit that stores these budgets of single users, unless they are too many."""
+    if len(budgets) > MAX_USER_BUDGETS:
+        raise AdminError(
+            f"At most {MAX_USER_BUDGETS} users of a tenant can have a budget of their own. Set "
+            "some back to default, and give the commonest budget to all with --user-budget."
+        )
+    return {"user_budgets": budgets or None}
+
+
+def customer_id(value: object) -> Edits:
+    """The edit that keeps a tenant's id in a billing system, or with `none` forgets it."""
+    text = plain(value) if isinstance(value, str) else ""
+    if not 1 <= len(text) <= MAX_CUSTOMER_ID_CHARS:
+        raise AdminError(
+            f"customer_id must be text of 1 to {MAX_CUSTOMER_ID_CHARS} characters, or none."
+        )
+    _check_is_no_secret("customer_id", text)
+    return {"customer_id": None if text.lower() == "none" else text}
 
 
 def plan_name(value: object) -> str:
@@ -169,6 +210,12 @@ def key_name(stack: Stack, provider_name: object, given: object) -> str:
     if given not in found.secrets:
         raise AdminError(f"With {found.name}, --name must be {' or '.join(found.secrets)}.")
     return str(given)
+
+
+def _check_is_no_secret(what: str, text: str) -> None:
+    check_new_name(what, text)
+    if tokens_in(text):
+        raise AdminError(f"{what} looks like a token. Are two values in each other's place?")
 
 
 def _entry(stack: Stack, word: str) -> Entry:

@@ -62,4 +62,5 @@ def _plan(config: Config, tenants: int) -> Plan:
         providers=tuple(map(str, profile.providers)),
         reading=profile.reading,
         tenants=tenants,
+        user_budget="off" if profile.user_budget == 0 else profile.user_budget,
     )

@@ -13,7 +13,9 @@ from websearch._contract.text import plain
 from websearch._settings import Limits
 from websearch.admin._types import AdminError, BadRows
 
-COLUMNS = ("tenant", "key", "provider", "stack", "plan", "providers", *Limits._fields)
+LIMITS = (*Limits._fields, "user_budget")
+SETTINGS = ("plan", "providers", *LIMITS, "customer_id")
+COLUMNS = ("tenant", "key", "provider", "stack", *SETTINGS)
 
 _SEPARATORS = ",;\t|"
 
@@ -34,7 +36,7 @@ class Row(NamedTuple):
 
 def rows(data: bytes) -> list[Row]:
     """The rows under the header, which is the first row that has a cell named `tenant`."""
-    # Every valid cell is ASCII, so a byte that is not UTF-8 can only make its own row be refused.
+    # A byte that is not UTF-8 only makes its own row be refused.
     text = data.decode("utf-8-sig", errors="replace")
     separator, header_number, header = _find_header(text)
     _check_header(header_number, header)

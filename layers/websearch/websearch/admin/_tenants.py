@@ -12,6 +12,7 @@ from typing import Literal
 
 from websearch._contract.hints import near_miss
 from websearch._contract.restrictions import UNRESTRICTED
+from websearch._contract.text import plain
 from websearch._limits import limiter
 from websearch._store import counters, table, tokens
 from websearch._store.counters import State
@@ -88,9 +89,7 @@ def show(view: View, tenant: str) -> Details:
     why_no_reading = _serving.why_no_reading(view.stack, profile, ring.has_key(keys))
 
     def origin(setting: str) -> Origin:
-        if view.stack.uses_table and setting in config.settings:
-            return "tenant"
-        return "plan" if view.stack.uses_table and plan and setting in plan.settings else "stack"
+        return _origin(setting, config, plan) if view.stack.uses_table else "stack"
 
     return Details(
         **vars(_row(view, ring, tenant, keys)),
@@ -137,6 +136,7 @@ def status(view: View, tenant: str, item: Item | None = None) -> Status:
         with suppress(AdminError):
             from_plan = dict(plan.profile.limits) if plan.state else from_plan
     holding = {**defaults, **from_plan, **config.settings}
+    user_budget = {**(plan.settings if plan else {}), **config.settings}.get("user_budget", 0)
     return Status(
         tenant=tenant,
         month=counters.month_of(now),
@@ -148,7 +148,22 @@ def status(view: View, tenant: str, item: Item | None = None) -> Status:
         in_flight=standing.in_flight,
         plan=config.readable.plan,
         plan_limits=frozenset(from_plan.keys() - config.settings),
+        user_budget=shown_limit(user_budget),
+        user_budget_from=_origin("user_budget", config, plan),
+        user_budgets={user: each or "off" for user, each in config.readable.user_budgets.items()},
+        customer_id=customer_id(item),
     )
+
+
+def customer_id(item: Item) -> str | None:
+    """The id in a tenant's own item."""
+    return plain(item.get("customer_id", {}).get("S", "")) or None
+
+
+def _origin(setting: str, tenant: Config, plan: Config | None) -> Origin:
+    if setting in tenant.settings:
+        return "tenant"
+    return "plan" if plan and setting in plan.settings else "stack"
 
 
 def shown_limit(value: object) -> int | Literal["off", "unreadable"]:
@@ -203,6 +218,26 @@ def change(
             stack.require_table()
         stays_removed = config.state == "removed" and state == "disabled"
         return config.edited(edits, None if stays_removed else state)
+
+    _changes.make(stack, Subject("tenant", tenant), edit)
+    return View(stack)
+
+
+def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool) -> View:
+    """Set or clear one user's budget, and keep those of the tenant's other users."""
+    if edits.keys() != {"monthly_budget"}:
+        raise AdminError("A user has only a monthly budget. With user, give monthly_budget alone.")
+    look_up(stack, tenant, new=new)
+    stack.require_table()
+
+    def edit(config: Config) -> Config:
+        if config.settings.get("user_budgets") is Damage.UNREADABLE:
+            raise AdminError(
+                f"The stored user_budgets of {tenant} cannot be read. Correct it in the table."
+            )
+        merged = {**config.profile.user_budgets, user: edits["monthly_budget"]}
+        budgets = {name: each for name, each in merged.items() if isinstance(each, int)}
+        return config.edited(_inputs.with_user_budgets(budgets))
 
     _changes.make(stack, Subject("tenant", tenant), edit)
     return View(stack)

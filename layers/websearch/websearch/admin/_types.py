@@ -73,6 +73,10 @@ class Status(Usage):
         in_flight: The searches that are running. Without a budget or a cap, they are not tracked.
         plan: The name of the tenant's plan, if it is on one.
         plan_limits: The names of the limits that come from the plan. The rest are the stack's.
+        user_budget: The monthly budget of each of its users.
+        user_budget_from: Where that comes from. The stack's is always `off`.
+        user_budgets: The users that have a budget of their own instead.
+        customer_id: The tenant's id in a billing system, if it was given one.
     """
 
     limits: Mapping[str, int | Literal["off", "unreadable"]]
@@ -81,6 +85,10 @@ class Status(Usage):
     in_flight: int
     plan: str | None
     plan_limits: frozenset[str]
+    user_budget: int | Literal["off", "unreadable"]
+    user_budget_from: Origin
+    user_budgets: Mapping[str, int | Literal["off"]]
+    customer_id: str | None
 
     def origin(self, limit: str) -> Origin:
         """Where a limit comes from."""
@@ -116,12 +124,14 @@ class Token:
         label: The operator's note of what it is for.
         created: When it was made.
         expires: When it stops working, if it ever does.
+        user: The user that it searches as, if it was made for one.
     """
 
     id: str
     label: str
     created: datetime
     expires: datetime | None
+    user: str | None
 
 
 @dataclass(frozen=True)
@@ -186,6 +196,7 @@ class Plan:
         providers: Its list, which is empty if it leaves that to the stack.
         reading: Whether its tenants may read pages, or `None` if it does not say.
         tenants: How many tenants are on it.
+        user_budget: The monthly budget of each user of those tenants, or `None` if it does not say.
     """
 
     name: str
@@ -194,6 +205,7 @@ class Plan:
     providers: tuple[str, ...]
     reading: bool | None
     tenants: int
+    user_budget: int | Literal["off"] | None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from websearch._settings import Limits
 from websearch.admin import Admin, Details, Origin, Restrictions, Status, Tenant, Token
 from websearch.cli import output
 
-TOKEN_COLUMNS = ("id", "created", "expires", "label")
+TOKEN_COLUMNS = ("id", "created", "expires", "label", "user")
 
 _STANDING = ("tenant", "month", "searches", "state")
 TENANT_COLUMNS = (
@@ -35,6 +35,10 @@ def print_status(admin: Admin, status: Status) -> None:
     print(f"{status.tenant} is {status.state}{on_plan}")
     for limit, value in status.limits.items():
         print_setting(limit, f"{_marked(value, status.origin(limit)):15} {used.get(limit, '')}")
+    if status.user_budget_from != "stack":
+        print_setting("user_budget", _marked(status.user_budget, status.user_budget_from))
+    if status.customer_id:
+        print_setting("customer_id", status.customer_id)
     note_unreadable_limits(admin, status)
 
 
@@ -67,7 +71,7 @@ def as_cells(restrictions: Restrictions) -> dict[str, str | list[str]]:
 
 def token_row(token: Token) -> list[output.Cell]:
     """A token's cells, under `TOKEN_COLUMNS`."""
-    return [token.id, _moment(token.created), _moment(token.expires), token.label]
+    return [token.id, _moment(token.created), _moment(token.expires), token.label, token.user]
 
 
 def note_unreadable_limits(admin: Admin, status: Status) -> None:
@@ -108,12 +112,15 @@ def print_details(admin: Admin, details: Details) -> None:
     if details.tokens:
         print()
         output.print_rows("table", TOKEN_COLUMNS, map(token_row, details.tokens))
+    if details.user_budgets:
+        print()
+        output.print_rows("table", ("user", "monthly_budget"), details.user_budgets.items())
 
 
 def as_json(details: Details) -> dict[str, Any]:
     """All that is known of a tenant, for JSON."""
     return {
-        **{field: getattr(details, field) for field in ("tenant", "state", "plan")},
+        **{field: getattr(details, field) for field in ("tenant", "state", "plan", "customer_id")},
         "usage": {
             field: getattr(details, field)
             for field in ("month", "searches", "this_minute", "in_flight")
@@ -122,6 +129,8 @@ def as_json(details: Details) -> dict[str, Any]:
             limit: {"value": value, "from": details.origin(limit)}
             for limit, value in details.limits.items()
         },
+        "user_budget": {"value": details.user_budget, "from": details.user_budget_from},
+        "user_budgets": details.user_budgets,
         "restrictions": as_cells(details.restrictions),
         "own_restrictions": as_cells(details.own_restrictions),
         "reading": {"value": details.reading, "from": details.reading_from},

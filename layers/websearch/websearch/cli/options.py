@@ -106,8 +106,9 @@ def limits(names: Iterable[str] = Limits._fields, *, or_default: bool = True) ->
 
 
 def limits_in(arguments: Namespace) -> dict[str, Any]:
-    """The options for limits, as `Admin` takes them."""
-    return {each: value for each, value in vars(arguments).items() if each in Limits._fields}
+    """The options for limits and `USER_BUDGET`, as `Admin` takes them."""
+    names = (*Limits._fields, "user_budget")
+    return {each: value for each, value in vars(arguments).items() if each in names}
 
 
 def _limit(text: str) -> int | str:
@@ -117,6 +118,11 @@ def _limit(text: str) -> int | str:
     if not re.fullmatch(r"[0-9]{1,12}", text):
         raise ArgumentTypeError(f"must be {_LIMIT_RULE}")
     return int(text)
+
+
+USER_BUDGET = argument(
+    "--user-budget", type=_limit, metavar="N", help="each user's monthly budget, off or default"
+)
 
 
 def _repeatable(spelling: str, metavar: str, text: str) -> Argument:

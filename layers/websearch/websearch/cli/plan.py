@@ -12,13 +12,22 @@ from websearch.cli.options import FORMAT, argument, flag, name
 commands = options.Commands()
 
 _PLAN = argument("plan", type=name)
-_COLUMNS = ("plan", "tenants", *Limits._fields, "providers", "reading", *RESTRICTION_NAMES)
+_COLUMNS = (
+    "plan",
+    "tenants",
+    *Limits._fields,
+    "providers",
+    "reading",
+    *RESTRICTION_NAMES,
+    "user_budget",
+)
 
 
 @commands.add(
     "set",
     _PLAN,
     *options.limits(),
+    options.USER_BUDGET,
     *options.RESTRICTIONS,
     options.provider_list("--providers"),
     options.reading("--reading"),
@@ -42,6 +51,7 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
         print(f"The plan {plan.name} is set. No tenant is on it yet.")
     for limit in Limits._fields:
         display.print_setting(limit, plan.limits.get(limit, "default"))
+    display.print_setting("user_budget", plan.user_budget or "default")
     display.print_setting("providers", ",".join(plan.providers) or "default")
     display.print_setting("reading", _reading(plan))
     display.print_restrictions(plan.restrictions)
@@ -70,6 +80,7 @@ def _listed(plan: Plan) -> list[output.Cell]:
         list(plan.providers),
         _reading(plan),
         *display.as_cells(plan.restrictions).values(),
+        plan.user_budget or "default",
     ]
 
 

@@ -52,11 +52,19 @@ _BILL_ROWS = {None: UsageByMonth, "day": UsageByDay, "provider": UsageByProvider
     argument("--plan", type=name, help="the plan to put it on"),
     options.provider_list("--providers"),
     *options.limits(),
+    options.USER_BUDGET,
+    argument("--customer-id", metavar="ID", help="its id in your billing system"),
 )
 def create(admin: Admin, arguments: Namespace) -> None:
     """make a new tenant, under a name that nothing uses"""
     limits = options.limits_in(arguments)
-    status = admin.create(arguments.tenant, arguments.plan, arguments.providers, **limits)
+    status = admin.create(
+        arguments.tenant,
+        arguments.plan,
+        arguments.providers,
+        customer_id=arguments.customer_id,
+        **limits,
+    )
     print(f"Created {status.tenant}.")
     if admin.uses_table:
         display.print_status(admin, status)
@@ -149,11 +157,14 @@ tokens = commands.group("token", "create, list and revoke a tenant's bearer toke
     _TENANT,
     argument("--label", help="a note of what the token is for"),
     argument("--days", type=_days, metavar="N", help="default: it never expires"),
+    argument("--user", help="the one user of the tenant that it searches as"),
     _NEW,
 )
 def create_token(admin: Admin, arguments: Namespace) -> None:
     """make a token, and print it this once"""
-    made = admin.create_token(arguments.tenant, arguments.label, arguments.days, new=arguments.new)
+    made = admin.create_token(
+        arguments.tenant, arguments.label, arguments.days, user=arguments.user, new=arguments.new
+    )
     print(made.token)
     output.note(f"The token's id is {made.id}. The token itself cannot be shown again.")
     if admin.token_url:
@@ -167,11 +178,19 @@ def list_tokens(admin: Admin, arguments: Namespace) -> None:
     output.print_rows(arguments.format, display.TOKEN_COLUMNS, rows)
 
 
-@tokens.add("revoke", _TENANT, argument("id", help="as `token list` shows it"))
+@tokens.add(
+    "revoke",
+    _TENANT,
+    argument(
+        "id", help="as `token list` shows it, or - to read the token itself from standard input"
+    ),
+)
 def revoke_token(admin: Admin, arguments: Namespace) -> None:
     """revoke one token"""
-    admin.revoke_token(arguments.tenant, arguments.id)
-    print("Revoked the token. It stops working within 60 s.")
+    given = output.read_secret("The token: ") if arguments.id == "-" else arguments.id
+    token = admin.revoke_token(arguments.tenant, given)
+    whose = f" of the user {token.user}" if token.user else ""
+    print(f"Revoked the token {token.id}{whose}. It stops working within 60 s.")
 
 
 # Seeing what is set
@@ -211,13 +230,27 @@ def show(admin: Admin, arguments: Namespace) -> None:
 # What a tenant may do
 
 
-@commands.add("limit", _TENANT, _NEW, *options.limits())
+@commands.add(
+    "limit",
+    _TENANT,
+    _NEW,
+    *options.limits(),
+    options.USER_BUDGET,
+    argument("--user", help="set this one user's --monthly-budget, and not the tenant's"),
+)
 def limit(admin: Admin, arguments: Namespace) -> None:
     """override the plan's or the stack's limits for one tenant"""
-    if arguments.monthly_budget == "default" and sys.stderr.isatty():
+    user = arguments.user
+    if arguments.monthly_budget == "default" and not user and sys.stderr.isatty():
         output.note(f"After a recent change of plan, this waits for up to {CACHE_SECONDS} s.")
-    status = admin.limit(arguments.tenant, new=arguments.new, **options.limits_in(arguments))
-    display.print_status(admin, status)
+    status = admin.limit(
+        arguments.tenant, user=user, new=arguments.new, **options.limits_in(arguments)
+    )
+    if user:
+        budget = status.user_budgets.get(user.strip(), status.user_budget)
+        _announce(admin, status.tenant, f"the monthly budget of {user.strip()} is {budget}.")
+    else:
+        display.print_status(admin, status)
 
 
 @commands.add("plan", _TENANT, argument("plan", type=name, help="the plan's name, or none"), _NEW)
@@ -272,6 +305,13 @@ def enable(admin: Admin, arguments: Namespace) -> None:
 # Reports
 
 
+@commands.add("customer-id", _TENANT, argument("id", help="any text, or none"), _NEW)
+def customer_id(admin: Admin, arguments: Namespace) -> None:
+    """keep the tenant's id in your billing system, which the bill then shows"""
+    status = admin.set_customer_id(arguments.tenant, arguments.id, new=arguments.new)
+    print(f"The customer id of {status.tenant} is {status.customer_id or '(none)'}")
+
+
 @commands.add(
     "usage",
     argument("tenant", nargs="?", type=name, help="default: all, removed ones included"),
@@ -313,8 +353,8 @@ def failures(admin: Admin, arguments: Namespace) -> None:
     "import",
     argument(
         "file",
-        help="a CSV with a header: tenant, and any of key, provider, stack, plan, providers and "
-        "the limits' names (- is standard input)",
+        help="a CSV with a header: tenant, and any of key, provider, stack, plan, providers, "
+        "customer_id and the limits' names (- is standard input)",
     ),
     flag("--new", "allow new tenants that have no key"),
     flag("--dry-run", "check the file, and write nothing"),
