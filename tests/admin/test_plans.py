@@ -69,6 +69,7 @@ def test_set_changes_only_what_it_is_given(free, run):
             "include_domains": [],
             "exclude_domains": [],
             "kinds": ["web", "news", "passages"],
+            "user_budget": "default",
         }
     ]
 
