@@ -1,4 +1,4 @@
-"""`tenant failures`, over lines that the real functions wrote."""
+"""`failures`, and the doctor's look at shared keys, over lines that the real functions wrote."""
 
 import json
 import time
@@ -27,7 +27,7 @@ def ship(admin, capsys):
     logs.create_log_group(logGroupName="log")
     logs.create_log_stream(logGroupName="log", logStreamName="stream")
 
-    def ship(hours_ago=0):
+    def ship(hours_ago=0.0):
         when = int((time.time() - hours_ago * 3600) * 1000)
         lines = ["START RequestId: 1", "7", *capsys.readouterr().out.splitlines()]
         events = [{"timestamp": when, "message": line} for line in lines]
@@ -95,3 +95,78 @@ def test_attempts_that_a_later_provider_made_up_for_are_marked(admin, start, tav
         (2, "provider_error", "tavily ans", True),
         (1, "provider_error", "tavily ans", False),
     }
+
+
+def test_all_tenants_failures_are_apart_with_the_tenant_and_the_user(admin, start, ship, run):
+    search = start(limits_table="limits")
+    for tenant in ("acme", "globex", "globex", f"doctor-{'0' * 16}"):
+        search(EVENT | {"tenant": tenant, "count": 0})
+    search(EVENT | {"tenant": "initech", "user": "ada"})
+    ship()
+    rows = json.loads(run("--since 1h --json", group="failures").out)
+    assert [(row["tenant"], row["count"], row["outcome"], row["user"]) for row in rows] == [
+        ("globex", 2, "invalid_request", None),
+        ("acme", 1, "invalid_request", None),
+        ("initech", 1, "missing_secret", "ada"),
+    ]
+    with pytest.raises(AdminError, match="tenant must be"):
+        admin.failures("")
+
+
+@pytest.fixture
+def shared(admin, tavily):
+    """acme tries the operator's key for Tavily, and then its own for Brave."""
+    admin.set_shared_key("tavily", tavily.key, rate_per_second="off", monthly_budget="off")
+    admin.limit("acme", monthly_budget="off")
+    admin.set_providers("acme", "tavily:shared,brave")
+
+
+def test_each_attempt_of_a_search_that_failed_is_shown_once(
+    admin, shared, search, tavily, brave, ship
+):
+    tavily.fault, brave.fault = "no_credit", "outage"
+    search()
+    ship()
+    found = {(each.outcome, each.cause.split()[0], each.outlived) for each in admin.failures()}
+    assert found == {("provider_error", "brave", False), ("quota_exceeded", "tavily:shared", True)}
+
+
+def shared_keys_check(admin):
+    return next(check for check in admin.doctor().run() if check.name == "shared keys")
+
+
+@pytest.mark.parametrize("fault", ["has no credit", "is refused"])
+def test_the_doctor_fails_a_shared_key_until_it_answers_again(
+    admin, shared, search, tavily, ship, fault
+):
+    assert search() == "ok"
+    ship(hours_ago=0.6)
+    assert shared_keys_check(admin).status == "ok"
+    tavily.script.append(http(401 if fault == "is refused" else 432, {}))
+    assert search() == "ok"  # It failed over.
+    ship(hours_ago=0.5)
+    sent = len(tavily.seen)
+
+    check = shared_keys_check(admin)
+
+    assert (check.status, fault in check.detail, len(tavily.seen)) == ("failed", True, sent)
+    assert "websearch shared check tavily" in check.advice
+    admin.check_shared_key("tavily")
+    ship()
+    assert shared_keys_check(admin).status == "ok"
+
+
+def test_an_outage_a_raised_budget_and_a_tenants_own_key_fail_no_shared_key(
+    admin, shared, search, tavily, ship
+):
+    admin.limit_shared_key("tavily", monthly_budget=1)
+    assert [search(provider="tavily") for _ in range(2)] == ["ok", "quota_exceeded"]
+    admin.limit_shared_key("tavily", monthly_budget=5)
+    tavily.fault = "outage"
+    assert search(provider="tavily") == "provider_error"
+    admin.set_key("acme", tavily.key, provider="tavily")
+    admin.set_providers("acme", "tavily")
+    tavily.fault = "no_credit"
+    assert search() == "quota_exceeded"
+    ship()
+    assert shared_keys_check(admin).status == "ok"

@@ -23,6 +23,19 @@ def reaching(brave):
     return {"BraveUrl": brave.url, "AllowedNetworks": "127.0.0.1"}
 
 
+def alarm_topic(cloud):
+    """The ARN of a topic that takes alarms and warnings, and has a subscriber."""
+    sns = cloud.client("sns")
+    arn = sns.create_topic(Name="alarms")["TopicArn"]
+    services = {"Service": ["cloudwatch.amazonaws.com", "events.amazonaws.com"]}
+    allow = {"Effect": "Allow", "Principal": services, "Action": "sns:Publish", "Resource": arn}
+    policy = json.dumps({"Statement": [allow]})
+    sns.set_topic_attributes(TopicArn=arn, AttributeName="Policy", AttributeValue=policy)
+    cloud.client("sqs").create_queue(QueueName="alarms")
+    sns.subscribe(TopicArn=arn, Protocol="sqs", Endpoint=arn.replace(":sns:", ":sqs:"))
+    return arn
+
+
 def keys_used(provider):
     return [seen.headers["x-subscription-token"] for seen in provider.seen]
 
@@ -113,7 +126,7 @@ def second(cloud, deployed, shared_brave, issuer):
         KmsKeyArn=kms_key,
         ReservedConcurrency=5,
         CreateDashboard="true",
-        AlarmTopicArn=cloud.client("sns").create_topic(Name="alarms")["TopicArn"],
+        AlarmTopicArn=alarm_topic(cloud),
         SubnetIds="subnet-0123456789abcdef0",
         SecurityGroupIds="sg-0123456789abcdef0",
     )

@@ -231,6 +231,10 @@ def test_a_plans_shared_key_is_tried_and_is_the_operators_to_mend(doctor, admin,
     assert "shared set-key brave" in report.failed["brave:shared"]
     assert report.checks["exa:shared"]["status"] == "ok"
 
+    assert "brave is refused" in doctor().failed["shared keys"]
+    admin.set_plan("free", providers="exa:shared")
+    admin.remove_shared_key("brave")
+
 
 def test_a_shared_key_is_offered_to_a_tenant_and_fails_once_it_is_spent(
     doctor, admin, others, mend
@@ -282,7 +286,7 @@ def test_a_stack_with_jwts_and_a_kms_key(cloud, second, issuer, doctor, monkeypa
     report = doctor(name="second")
     assert not report.failed
     assert report.checks["/search"]["status"] == "skipped"
-    assert report.checks["MCP sign-in"]["status"] == "ok"
+    assert report.checks["MCP sign-in"]["status"] == report.checks["alarm topic"]["status"] == "ok"
     monkeypatch.setenv("WEBSEARCH_TOKEN", issuer.token(tenant="acme"))
     assert {check["status"] for check in doctor(name="second").checks.values()} == {"ok"}
 

@@ -465,13 +465,14 @@ class Admin:
         tenants = _tenants.listed(self.stack, plan)
         return [tenant for tenant in tenants if removed or tenant.state != "removed"]
 
-    def failures(self, tenant: str, since: str | timedelta = "1d") -> list[Failures]:
-        """The tenant's failures in the log, grouped by outcome and cause, the commonest first.
+    def failures(self, tenant: str | None = None, since: str | timedelta = "1d") -> list[Failures]:
+        """The failures in the log, grouped by tenant, outcome and cause, the commonest first.
 
-        They include the failed attempts of searches that a later provider answered.
-        `since` is how far back to look, such as `"30m"`, `"12h"` or `"2w"`.
+        They are one tenant's, or else all tenants'. They include the failed attempts of searches
+        that failed over. `since` is how far back to look, such as `"30m"`, `"12h"` or `"2w"`.
         """
-        _tenants.look_up(self.stack, tenant)
+        if tenant is not None:
+            _tenants.look_up(self.stack, tenant)
         return _failures.grouped(self.stack, tenant, since)
 
     # Tokens

@@ -1,4 +1,4 @@
-"""Reads one tenant's failures from the functions' log."""
+"""Reads failures from the functions' log: tenants', and those of shared keys."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from typing import Any
 from websearch._aws.calls import json_object
 from websearch._contract.text import plain
 from websearch._store.profiles import Entry
+from websearch.admin import _probes
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
@@ -16,6 +17,12 @@ _PERIOD = re.compile(
     r"(?P<count>[0-9]{1,5}) *(?P<unit>m(in(ute)?s?)?|h(ours?)?|d(ays?)?|w(eeks?)?)"
 )
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+# A search goes on to a second attempt only if its first has failed.
+_HAS_A_FAILURE = '$.outcome != "ok" || $.attempts[0].outcome != "ok"'
+# A key that is refused, has no credit, or whose account is blocked.
+_OF_THE_KEY = ("provider_auth", "quota_exceeded", "provider_error")
+
+Fields = dict[str, Any]  # a line of the log, or one of its attempts
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,10 @@ class Failures:
         last_seen: When the latest one was.
         request_id: The id that finds the latest one's log line.
         token_id: The token that the latest one came with, if any.
-        outlived: Whether these were attempts of searches that a later provider answered.
+        outlived: Whether these were attempts that their callers never heard of, because another
+            attempt of the same search answered or gave the error.
+        tenant: The tenant, or `None` for calls that named none.
+        user: The user of the latest one, if it had any.
     """
 
     outcome: str
@@ -39,21 +49,69 @@ class Failures:
     request_id: str | None
     token_id: str | None
     outlived: bool = False
+    tenant: str | None = None
+    user: str | None = None
 
 
-def grouped(stack: Stack, tenant: str, since: str | timedelta) -> list[Failures]:
-    """The tenant's failures over the latest period, the commonest first."""
-    groups: dict[tuple[str, str | None, bool], Failures] = {}
+def grouped(stack: Stack, tenant: str | None, since: str | timedelta) -> list[Failures]:
+    """The failures of one tenant or of all over the latest period, the commonest first."""
+    groups: dict[tuple[object, ...], Failures] = {}
+    pattern = _HAS_A_FAILURE
+    if tenant:
+        pattern = f'($.tenant = "{tenant}" || $.claimed_tenant = "{tenant}") && ({pattern})'
     start = datetime.now(UTC).timestamp() - _period(since).total_seconds()
-    for time, line in _lines(stack, tenant, max(start, 0)):
-        outlived = line.get("outcome", "ok") == "ok"
-        for outcome, cause in _failed_attempts(line) if outlived else [_outcome_and_cause(line)]:
-            kind = (outcome, cause, outlived)
-            count = groups[kind].count + 1 if kind in groups else 1
+    for time, line in _lines(stack, pattern, max(start, 0)):
+        whose = line.get("tenant") or line.get("claimed_tenant")
+        is_wanted = whose == tenant if tenant else not _probes.is_nobody(whose)
+        for outcome, cause, outlived in _failures_in(line) if is_wanted else ():
+            kind = (whose, outcome, cause, outlived)
             groups[kind] = Failures(
-                outcome, cause, count, time, line.get("request_id"), line.get("token_id"), outlived
+                outcome=outcome,
+                cause=cause,
+                count=groups[kind].count + 1 if kind in groups else 1,
+                last_seen=datetime.fromtimestamp(int(time), UTC),
+                request_id=line.get("request_id"),
+                token_id=line.get("token_id"),
+                outlived=outlived,
+                tenant=whose,
+                user=line.get("user"),
             )
     return sorted(groups.values(), key=lambda group: (group.count, group.last_seen), reverse=True)
+
+
+def refused_shared_keys(stack: Stack, seconds: int) -> dict[str, str]:
+    """The shared keys that their providers have lately refused, and not answered since.
+
+    Each provider's name comes with the outcome of the latest refusal.
+    """
+    latest: dict[str, tuple[float, str]] = {}
+    start = datetime.now(UTC).timestamp() - seconds
+    for time, line in _lines(stack, "$.SharedKeyFault = 1", start):
+        for attempt in filter(_is_a_refusal_of_the_key, _on_shared_keys(line)):
+            latest[attempt["provider"]] = time, attempt["outcome"]
+    return {
+        provider: outcome
+        for provider, (time, outcome) in latest.items()
+        if not _has_answered(stack, provider, after=time)
+    }
+
+
+def _is_a_refusal_of_the_key(attempt: Fields) -> bool:
+    """An outage's cause does not name the key, and a refusal by our own budget has no status."""
+    names_the_key = attempt.get("cause", "").startswith("shared key:")
+    return names_the_key and attempt["outcome"] in _OF_THE_KEY and "status" in attempt
+
+
+def _has_answered(stack: Stack, provider: str, after: float) -> bool:
+    return any(
+        time > after and (attempt["provider"], attempt["outcome"]) == (provider, "ok")
+        for time, line in _lines(stack, f'$.outcome = "ok" && $.provider = "{provider}"', after)
+        for attempt in _on_shared_keys(line)
+    )
+
+
+def _on_shared_keys(line: Fields) -> list[Fields]:
+    return [attempt for attempt in line.get("attempts", ()) if attempt["payer"] == "operator"]
 
 
 def _period(since: str | timedelta) -> timedelta:
@@ -64,41 +122,55 @@ def _period(since: str | timedelta) -> timedelta:
     return since
 
 
-def _lines(stack: Stack, tenant: str, start: float) -> Iterator[tuple[datetime, dict[str, Any]]]:
-    """The tenant's lines that may tell of a failure, each with its time, oldest first."""
-    logs = stack.aws("logs")
-    is_the_tenants = f'$.tenant = "{tenant}" || $.claimed_tenant = "{tenant}"'
-    has_a_failure = '$.outcome != "ok" || $.attempts[0].outcome != "ok"'
+def _lines(stack: Stack, pattern: str, start: float) -> Iterator[tuple[float, Fields]]:
+    """The lines from a time on, each with its own time, oldest first.
+
+    The pattern only saves traffic. Whoever reads the lines decides which of them count.
+    """
     request = {
-        "logGroupName": stack.outputs["LogGroup"],
+        "logGroupName": stack.output("LogGroup"),
         "startTime": int(start * 1000),
-        "filterPattern": f"{{ ({is_the_tenants}) && ({has_a_failure}) }}",
+        "filterPattern": f"{{ {pattern} }}",
     }
-    for page in logs.pages("filter_log_events", **request):
+    for page in stack.aws("logs").pages("filter_log_events", **request):
         for event in page["events"]:
-            line = json_object(event["message"]) or {}  # Lambda's own lines may be plain text.
-            # The filter only saves traffic. What is shown as this tenant's is decided here.
-            if tenant == (line.get("tenant") or line.get("claimed_tenant")):
-                yield datetime.fromtimestamp(event["timestamp"] // 1000, UTC), line
+            # Lambda's own lines may be plain text.
+            yield event["timestamp"] / 1000, json_object(event["message"]) or {}
 
 
-def _outcome_and_cause(line: dict[str, Any]) -> tuple[str, str | None]:
+def _failures_in(line: Fields) -> Iterator[tuple[str, str | None, bool]]:
+    """The outcome and the cause of each failure in a line, and whether it was outlived."""
+    outcome = line.get("outcome", "ok")
+    failed = [attempt for attempt in line.get("attempts", ()) if attempt["outcome"] != "ok"]
+    if outcome != "ok":
+        decisive = next((attempt for attempt in failed if _gave_the_error(attempt, line)), None)
+        failed = [attempt for attempt in failed if attempt is not decisive]
+        yield *_what_the_caller_got(line, decisive), False
+    for attempt in failed:
+        yield attempt["outcome"], _cause_of_attempt(attempt), True
+
+
+def _gave_the_error(attempt: Fields, line: Fields) -> bool:
+    return all(attempt.get(name) == line.get(name) for name in ("provider", "outcome", "cause"))
+
+
+def _what_the_caller_got(line: Fields, decisive: Fields | None) -> tuple[str, str | None]:
     if line.get("message") == "authorize":
         unproved = "revoked, or never made. The sender is unproved"
         return f"{line['outcome']}_token", unproved if "claimed_tenant" in line else None
-    if status := line.get("provider_status"):
-        return line["outcome"], _cause(f"{line.get('provider')} answered {status}.", line)
-    return line["outcome"], _cause("", line)
+    if decisive and "status" in decisive:
+        return line["outcome"], _cause_of_attempt(decisive)
+    status = line.get("provider_status")  # Lines from before release 0.3.0 have no attempts.
+    opening = f"{line.get('provider')} answered {status}." if status else ""
+    return line["outcome"], _cause(opening, line)
 
 
-def _failed_attempts(line: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
-    """The outcome and the cause of each. The cause always names the entry of the list."""
-    for attempt in line.get("attempts", ()):
-        if attempt["outcome"] != "ok":
-            entry = Entry(attempt["provider"], is_shared=attempt["payer"] == "operator")
-            how = f"answered {attempt['status']}" if "status" in attempt else "did not answer"
-            yield attempt["outcome"], _cause(f"{entry} {how}.", attempt)
+def _cause_of_attempt(attempt: Fields) -> str | None:
+    """It always names the entry of the list."""
+    entry = Entry(attempt["provider"], is_shared=attempt["payer"] == "operator")
+    how = f"answered {attempt['status']}" if "status" in attempt else "did not answer"
+    return _cause(f"{entry} {how}.", attempt)
 
 
-def _cause(opening: str, fields: dict[str, Any]) -> str | None:
+def _cause(opening: str, fields: Fields) -> str | None:
     return plain(f"{opening} {fields.get('cause') or ''}") or None

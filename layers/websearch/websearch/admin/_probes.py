@@ -92,6 +92,11 @@ def nobody() -> str:
     return f"doctor-{secrets.token_hex(8)}"
 
 
+def is_nobody(name: str | None) -> bool:
+    """Whether a name came from `nobody`."""
+    return bool(re.fullmatch("doctor-[0-9a-f]{16}", name or ""))
+
+
 def _search(stack: Stack, query: str, /, **options: Any) -> Answer:
     with Client(stack.outputs["SearchFunction"], stack.session) as client:
         try:

@@ -50,7 +50,9 @@ class Stack:
             item["ParameterKey"]: item["ParameterValue"] for item in described.get("Parameters", ())
         }
         if not {"SearchFunction", "LimitsTable", "SecretPrefix"} <= self.outputs.keys():
-            raise AdminError(f"The stack {name} is not a finished websearch deployment.")
+            raise AdminError(
+                f"The stack {name} is not a finished websearch deployment. It is {self.status}."
+            )
 
         self.is_enabled = self.parameters.get("Enabled") != "false"
         self.uses_table = self.parameters.get("TenantLimits") != "false"
@@ -62,6 +64,12 @@ class Stack:
     def suggest(self, *words: str, **options: str | None) -> str:
         """A command for the operator to run, with every option that chose this stack."""
         return shell_line("websearch", *words, **options, **self.chosen_by)
+
+    def output(self, name: str) -> str:
+        """An output that a stack of another release, or one that is being deployed, may lack."""
+        if name not in self.outputs:
+            raise AdminError(f"The stack {self.name} has no output {name}. It is {self.status}.")
+        return self.outputs[name]
 
     def aws(self, service: str) -> AwsService:
         """One of AWS's services, with the operator's credentials."""

@@ -28,6 +28,7 @@ _COMMANDS = {
     "plan": ("manage plans", "plan:commands"),
     "shared": ("manage the keys that tenants share", "shared:commands"),
     "doctor": ("check a deployed stack", "stack:add_doctor_arguments"),
+    "failures": ("group all tenants' failures in the log by outcome and cause", "stack:failures"),
     "outputs": ("print the stack's outputs", "stack:outputs"),
     "reencrypt": (
         "move the providers' keys to the stack's KmsKeyArn, and change no value",

@@ -1,4 +1,4 @@
-"""Prints what holds for a tenant or a plan, for the commands that show it or change it."""
+"""Prints what several commands show: what holds for a tenant or a plan, and failures."""
 
 from datetime import datetime
 from typing import Any
@@ -20,6 +20,16 @@ TENANT_COLUMNS = (
     "plan",
     "providers",
     "missing_keys",
+)
+_FAILURE_COLUMNS = (
+    "count",
+    "outcome",
+    "last_seen",
+    "request_id",
+    "token_id",
+    "cause",
+    "outlived",
+    "user",
 )
 _ORIGINS = {"tenant": "", "plan": " (plan)", "stack": " (default)"}
 
@@ -154,6 +164,18 @@ def tenant_row(tenant: Tenant) -> list[output.Cell]:
         list(tenant.providers),
         list(tenant.missing_keys),
     ]
+
+
+def print_failures(admin: Admin, tenant: str | None, since: str, format_name: str) -> None:
+    """Print one tenant's failures, or all tenants' with the tenant in each row."""
+    groups = admin.failures(tenant, since)
+    columns = _FAILURE_COLUMNS if tenant else ("tenant", *_FAILURE_COLUMNS)
+    rows = (vars(group) | {"last_seen": group.last_seen.isoformat()} for group in groups)
+    output.print_rows(format_name, columns, ([row[name] for name in columns] for row in rows))
+    if any(group.outlived for group in groups):
+        output.note("A failure is outlived if its caller got another attempt's answer or error.")
+    if not groups:
+        output.note(f"The log has no failures of {tenant or 'any tenant'} in that time.")
 
 
 def _keys(tenant: Tenant) -> list[str]:

@@ -87,6 +87,11 @@ YES = flag("--yes", "do not ask")
 KEY_NAME = argument("--name", type=name, help="the key's name (default: the provider's)")
 
 
+def since(default: str) -> Argument:
+    """How far back to look."""
+    return argument("--since", default=default, help=f"such as 30m, 12h or 2w (default: {default})")
+
+
 def provider_list(spelling: str) -> Argument:
     """A list of providers."""
     text = "the providers to try, in order, such as tavily,brave:shared; or default"

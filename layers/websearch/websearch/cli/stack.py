@@ -1,4 +1,4 @@
-"""The commands about a whole stack: `doctor`, `outputs` and `reencrypt`."""
+"""The commands about a whole stack: `doctor`, `failures`, `outputs` and `reencrypt`."""
 
 import json
 import os
@@ -14,9 +14,9 @@ from websearch._contract.names import named_tenant
 from websearch._contract.text import plain
 from websearch.admin import Admin, Check
 from websearch.admin._doctor.steps import failing
-from websearch.cli import common, output
+from websearch.cli import common, display, output
 from websearch.cli.common import CommandError
-from websearch.cli.options import KEY_NAME, argument, command, flag, name
+from websearch.cli.options import FORMAT, KEY_NAME, argument, command, flag, name, since
 
 # No check quotes one, but a platform may name a tenant or a stack after an account.
 _ACCOUNT_NUMBER = re.compile(r"(?<![0-9])(?<![0-9a-f]{4}-)[0-9]{12}(?![0-9])")
@@ -39,6 +39,12 @@ def outputs(admin: Admin, arguments: Namespace) -> None:
         print(values[wanted])
     else:
         output.print_rows("table", ["output", "value"], values.items())
+
+
+@command(since("1h"), FORMAT)
+def failures(admin: Admin, arguments: Namespace) -> None:
+    """Print every tenant's failures."""
+    display.print_failures(admin, None, arguments.since, arguments.format)
 
 
 @command(KEY_NAME)

@@ -328,22 +328,10 @@ def usage(admin: Admin, arguments: Namespace) -> None:
     display.note_unused_table(admin)
 
 
-@commands.add(
-    "failures",
-    _TENANT,
-    argument("--since", default="1d", help="such as 30m, 12h or 2w (default: 1d)"),
-    FORMAT,
-)
+@commands.add("failures", _TENANT, options.since("1d"), FORMAT)
 def failures(admin: Admin, arguments: Namespace) -> None:
     """group a tenant's failures in the log by outcome and cause"""
-    groups = admin.failures(arguments.tenant, arguments.since)
-    columns = ["count", "outcome", "last_seen", "request_id", "token_id", "cause", "outlived"]
-    rows = (vars(group) | {"last_seen": group.last_seen.isoformat()} for group in groups)
-    output.print_rows(arguments.format, columns, ([row[name] for name in columns] for row in rows))
-    if any(group.outlived for group in groups):
-        output.note("A failure is outlived if the search went on, and a later provider answered.")
-    if not groups:
-        output.note(f"The log has no failures of {arguments.tenant} in that time.")
+    display.print_failures(admin, arguments.tenant, arguments.since, arguments.format)
 
 
 # What is needed less often

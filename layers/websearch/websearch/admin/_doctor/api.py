@@ -62,7 +62,6 @@ class _Api:
     def __init__(self, visit: Visit, jwt: str | None) -> None:
         self._visit = visit
         self._jwt = jwt
-        self._root = visit.stack.outputs["ApiUrl"]
 
     def doors(self) -> Iterator[_Door]:
         parameters, nobody = self._visit.stack.parameters, self._visit.nobody
@@ -131,6 +130,10 @@ class _Api:
 
     def _with_token(self, outgoing: Outgoing) -> Headers:
         return _carrying(self._token, outgoing)
+
+    @property
+    def _root(self) -> str:
+        return self._visit.output("ApiUrl")
 
     @cached_property
     def _endpoint(self) -> Endpoint:

@@ -1,4 +1,4 @@
-"""The doctor's checks of the stack, its table, its keys and its functions. None is billed."""
+"""The doctor's checks of the stack, its tables, its keys and its functions. None is billed."""
 
 import json
 from collections.abc import Iterator
@@ -12,14 +12,17 @@ from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._contract.json_input import as_object
 from websearch._store import tokens
 from websearch._store.profiles import Entry
-from websearch.admin import _budgets, _keys
+from websearch.admin import _budgets, _failures, _keys
 from websearch.admin._aws import NOT_FOUND, ignoring
 from websearch.admin._config import ATTRIBUTES, Subject, View
-from websearch.admin._doctor.steps import Problem, Step, Visit
+from websearch.admin._doctor import topic
+from websearch.admin._doctor.steps import Problem, Skip, Step, Visit
 from websearch.admin._serving import KeyRing
 from websearch.admin._stack import shell_line
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+# A key that fails every search shows in the last minute, which spares reading an hour of them.
+_RECENT_SECONDS = (60, 3600)
 
 
 def steps(visit: Visit) -> Iterator[Step]:
@@ -27,7 +30,8 @@ def steps(visit: Visit) -> Iterator[Step]:
     checks = {
         "stack": _stack,
         "version": _version,
-        "table": _table,
+        "table": _limits_table,
+        "records table": _records_table,
         "keys": _secrets,
         "shared keys": _shared_keys,
         "budgets": _all_have_budgets,
@@ -36,6 +40,8 @@ def steps(visit: Visit) -> Iterator[Step]:
     }
     if visit.stack.takes_tokens:
         checks["authorizer function"] = _authorizer_function
+    if visit.stack.parameters.get("AlarmTopicArn"):
+        checks["alarm topic"] = topic.check
     return (Step(name, partial(check, visit)) for name, check in checks.items())
 
 
@@ -64,13 +70,22 @@ def _version(visit: Visit) -> str:
     return f"The stack and this command are both {deployed}."
 
 
-def _table(visit: Visit) -> str:
-    dynamodb, name, status = visit.stack.aws("dynamodb"), visit.stack.table.name, "missing"
+def _limits_table(visit: Visit) -> str:
+    unused = "" if visit.stack.uses_table else " Searches ignore it: TenantLimits=false."
+    return _table(visit, visit.stack.table.name, "ExistingTable") + unused
+
+
+def _records_table(visit: Visit) -> str:
+    return _table(visit, visit.output("RecordsTable"), "ExistingRecordsTable")
+
+
+def _table(visit: Visit, name: str, parameter: str) -> str:
+    dynamodb, status = visit.stack.aws("dynamodb"), "missing"
     with ignoring(NOT_FOUND):
         status = dynamodb.call("describe_table", TableName=name)["Table"]["TableStatus"]
     if status not in ("ACTIVE", "UPDATING"):
         raise Problem(
-            f"It is {status}.", "Restore it from its backup, and deploy with ExistingTable."
+            f"It is {status}.", f"Restore it from its backup, and deploy with {parameter}."
         )
     backups = dynamodb.call("describe_continuous_backups", TableName=name)
     recovery = backups["ContinuousBackupsDescription"].get("PointInTimeRecoveryDescription", {})
@@ -82,8 +97,7 @@ def _table(visit: Visit) -> str:
             **visit.stack.chosen_by | {"stack_name": None},
         )
         raise Problem("It has no backup.", f"To turn that on, run: {backing_up}")
-    unused = "" if visit.stack.uses_table else " Searches ignore it: TenantLimits=false."
-    return f"It is {status}, and is backed up.{unused}"
+    return f"It is {status}, and is backed up."
 
 
 def _secrets(visit: Visit) -> str:
@@ -119,7 +133,29 @@ def _shared_keys(visit: Visit) -> str:
                 f"The one for {key.provider} has spent its budget of {budget} for {key.month}.",
                 f"To raise it, run: {raising}",
             )
-    return f"Stored, with limits: {', '.join(key.provider for key in keys) or 'none'}."
+    if not (providers := [key.provider for key in keys]):
+        return "Stored, with limits: none."
+    _check_none_was_refused(visit, providers)
+    return (
+        f"Stored, with limits: {', '.join(providers)}. The last hour's log shows none that its "
+        f"provider still refuses. To try one, run: {stack.suggest('shared', 'check', providers[0])}"
+    )
+
+
+def _check_none_was_refused(visit: Visit, providers: list[str]) -> None:
+    """Only a billed search shows whether a key works, so this goes by the tenants' own."""
+    suggest = visit.stack.suggest
+    for seconds in _RECENT_SECONDS:
+        refused = _failures.refused_shared_keys(visit.stack, seconds)
+        for provider in filter(refused.__contains__, providers):
+            fault, mend = "has no credit", "Add credit with the provider."
+            if refused[provider] != "quota_exceeded":
+                fault = "is refused"
+                mend = f"To replace it, run: {suggest('shared', 'set-key', provider)}"
+            raise Problem(
+                f"The log shows that the one for {provider} {fault}. It has not answered since.",
+                f"{mend}\nThen make one billed search: {suggest('shared', 'check', provider)}",
+            )
 
 
 def _all_have_budgets(visit: Visit) -> str:
@@ -154,7 +190,7 @@ def _search_function(visit: Visit) -> str:
 
 
 def _api_function(visit: Visit) -> str:
-    reply = _invoke(visit, visit.stack.outputs["ApiFunctionArn"], {})
+    reply = _invoke(visit, visit.output("ApiFunctionArn"), {})
     if reply.get("statusCode") != 403:
         raise _other_code()
     return "It starts, and refuses a caller whom no gateway has verified."
@@ -165,10 +201,13 @@ def _authorizer_function(visit: Visit) -> str:
         "describe_stack_resources", StackName=visit.stack.name
     )
     ids = {
-        each["LogicalResourceId"]: each["PhysicalResourceId"] for each in listing["StackResources"]
+        each["LogicalResourceId"]: each.get("PhysicalResourceId")
+        for each in listing["StackResources"]
     }
+    if not (function := ids.get("AuthorizerAlias") or ids.get("AuthorizerFunction")):
+        raise Skip("It has not been created yet.")
     event = {"identitySource": [f"Bearer {tokens.new_token(visit.nobody)}"]}
-    reply = _invoke(visit, ids.get("AuthorizerAlias") or ids["AuthorizerFunction"], event)
+    reply = _invoke(visit, function, event)
     if reply.get("isAuthorized") is not False:
         raise _other_code()
     return "It starts, reads the table, and refuses an unknown token."

@@ -57,6 +57,13 @@ class Visit:
     cleanup: ExitStack = field(default_factory=ExitStack)
     nobody: str = field(default_factory=_probes.nobody)
 
+    def output(self, name: str) -> str:
+        """One of the stack's outputs. If it has none, the check of its status or version fails."""
+        try:
+            return self.stack.output(name)
+        except AdminError as missing:
+            raise Skip(str(missing)) from None
+
     def require_enabled(self) -> None:
         """Skip a check that would only find once more that search is switched off."""
         if not self.stack.is_enabled:
