@@ -3,22 +3,26 @@
 import json
 import time
 from collections import Counter
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
+from tests.standins.aws import create_records_table
 from tests.standins.events import http_api
 from tests.standins.standin import WebPage
 from tests.standins.tavily import Tavily
-from websearch._contract.names import token_id_key
+from websearch._contract.names import token_id_key, token_user_key
+from websearch._store import counters, profiles
 
 URLS = [f"https://docs.example.org/{number}" for number in range(20)]
 PAGE, GONE = URLS[0], "https://docs.example.org/gone"
+ADA = {token_id_key("tenant"): "abc123", token_user_key("tenant"): "ada"}
 AMPLE = 20  # seconds, for a test that is not about the deadline
 
 
 @pytest.fixture
-def open_api(platform, stand_in):
+def open_api(platform, stand_in, dynamodb):
     """Starts the API for a tenant that may read, and whose provider knows each of `URLS`."""
 
     def open_api(providers="tavily", reading=True, timeout=AMPLE, **restrictions):
@@ -26,7 +30,8 @@ def open_api(platform, stand_in):
         for entry in providers.split(","):
             pages = stand_in(entry.removesuffix(":shared")).pages
             pages |= {url: WebPage(f"All about {url}") for url in URLS}
-        handler = platform.start("api", timeout=timeout)
+        create_records_table(dynamodb)
+        handler = platform.start("api", timeout=timeout, records_table="records")
 
         def extract(urls, caller=None, **fields):
             identity = {"lambda": {"tenant": "acme"} | (caller or {})}
@@ -105,10 +110,9 @@ def test_each_url_has_its_own_restrictions_count_and_log_line(open_api, platform
 
 
 def test_each_read_is_the_callers_own(open_api, log):
-    open_api()(["localhost", *URLS[:2]], caller={token_id_key("tenant"): "abc123"})
-    assert [(line["token_id"], line["request_id"]) for line in log()] == [
-        ("abc123", "request-1")
-    ] * 3
+    open_api()(["localhost", *URLS[:2]], caller=ADA, user="mallory")
+    callers = [(line["user"], line["token_id"], line["request_id"]) for line in log()]
+    assert callers == [("ada", "abc123", "request-1")] * 3
 
 
 def test_a_page_keeps_the_url_that_was_sent_and_is_read_once(open_api, tavily):
@@ -174,21 +178,38 @@ def test_pages_whose_turn_never_came_are_neither_sent_nor_busy(
     assert {line.get("blame") for line in lines} == {None, "tenant"}
 
 
-@pytest.mark.parametrize("owner", ["acme", "shared:tavily"])
-def test_a_budget_is_used_to_its_end_and_no_further(open_api, platform, tavily, slow, owner):
-    platform.share("tavily", rate_per_second=100, monthly_budget=5 if owner != "acme" else 100)
-    platform.set("acme", monthly_budget=5 if owner == "acme" else 100)
-    extract = open_api("tavily:shared")
+@pytest.mark.parametrize("owner", ["tenant", "user", "shared key"])
+def test_a_budget_is_used_to_its_end_and_no_further(
+    open_api, platform, dynamodb, tavily, slow, log, owner
+):
+    budgets = {"tenant": 100, "user": 100, "shared key": 100} | {owner: 5}
+    platform.share("tavily", rate_per_second=100, monthly_budget=budgets["shared key"])
+    platform.set("acme", monthly_budget=budgets["tenant"])
+    extract = partial(open_api("tavily:shared"), caller=ADA)
+    entries = (profiles.Entry("tavily", is_shared=True),)
+    profile = profiles.Profile(providers=entries, reading=True, user_budget=budgets["user"])
+    dynamodb.put_item(TableName="limits", Item=profiles.to_item(profiles.item_key("acme"), profile))
     slow(0.2)
     # The first six hold the budget for a while, and then cost nothing.
     reply = extract([*(f"{GONE}/{number}" for number in range(6)), *URLS[:14]])
     assert len(reply.read) == tavily.billed == platform.searches() == 5
     assert sum("used up" in error for error in reply.failed.values()) >= 9
-    assert reply.remaining == ("0" if owner == "acme" else "95")
+    assert reply.remaining == ("95" if owner == "shared key" else "0")
+    assert len(log()) == 20
 
     spent = extract(URLS)
     assert (spent.status, tavily.billed) == (432, 5)
     assert "used up" in spent.body["detail"]["error"]
+
+
+def test_slots_that_others_hold_make_the_whole_call_busy(open_api, platform, dynamodb, tavily):
+    extract = open_api()
+    platform.set("acme", max_in_flight=1)
+    lease = {"leases": {"Value": {"SS": [counters.new_lease(time.time() + 60)]}}}
+    dynamodb.update_item(TableName="limits", Key={"pk": {"S": "acme"}}, AttributeUpdates=lease)
+    reply = extract(URLS[:4])
+    assert (reply.status, len(tavily.seen)) == (429, 0)
+    assert "in flight" in reply.body["detail"]["error"]
 
 
 def test_the_budgets_header_leaves_out_what_was_refunded(open_api, platform, slow):

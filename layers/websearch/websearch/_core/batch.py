@@ -15,7 +15,14 @@ from queue import Empty, SimpleQueue
 from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
 from websearch._base.memory import give_back_large_blocks
-from websearch._contract.errors import Busy, InvalidRequest, RateLimited, SearchError, Timeout
+from websearch._contract.errors import (
+    Busy,
+    InvalidRequest,
+    QuotaExceeded,
+    RateLimited,
+    SearchError,
+    Timeout,
+)
 from websearch._contract.operations import READ
 from websearch._contract.reading import PageText, ReadRequest
 from websearch._contract.request import parse
@@ -51,7 +58,6 @@ def read_all(call: Call, urls: Sequence[str], **fields: object) -> dict[str, Out
     if len(requests) > 1:
         give_back_large_blocks()
     outcomes = refused | (_Batch(call, requests).run() if requests else {})
-    call.report.budget_remaining = _budget_remaining(call.report.parts)
     return {url: outcomes[url] for url in urls if url in outcomes}
 
 
@@ -81,8 +87,11 @@ class _Batch:
         self._waiting = deque(requests)
         self._running = 0
         self._at_once = MOST_AT_ONCE
-        self._has_sent = False
+        self._has_had_a_turn = False
+        self._over_budget = deque[_Try]()
+        self._refunds = 0  # those that no read in `_over_budget` has yet been tried again for
         self._ended = SimpleQueue[_Try]()
+        self._tries: list[Report] = []
         self._outcomes: dict[str, Outcome] = {}
 
     def run(self) -> dict[str, Outcome]:
@@ -93,8 +102,11 @@ class _Batch:
             if pause or self._running:
                 with suppress(Empty):
                     self._settle(self._ended.get(timeout=pause or None))
+        for ended in self._over_budget:
+            self._finish(ended)
         for url in self._waiting:
             self._outcomes[url] = _given_up(self._call, _out_of_time())
+        self._call.report.budget_remaining = _budget_remaining(self._tries)
         return self._outcomes
 
     def _start_some(self) -> None:
@@ -114,25 +126,40 @@ class _Batch:
 
     def _settle(self, ended: _Try) -> None:
         self._running -= 1
-        self._has_sent |= ended.was_sent and not isinstance(ended.outcome, RateLimited)
+        self._tries.append(ended.report)
+        self._has_had_a_turn |= not isinstance(ended.outcome, Busy | RateLimited)
+        if isinstance(ended.outcome, QuotaExceeded) and not ended.was_sent:
+            self._over_budget.append(ended)
+        else:
+            self._refunds += not ended.report.is_billed
+            self._finish_or_put_off(ended)
+        # A user's budget counts as spent while reads hold it, though they may yet cost nothing.
+        while self._refunds and self._over_budget:
+            self._refunds -= 1
+            self._waiting.appendleft(self._over_budget.popleft().url)
+
+    def _finish_or_put_off(self, ended: _Try) -> None:
         pause = self._pause_before_another_try(ended)
         if pause is None:
-            self._outcomes[ended.url] = ended.outcome
+            self._finish(ended)
             self._at_once = min(self._at_once + 1, MOST_AT_ONCE)
-        else:
-            self._waiting.appendleft(ended.url)
-            self._at_once = max(self._running, 1)
-            self._paused_until = max(self._paused_until, Deadline.after(pause))
-        # A read that only waited has one log line. What a provider refused is logged as well.
-        if pause is None or ended.was_sent:
+            return
+        self._waiting.appendleft(ended.url)
+        self._at_once = max(self._running, 1)
+        self._paused_until = max(self._paused_until, Deadline.after(pause))
+        if ended.was_sent:  # A wait under our own limits is not logged, but a provider's 429 is.
             self._call.report.parts.append(ended.report)
+
+    def _finish(self, ended: _Try) -> None:
+        self._outcomes[ended.url] = ended.outcome
+        self._call.report.parts.append(ended.report)
 
     def _pause_before_another_try(self, ended: _Try) -> float | None:
         """How long to wait, if the batch may have caused a refusal that will pass in time."""
         error = ended.outcome
         if not isinstance(error, Busy | RateLimited) or error.billed:
             return None
-        if not (self._running or self._has_sent):
+        if not (self._running or self._has_had_a_turn):
             return None
         wait = error.retry_after or 0
         if ended.was_sent:
@@ -158,11 +185,14 @@ def _out_of_time() -> Timeout:
     return error
 
 
-def _budget_remaining(reads: Sequence[Report]) -> int | None:
-    """What the batch leaves. Each read's own figure also counts others that were later refunded."""
-    before = [
-        read.budget_remaining + read.is_billed
-        for read in reads
-        if read.budget_remaining is not None
+def _budget_remaining(tries: Sequence[Report]) -> int | None:
+    """What the first try found left of the budget, less all that the batch was billed.
+
+    The last try's figure would not do, since it counts others that were then refunded.
+    """
+    found = [
+        each.budget_remaining + each.is_billed
+        for each in tries
+        if each.budget_remaining is not None
     ]
-    return max(0, max(before) - sum(read.is_billed for read in reads)) if before else None
+    return max(0, max(found) - sum(each.is_billed for each in tries)) if found else None
