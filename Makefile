@@ -16,8 +16,9 @@ TIMED := tests/stack/test_layer.py tests/stack/test_races.py
 
 # Without bytecode, each process that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
+WITH_NODE24 := PATH="$(CURDIR)/build/apps/nodejs/bin:$$PATH"
 
-.PHONY: demo test lint layer deploy test-stack test-interop bench bench-tenants soak emulator docs lock clean
+.PHONY: demo test lint layer deploy test-stack test-interop test-apps bench bench-tenants soak emulator docs lock clean
 
 # The query travels in the environment, unexpanded, so that it stays text.
 unexport Q
@@ -58,6 +59,11 @@ test-interop: $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready \
 		$(ENVS)/dropin/ready $(ENVS)/frameworks/ready $(ENVS)/mcp/ready build/node/ready
 	$(PYTEST) --dist loadfile tests/interop
 
+# Real applications, which take 1.4 GB. Run it for each release. Needs Python 3.11 or 3.12, and
+# Node.js 24 or newer, which micromamba installs if the one on the PATH is older.
+test-apps: $(ENVS)/dev/ready build/apps/open-webui/ready build/apps/librechat/ready
+	$(WITH_NODE24) $(DEV)/pytest tests/apps
+
 bench: layer $(ENVS)/dev/ready $(ENVS)/runtime/ready
 	$(SOURCE_PATH) $(DEV)/python -m tests.benchmarks \
 		$(if $(PEER),--peer $(PEER)) $(if $(BODY),--body $(BODY)) $(ONLY)
@@ -81,6 +87,8 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hash
 lock:
 	$(LOCK) pyproject.toml -o layers/websearch/requirements.txt
 	for wanted in tests/requirements/*.in; do $(LOCK) $$wanted -o $${wanted%.in}.txt || exit; done
+	$(LOCK) tests/apps/open-webui.in --excludes tests/apps/open-webui-excluded.txt \
+		-o tests/apps/open-webui.txt
 
 clean:
 	rm -rf build .aws-sam
@@ -89,12 +97,22 @@ build/layer/ready: $(LAYER_SOURCES)
 	$(MAKE) -C layers/websearch build-Layer ARTIFACTS_DIR="$(CURDIR)/build/layer"
 	@touch $@
 
-build/node/ready: tests/interop/node/package.json tests/interop/node/package-lock.json
+define node_modules
 	@echo "Setting up $(@D)" >&2
 	@mkdir -p $(@D) && cp $^ $(@D)
-	@npm ci --prefix $(@D) --loglevel error --engine-strict --ignore-scripts \
+	@$(1) npm ci --prefix $(@D) --loglevel error --engine-strict --ignore-scripts \
 		--no-audit --no-fund --no-update-notifier
 	@touch $@
+endef
+
+build/node/ready: tests/interop/node/package.json tests/interop/node/package-lock.json
+	$(call node_modules)
+
+build/apps/librechat/ready: tests/apps/node/package.json tests/apps/node/package-lock.json
+	@$(WITH_NODE24) node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' || \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/build/apps/nodejs" \
+		--channel conda-forge nodejs=24
+	$(call node_modules,$(WITH_NODE24))
 
 # The tools pin other versions of botocore than the product does, so each has its own environment.
 define environment
@@ -106,6 +124,9 @@ define environment
 endef
 
 $(ENVS)/demo/ready: layers/websearch/requirements.txt
+	$(call environment,$(PYTHON))
+
+build/apps/open-webui/ready: tests/apps/open-webui.txt
 	$(call environment,$(PYTHON))
 
 # These two run the layer.
