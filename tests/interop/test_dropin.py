@@ -17,13 +17,15 @@ from websearch._store import profiles
 
 EXTRACT_IN_PYTHON = """
 import sys, tavily
-url, token, page = sys.argv[1:]
-print(tavily.TavilyClient(token, api_base_url=url).extract(page)["results"][0]["raw_content"])
+url, token, *pages = sys.argv[1:]
+reply = tavily.TavilyClient(token, api_base_url=url).extract(pages)
+print(reply["results"][0]["raw_content"], reply["failed_results"][0]["url"])
 """
 EXTRACT_IN_NODE = """
 import { tavily } from "@tavily/core";
-const [apiBaseURL, apiKey, page] = process.argv.slice(1);
-console.log((await tavily({ apiKey, apiBaseURL }).extract([page])).results[0].rawContent);
+const [apiBaseURL, apiKey, ...pages] = process.argv.slice(1);
+const reply = await tavily({ apiKey, apiBaseURL }).extract(pages);
+console.log(reply.results[0].rawContent, reply.failedResults[0].url);
 """
 
 
@@ -49,8 +51,8 @@ def test_none_repeats_a_search_that_timed_out(start, issue, brave, node_project)
     assert brave.billed == len(outcomes)
 
 
-def test_tavilys_clients_extract_a_page(serve, aws, dynamodb, exa, node_project):
-    page = "https://docs.example.org/tides"
+def test_tavilys_clients_extract_a_batch(serve, aws, dynamodb, exa, node_project):
+    page, gone = "https://docs.example.org/tides", "https://docs.example.org/gone"
     exa.pages[page] = WebPage("High water is at noon.")
     aws.secrets[f"websearch/acme/{exa.key_name}"] = exa.key
     profile = profiles.to_item(profiles.item_key("acme"), profiles.Profile(reading=True))
@@ -60,7 +62,8 @@ def test_tavilys_clients_extract_a_page(serve, aws, dynamodb, exa, node_project)
         [DROPIN / "python", "-c", EXTRACT_IN_PYTHON],
         ["node", "--input-type=module", "-e", EXTRACT_IN_NODE],
     ):
-        assert run(*program, url, TOKEN, page, cwd=node_project) == "High water is at noon.\n"
+        printed = run(*program, url, TOKEN, gone, page, cwd=node_project)
+        assert printed == f"High water is at noon. {gone}\n"
 
 
 def test_the_manuals_sample(serve):
