@@ -25,7 +25,7 @@ unexport Q
 demo: export DEMO_QUERY := $(value Q)
 demo: export DEMO_KIND := $(KIND)
 demo: export DEMO_WITH_NEWS := $(WITH_NEWS)
-demo: export DEMO_FALL_OVER := $(FALL_OVER)
+demo: export DEMO_FAIL_OVER := $(FAIL_OVER)
 demo: $(ENVS)/demo/ready
 	@$(SOURCE_PATH) $(ENVS)/demo/bin/python -m tests.demo
 

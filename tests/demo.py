@@ -31,7 +31,7 @@ def main():
         aws = stack.enter_context(Aws())
         os.environ.pop("AWS_PROFILE", None)
         os.environ.update(environment(aws.url))
-        if os.environ.get("DEMO_FALL_OVER", "").lower() not in ("", "false"):
+        if os.environ.get("DEMO_FAIL_OVER", "").lower() not in ("", "false"):
             print(
                 "Local stand-ins play Secrets Manager, Brave and Tavily. Brave is down, so Tavily\n"
                 "answers. The log line lists both attempts, and shows that only one was billed.",

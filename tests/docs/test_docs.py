@@ -6,6 +6,7 @@ import re
 import runpy
 import subprocess
 import sys
+import tomllib
 
 import jsonschema
 import pytest
@@ -51,6 +52,13 @@ def test_every_setting_alarm_and_field_is_documented():
         "docs/reference.md": [*DirectRequest.model_fields, "corrected_query", "omitted", "news"],
     }.items():
         assert [name for name in names if f"`{name}`" not in read(page)] == []
+
+
+def test_the_map_of_the_code_is_the_import_rules():
+    rules = tomllib.loads(read("pyproject.toml"))["tool"]["importlinter"]["contracts"][0]["layers"]
+    groups = samples("docs/development.md", "text")[0].split("\n\n")
+    drawn = [" | ".join(re.findall(r"^(\w+)(?:/|\.py) ", group, re.M)) for group in groups]
+    assert drawn == rules
 
 
 def test_every_page_is_linked_from_the_readme():
@@ -182,7 +190,7 @@ def test_the_demo(brave, key, says):
     [
         ("KIND", "passages", '"passages": ['),
         ("WITH_NEWS", "true", '"news"'),
-        ("FALL_OVER", "true", '"provider": "tavily"'),
+        ("FAIL_OVER", "true", '"provider": "tavily"'),
     ],
 )
 def test_the_demo_shows_the_richer_answers(variable, value, key):
