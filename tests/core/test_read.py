@@ -165,6 +165,14 @@ def test_exas_refusal_of_a_page_is_about_the_page(platform, exa, status, tag):
     assert platform.searches() == 0
 
 
+def test_a_page_that_a_content_policy_forbids_is_not_asked_of_another(platform, exa, tavily):
+    platform.tenant(providers="exa,tavily", reading=True)
+    status = {"status": "error", "error": {"tag": "PROHIBITED_CONTENT"}}
+    exa.script.append(http(200, {"results": [], "statuses": [status]}))
+    assert outcome(platform.start()(READ)) == "invalid_request"
+    assert (tavily.connections, platform.searches()) == (0, 0)
+
+
 def test_the_provider_is_asked_to_give_up_before_the_deadline(platform, reader):
     platform.start()(READ | {"timeout": 3})
     sent = json.loads(reader.seen[0].body)

@@ -399,6 +399,15 @@ def test_if_the_new_payer_may_not_be_recorded_the_search_is_still_counted_once(
     assert "leases" not in shared.item("acme")
 
 
+def test_a_new_payer_that_the_table_turned_away_is_recorded_at_the_release(shared, aws, brave):
+    shared.tenant(providers="brave,tavily:shared")
+    brave.fault = "no_credit"
+    search = shared.start()
+    aws.next_replies("UpdateItem", None, error("ThrottlingException"))
+    assert search(EVENT)["ok"]
+    assert shared.bill() == {"tavily operator": 1}
+
+
 def test_a_deadline_too_short_to_see_a_claim_through_claims_nothing(shared, aws, log):
     search = shared.start()
     search(EVENT)

@@ -150,9 +150,10 @@ def test_a_count_expires_after_400_days(acme):
     assert round(days_kept) == 400
 
 
-def test_a_search_that_cannot_be_counted_for_its_user_is_not_sent(acme, platform, aws, brave):
+@pytest.mark.parametrize("code", ["AccessDeniedException", "ThrottlingException"])
+def test_a_search_that_cannot_be_counted_for_its_user_is_not_sent(acme, platform, aws, brave, code):
     search = acme.start()
-    aws.next_replies("UpdateItem", None, error("AccessDeniedException"))
+    aws.next_replies("UpdateItem", None, error(code))
     assert outcome(search(ADA)) == "internal_error"
     assert (list(brave.seen), platform.searches()) == ([], 0)
 
@@ -293,3 +294,24 @@ def test_a_user_sees_only_its_own_figures_and_the_lesser_rest(
     assert body(asked) == {"tenant": "acme", "user": "ada", "month": MONTH} | figures
     prying = api(with_token("ada", "/token/usage", method="GET", query="user=bob"))
     assert prying["statusCode"] == 403
+
+
+def test_the_tenants_rest_is_not_passed_off_as_a_users(acme, platform):
+    acme.set(user_budget=2)
+    platform.set("acme", monthly_budget=1000, rate_per_second=1, next_turn_ms=10**13)
+    reply = acme.start("api")(with_token("ada", body={"query": QUERY}))
+    assert reply["statusCode"] == 429
+    assert "Websearch-Budget-Remaining" not in reply["headers"]
+
+
+@pytest.mark.parametrize(("budget", "read"), [(3, 2), (1, 1)])
+def test_a_batch_is_held_only_to_what_its_user_really_spends(acme, platform, tavily, budget, read):
+    platform.tenant(providers="tavily")
+    acme.set(providers=(profiles.Entry("tavily"),), reading=True, user_budget=budget)
+    gone, good = ([f"https://example.org/{name}{n}" for n in range(2)] for name in ("gone", "good"))
+    tavily.pages |= dict.fromkeys(good, WebPage("Tide tables"))
+    answer = tavily.answer
+    tavily.answer = lambda seen: time.sleep(0.2) or answer(seen)
+    event = with_token("ada", "/token/tavily/extract", body={"urls": gone + good})
+    assert len(body(acme.start("api", timeout=20)(event))["results"]) == read
+    assert acme.counts() == {"ada": read}

@@ -147,7 +147,7 @@ def invalid(*loc):
         (429, failure(429, "QUOTA_LIMITED"), "QuotaExceeded"),
         (429, failure(429, "USAGE_LIMIT_EXCEEDED"), "QuotaExceeded"),
         (402, None, "QuotaExceeded"),
-        (422, {"error": {"code": ["x"]}}, "ProviderError"),
+        (422, {"error": {"code": ["x"]}}, "InvalidRequest"),
         (302, None, "ProviderError"),
         (503, "<html>", "ProviderError"),
     ],

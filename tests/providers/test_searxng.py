@@ -186,3 +186,27 @@ def test_a_query_that_it_answers_itself_is_never_an_empty_success(start, searxng
 
 def test_400_is_a_bad_parameter():
     assert type(SEARXNG.classify(REQUEST, Response(400, {}, b""))) is InvalidRequest
+
+
+def test_an_engine_that_skips_most_queries_does_not_hide_an_outage(start, searxng):
+    categories = {"north": ["general", "web"], "currency": ["currency", "general"]}
+    engines = [{"name": n, "categories": c, "enabled": True} for n, c in categories.items()]
+    searxng.config = http(200, {"engines": engines})
+    searxng.script.append(
+        http(200, {"results": [], "unresponsive_engines": [["north", "CAPTCHA"]]})
+    )
+    assert outcome(start(provider="searxng")(EVENT)) == "provider_error"
+
+
+def test_unsafe_hits_do_not_hide_that_the_safe_engines_are_down(start, searxng, monkeypatch):
+    searxng.engines["north"] = Engine("general", safesearch=False)
+    searxng.suspended = {"south"}
+    monkeypatch.setattr(searxng, "asked", lambda _: ["north", "south"])
+    assert outcome(start(provider="searxng")(EVENT | {"safesearch": "strict"})) == "provider_error"
+
+
+@pytest.mark.parametrize(("status", "retryable"), [(502, True), (404, False)])
+def test_a_config_that_is_only_down_is_worth_another_try(start, searxng, status, retryable):
+    searxng.config = http(status)
+    error = start(provider="searxng")(EVENT | {"safesearch": "strict"})["error"]
+    assert (error["field"], error["retryable"]) == ("safesearch", retryable)

@@ -15,6 +15,7 @@ from websearch import SearchError
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
+from websearch._contract.errors import published_class
 from websearch._limits import quota, writes
 from websearch._limits.limiter import Limiter, standing
 from websearch._limits.reservation import Reservation
@@ -54,7 +55,7 @@ class Fleet:
             try:
                 reservation = self.take(tenant)
             except SearchError as refusal:
-                outcomes.append(type(refusal).__name__)
+                outcomes.append(published_class(refusal).__name__)
             else:
                 outcomes.append("ok")
                 assert not release or self.release(reservation) is None

@@ -33,6 +33,7 @@ _SET_UP_ERRORS = (
     "UnrecognizedClient",
     "ValidationException",
 )
+_OVER_CAPACITY = ("ProvisionedThroughput", "RequestLimit", "Throttling", "TransactionConflict")
 
 UNTRUSTED = (
     "AWS's certificate is not trusted. If your proxy signed it, set AWS_CA_BUNDLE to a file of "
@@ -63,6 +64,11 @@ def is_untrusted(error: BaseException) -> bool:
 def is_transient(error: BaseException) -> bool:
     """Whether the same call could succeed later, with nothing changed."""
     return not error_code(error).startswith(_SET_UP_ERRORS) and not is_untrusted(error)
+
+
+def was_turned_away(error: BaseException) -> bool:
+    """Whether a call is known to have had no effect. One that got a 5xx or no reply may have."""
+    return error_code(error).startswith(_OVER_CAPACITY) or not is_transient(error)
 
 
 def with_one_retry(call: Callable[[], T]) -> T:

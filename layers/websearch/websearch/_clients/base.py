@@ -75,7 +75,9 @@ class BaseClient(ABC):
     ) -> Answer:
         """Run one search without blocking the event loop. Any number can run at once."""
         seconds = self._longest_wait(_checked(SEARCH, tenant, query=query, **options))
-        return await in_a_thread(lambda: self.search(query, tenant=tenant, **options), seconds)
+        return await in_a_thread(
+            lambda: self.search(query, tenant=tenant, **options), seconds, bills=True
+        )
 
     def read(
         self, /, url: str, *, tenant: str | None = None, **options: Unpack[ReadOptions]
@@ -92,7 +94,9 @@ class BaseClient(ABC):
     ) -> PageText:
         """Like `read`, without blocking the event loop."""
         seconds = self._longest_wait(_checked(READ, tenant, url=url, **options))
-        return await in_a_thread(lambda: self.read(url, tenant=tenant, **options), seconds)
+        return await in_a_thread(
+            lambda: self.read(url, tenant=tenant, **options), seconds, bills=True
+        )
 
     def capabilities(self, *, tenant: str | None = None, stack: str | None = None) -> Capabilities:
         """What the tenant can do, given its restrictions, its providers and its keys.
@@ -146,7 +150,7 @@ class BaseClient(ABC):
         return None
 
 
-async def in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
+async def in_a_thread(work: Callable[[], T], seconds: float | None, *, bills: bool = False) -> T:
     """Await blocking work. `asyncio.to_thread` would queue calls behind its few threads."""
     import asyncio  # Only a caller that has loaded this already gets here.
 
@@ -164,7 +168,7 @@ async def in_a_thread(work: Callable[[], T], seconds: float | None) -> T:
     except TimeoutError:
         if limit.expired():
             timeout = Timeout()
-            timeout.billed = True  # The thread goes on, and its search may be sent yet.
+            timeout.billed = bills  # The thread goes on, and its search may be sent yet.
             raise timeout from None
         raise
 

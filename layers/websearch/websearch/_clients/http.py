@@ -13,7 +13,6 @@ from pydantic_core import from_json, to_json
 
 from websearch._aws import calls
 from websearch._base.deadline import Deadline
-from websearch._base.muting import muted
 from websearch._clients import base
 from websearch._contract.attempt import Response
 from websearch._contract.errors import (
@@ -270,15 +269,15 @@ class Iam:
         self, root: str, tenant: str | None, headers: dict[str, str], outgoing: Outgoing
     ) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
-        from botocore.auth import SigV4Auth
-        from botocore.awsrequest import AWSRequest
+        from websearch._aws.signing import sign  # A client with a token does without botocore.
 
         route = f"/tenants/{tenant}{outgoing.route}"
-        request = AWSRequest(outgoing.method, root + route, headers, outgoing.body)
+        signer = {
+            "service": "execute-api",
+            "region": self._region,
+            "credentials": self._credentials,
+        }
         try:
-            credentials = self._credentials.get_frozen_credentials()
+            return route, sign(outgoing.method, root + route, headers, outgoing.body, **signer)
         except Exception as error:
             raise NoTenant("The AWS credentials could not be renewed. Sign in again.") from error
-        with muted(["botocore.auth"]):  # It would log the session's token.
-            SigV4Auth(credentials, "execute-api", self._region).add_auth(request)
-        return route, dict(request.headers)

@@ -34,7 +34,8 @@ _DATA_URIS = (rf"{_HEAD}(?<=base64), ?{_BASE64}", "(?=data:)(?:{})".format("|".j
 
 def without_data_uris(text: str) -> str:
     """Remove the `data:` URIs of Markdown's images and links, and long ones wherever they stand."""
-    if not re.search("data:[a-z;,]", text.lower()):  # This is far quicker than what follows.
+    lower = text.lower()  # These two tests are far quicker than what follows.
+    if "data:" not in lower or not re.search("data:[a-z;,]", lower):
         return text
     for pattern in _DATA_URIS:  # Few texts have one, so these are compiled on first use.
         text = re.sub(pattern, _kept_if_an_example, text, flags=re.ASCII | re.IGNORECASE)

@@ -31,7 +31,7 @@ def clean(text: str, *, html: bool = True) -> str:
     HTML loses every tag. Other text loses only matched highlights, so `vector<int>` survives.
     """
     if "<" in text:
-        text = _TAG.sub(_tag_as_text, text) if html else _without_highlights(text)
+        text = _without_tags(text) if html else _without_highlights(text)
     if "&" in text:
         text = _ENTITY.sub(_entity_as_text, text)
     return plain(text)
@@ -51,6 +51,11 @@ def plain(text: str) -> str:
     if text.isprintable() and "  " not in text:  # The space is the only printable whitespace.
         return text.strip()
     return " ".join(text.split())
+
+
+def _without_tags(html: str) -> str:
+    bare = html.replace("<strong>", "").replace("</strong>", "")  # Most results have no other tag.
+    return _TAG.sub(_tag_as_text, html) if "<" in bare else bare
 
 
 def _tag_as_text(tag: re.Match[str]) -> str:

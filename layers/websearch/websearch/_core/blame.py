@@ -11,6 +11,7 @@ from websearch._contract.errors import (
     Blame,
     Busy,
     Disabled,
+    InternalError,
     MissingSecret,
     NotInSubscription,
     ProviderAuth,
@@ -21,10 +22,11 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._contract.reading import ReadRequest
-from websearch._contract.request import Fields
+from websearch._contract.request import OPTIONS, Fields
+from websearch.providers.adapter import DEFAULTS
 
 # A provider answers well within this. One that had less is not blamed for a timeout.
-FAIR_SECONDS = 4
+FAIR_SECONDS = 2.5
 FAIR_SHARE = 0.8  # of the operator's deadline, if that is less
 
 
@@ -35,11 +37,13 @@ class Circumstances(NamedTuple):
         made: The request as the caller made it.
         asked: The request as the provider was asked it, under the tenant's restrictions.
         was_hurried: Whether the provider had too little time, by `is_hurried`.
+        ran_out_of_time: Whether earlier attempts left it too little time to be sent.
     """
 
     made: Fields | None
     asked: Fields
     was_hurried: bool
+    ran_out_of_time: bool
 
 
 def is_hurried(seconds_given: float, operators_deadline: float) -> bool:
@@ -49,6 +53,8 @@ def is_hurried(seconds_given: float, operators_deadline: float) -> bool:
 
 def party(error: SearchError, attempt: Circumstances) -> Blame | None:
     """Who is to blame for an attempt on any key."""
+    if attempt.ran_out_of_time and isinstance(error, InternalError) and error.retryable:
+        return None
     if error.blame != "provider":
         return error.blame
     if isinstance(error, Timeout) and attempt.was_hurried:
@@ -85,7 +91,7 @@ def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) ->
                 field=error.field,
                 cause=error.cause,
             )
-            blame = "service" if attempt and _is_imposed(error.field, attempt) else "tenant"
+            blame = "tenant" if attempt and _was_chosen(error.field, attempt) else "service"
         case _:
             return error
     ours.blame = blame
@@ -94,6 +100,13 @@ def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) ->
     return ours
 
 
-def _is_imposed(field: str | None, attempt: Circumstances) -> bool:
-    """Whether the operator's restrictions gave this field its value, and not the caller."""
-    return getattr(attempt.asked, field or "", None) != getattr(attempt.made, field or "", None)
+def _was_chosen(field: str | None, attempt: Circumstances) -> bool:
+    """Whether the caller may have chosen what was refused.
+
+    It did not if the operator's restrictions gave the field its value, or if the search was plain.
+    """
+    made, asked = attempt.made, attempt.asked
+    if field:
+        return getattr(asked, field, None) == getattr(made, field, None)
+    choices = (*OPTIONS, "kind", "include_domains", "exclude_domains")
+    return isinstance(made, ReadRequest) or any(getattr(made, n) != DEFAULTS[n] for n in choices)

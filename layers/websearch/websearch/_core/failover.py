@@ -148,7 +148,8 @@ def _attempt(
             service.keys.refused(key)
     was_hurried = blame.is_hurried(seconds_given, service.settings.timeout)
     if error:
-        circumstances = blame.Circumstances(report.request, request, was_hurried)
+        ran_out = bool(report.attempts) and not progress.sent and not job.send_by.remaining()
+        circumstances = blame.Circumstances(report.request, request, was_hurried, ran_out)
         error.blame = blame.party(error, circumstances)
         error = blame.on_a_shared_key(error, circumstances) if entry.is_shared else error
     attempt = Attempt(

@@ -76,7 +76,7 @@ class Job:
             service.provider,
             has_key,
             service.settings.denied_domains,
-            is_down=lambda entry: service.upstreams[entry.provider].is_down(),
+            self._is_down,
         )
 
     def keys(self, entry: Entry) -> Keys:
@@ -92,6 +92,12 @@ class Job:
         except Exception as error:  # noqa: BLE001 - `keys` raises it again in that attempt
             return not isinstance(error, NoKey)
         return True
+
+    def _is_down(self, entry: Entry) -> bool:
+        """Few searches try a provider that is down, so the others must tell the alarm of it too."""
+        if is_down := self.service.upstreams[entry.provider].is_down():
+            self.report.down.add(entry.provider)
+        return is_down
 
     def _read_keys(self, entry: Entry) -> Keys:
         provider = self.service.provider(entry.provider)

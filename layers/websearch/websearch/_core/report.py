@@ -23,6 +23,7 @@ class Report:
     request: TimedRequest | ReadRequest | None = None
     attempts: list[Attempt] = field(default_factory=list)
     decisive: Attempt | None = None  # the attempt whose outcome the caller gets
+    down: set[str] = field(default_factory=set)  # the providers that were put last, as failing
     hits: int | None = None
     broken_rules: list[str] = field(default_factory=list)
     answer: Answer | PageText | None = None

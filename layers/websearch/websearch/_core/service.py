@@ -48,9 +48,12 @@ class Upstream:
             with Fetch(self.endpoint, deadline, deadline, Progress()) as fetch:
                 response = fetch.send(need.outbound, deadline)
             if response.status != 200:
-                raise ProviderError
+                raise ProviderError(retryable=response.status >= 500)
             adapter = Adapter(need.configured(response.body))
-        except SearchError:
+        except SearchError as error:
+            need.otherwise.retryable |= (
+                error.retryable
+            )  # An outage passes with no change of set-up.
             raise need.otherwise from None
         self._configured.put(need.outbound.path, adapter)
         return adapter

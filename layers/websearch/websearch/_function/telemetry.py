@@ -62,7 +62,10 @@ def _record_search(log: Log, report: Report) -> None:
     outcome = _outcome(error)
     faults = _faults(report, sum(seconds.values()))
     # Failing over must not hide from the operator what only the operator can mend.
-    blame = "service" if "service" in faults.values() else next(iter(faults.values()), None)
+    parties = list(faults.values())
+    if report.down - {report.provider}:
+        parties.append("provider")
+    blame = "service" if "service" in parties else next(iter(parties), None)
 
     metrics = {
         "Searches": count(1),
@@ -77,7 +80,7 @@ def _record_search(log: Log, report: Report) -> None:
         metrics["Suspicious"] = count(len(report.broken_rules))
     # Zeros are written too, so that each average is a share of all searches.
     for party in _PARTIES:
-        metrics[f"Fault.{party}"] = count(1 if party in faults.values() else 0)
+        metrics[f"Fault.{party}"] = count(1 if party in parties else 0)
     for fault in (each for each, party in faults.items() if party == "service"):
         metrics["SharedKeyFault" if fault.is_about_a_shared_key else "StackFault"] = count(1)
 

@@ -59,6 +59,10 @@ REMEMBER_SECONDS = 3600  # A wrong guess about an item costs only one more write
 QUEUE_LASTS_MS = 1000  # A queue that was seen is expected to last this long past its end.
 
 
+class WriteInDoubt(InternalError):
+    """A write failed in such a way that it may have been applied all the same."""
+
+
 class Account(NamedTuple):
     """An item that searches are counted against, and the limits that hold where it has none.
 
@@ -206,7 +210,7 @@ class Limiter:
                 return Verdict(account, claim, item, limits, refusal)
             if expired := counters.expired_leases(item, now):
                 dropping = self._start(account, writes.drop_leases(expired), repeatable=True)
-                calls.wait(dropping, reply_by.remaining(), table.STORE)
+                self._wait_for(dropping, reply_by)
             self._wait_outside(limits.rate_per_second, usage.next_turn, terms)
         raise _turns_lost()
 
@@ -234,16 +238,16 @@ class Limiter:
     def recharge(self, verdict: Verdict, charge: Charge, reply_by: Deadline) -> Verdict:
         """Count an admitted search under another charge, before it goes to the next provider.
 
-        The release could do that too, but a function that dies makes none. If this write fails, it
-        is not known which charge holds the search, so the release then corrects no count.
+        The release could do that too, but a function that dies makes none. If this write is in
+        doubt, so is the charge that holds the search, and the release then corrects no count.
         """
         update = writes.recharge(verdict.claim, charge)
         try:
             moving = self._start(verdict.account, update, repeatable=False)
-            if calls.wait(moving, reply_by.remaining() / 2, table.STORE).applied:
+            if self._wait_for(moving, reply_by).applied:
                 return verdict._replace(claim=verdict.claim._replace(charge=charge))
-        except InternalError:
-            return verdict._replace(is_in_doubt=True)
+        except SearchError as error:
+            return verdict._replace(is_in_doubt=isinstance(error, WriteInDoubt))
         return verdict
 
     def start_release(
@@ -319,10 +323,8 @@ class Limiter:
         claiming = self._start(account, update, repeatable=bool(claim.lease))
         try:
             applied, item = self._wait_for(claiming, reply_by)
-        except InternalError:
+        except SearchError:
             claiming.add_done_callback(lambda _: self._undo(account, claim, claiming))
-            if claiming.done() and _is_over_the_items_ceiling(claiming.exception()):
-                raise _over_the_ceiling() from None
             raise
         # A repeated write is refused because the first one worked, and then the lease is there.
         return Written(applied or claim.lease in counters.leases(item), item)
@@ -343,7 +345,15 @@ class Limiter:
 
     def _wait_for(self, writing: Future[Written], reply_by: Deadline) -> Written:
         began = self.now()
-        written = calls.wait(writing, reply_by.remaining(), table.STORE)
+        try:
+            written = calls.wait(writing, reply_by.remaining(), table.STORE)
+        except InternalError as error:
+            failure = writing.exception() if writing.done() else None
+            if _is_over_the_items_ceiling(failure):
+                raise _over_the_ceiling() from None
+            if failure and calls.was_turned_away(failure):
+                raise
+            raise WriteInDoubt(error.message, cause=error.cause) from None
         self._write_seconds = max(0, self.now() - began)
         return written
 

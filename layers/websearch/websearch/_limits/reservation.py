@@ -12,9 +12,14 @@ from websearch._aws import calls
 from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
-from websearch._contract.errors import InternalError, QuotaExceeded, SearchError, Timeout
+from websearch._contract.errors import (
+    InternalError,
+    QuotaExceeded,
+    SearchError,
+    Timeout,
+)
 from websearch._limits import quota
-from websearch._limits.limiter import Account, Limiter, Terms, Verdict
+from websearch._limits.limiter import Account, Limiter, Terms, Verdict, WriteInDoubt
 from websearch._store import counters, table
 from websearch._store.profiles import Profile
 
@@ -69,7 +74,10 @@ class Reservation:
                 self.is_refused = error.stage != "transport"
                 raise
         elif self._own.claim.charge != charge and not self._own.is_in_doubt:
-            self._own = self._limiter.recharge(self._own, charge, self._send_by)
+            # It may not take all the time, and yet needs enough to learn what came of it.
+            seconds = max(self._send_by.remaining() / 2, RELEASE_SECONDS)
+            reply_by = min(Deadline.after(seconds), self._deadline)
+            self._own = self._limiter.recharge(self._own, charge, reply_by)
         if charge.payer == "operator":
             self._claim_shared_key(self._own, charge, terms)
 
@@ -106,6 +114,8 @@ class Reservation:
                 searches = counters.searches(verdict.item, counters.month_of(verdict.claim.now))
                 is_refunded = not verdict.refusal and not _billed(attempts)
                 rests.append(max(0, budget - searches + is_refunded))
+        if self._user_budget and not self._users and any(rests):
+            return None  # The tenant was refused first, so the user's rest is not known.
         return min(rests, default=None)
 
     def _claim_tenant_and_user(self, charge: Charge, terms: Terms) -> Verdict:
@@ -140,10 +150,8 @@ class Reservation:
     def _claim_user(self, account: Account, terms: Terms) -> None:
         try:
             self._users = self._limiter.claim(account, terms)
-        except InternalError as error:
-            self._may_count_for_user = (
-                error.retryable
-            )  # A write that got no reply may have arrived.
+        except WriteInDoubt:
+            self._may_count_for_user = True
             raise
         _check_user(self._users)
         self._may_count_for_user = True

@@ -5,7 +5,13 @@ from decimal import Decimal
 
 from pydantic import SecretStr
 
-from websearch._contract.errors import EmptyPage, InvalidRequest, PageUnavailable, SearchError
+from websearch._contract.errors import (
+    AgainstPolicy,
+    EmptyPage,
+    InvalidRequest,
+    PageUnavailable,
+    SearchError,
+)
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import OPTIONS, Request
 from websearch.providers.filters import PERIOD_DAYS, is_suffix
@@ -69,9 +75,8 @@ class Adapter:
 
     def bills(self, status: int, error: SearchError) -> bool:
         """Whether the provider bills a failure that came with a reply."""
-        if isinstance(
-            error, PageUnavailable
-        ):  # A page that was not fetched is free, even in a 200.
+        # A page that was not fetched is free, even though that is reported within a 200.
+        if isinstance(error, PageUnavailable | AgainstPolicy):
             return isinstance(error, EmptyPage)
         try:
             return bool(self._bills(status, error))

@@ -22,7 +22,6 @@ from websearch._contract.request import BYTES_PER_TOKEN, MAX_PAGE, Request
 from websearch.providers.filters import fresh, is_traditional_chinese
 from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
 from websearch.providers.replies import (
-    by_status,
     by_usual_status,
     dig,
     fields_of,
@@ -305,8 +304,6 @@ def _classify(request: Request, response: Response) -> SearchError:
         case "RATE_LIMITED":
             return _rate_limited(response)
     match response.status:
-        case 401 | 403:
-            return by_usual_status(response, is_own=isinstance(error, dict))
         case 402:
             return QuotaExceeded()
         case 414:
@@ -316,7 +313,7 @@ def _classify(request: Request, response: Response) -> SearchError:
             )
         case 429:
             return _rate_limited(response)
-    return by_status(response)
+    return by_usual_status(response, is_own=isinstance(error, dict))
 
 
 def _not_in_subscription(request: Request) -> InvalidRequest:

@@ -120,7 +120,16 @@ class Exa(BuiltIn):
         return _page_error(fields_of(response).get("tag")) or _error(response)
 
 
-def _page_error(tag: object) -> PageUnavailable | None:
+def _against_policy() -> AgainstPolicy:
+    return AgainstPolicy(
+        "Exa's content policy forbids the query or the page.",
+        cause="request: against the provider's content policy",
+    )
+
+
+def _page_error(tag: object) -> SearchError | None:
+    if tag == "PROHIBITED_CONTENT":
+        return _against_policy()
     is_about_the_page = isinstance(tag, str) and _ABOUT_THE_PAGE.fullmatch(tag)
     return PageUnavailable(cause=str(tag)) if is_about_the_page else None
 
@@ -134,10 +143,7 @@ def _error(response: Response) -> SearchError:
         case "TEAM_BLOCKED":
             return AccountBlocked(cause="account blocked")
         case "PROHIBITED_CONTENT":
-            return AgainstPolicy(
-                "Exa's content policy forbids the query or the page.",
-                cause="request: against the provider's content policy",
-            )
+            return _against_policy()
     if response.status == 402:
         return QuotaExceeded()
     return by_usual_status(response, is_own="tag" in fields or "requestId" in fields)

@@ -81,13 +81,13 @@ def by_status(response: Response) -> SearchError:
 
 
 def by_usual_status(response: Response, *, is_own: bool) -> SearchError:
-    """Like `by_status`, for an API whose 400 and 422 blame the request, and whose 401 the key.
+    """Like `by_status`, for an API whose 400 and its kin blame the request, and whose 401 the key.
 
     A 403 says nothing of the key. If its body `is_own`, which means in the shape of the provider's
     errors, the subscription forbids the request. Any other comes from a firewall in front of it.
     """
     match response.status:
-        case 400 | 422:
+        case 400 | 413 | 414 | 422:
             return InvalidRequest(cause="request: refused by the provider")
         case 401:
             return ProviderAuth()

@@ -107,11 +107,11 @@ class Searxng(BuiltIn):
         """Read an answer's raw results, all of whose fields are plain text."""
         reply = json_object(body)
         results = results_of(reply)
-        if not results:
-            self._check_was_searched(request, reply)
         if request.safesearch == "strict":  # An instance may have asked other engines all the same.
             safe = self._able_engines(request)
             results = [each for each in results if any(e in safe for e in _list(each, "engines"))]
+        if not results:
+            self._check_was_searched(request, reply)
         hits = [
             Hit(each.get("title"), each.get("url"), each.get("content"), each.get("publishedDate"))
             for each in results
@@ -125,9 +125,9 @@ class Searxng(BuiltIn):
     def classify(self, request: Request, response: Response) -> SearchError:
         """Return our error for one of SearXNG's. Most mean that the instance is set up wrongly."""
         match response.status:
-            case 400:
+            case 400 | 413 | 414 | 422:
                 return InvalidRequest(
-                    "SearXNG refused a parameter. Check language and country.",
+                    "SearXNG refused a parameter. Check the query, language and country.",
                     cause="request: refused by the provider",
                 )
             case 403:
@@ -153,7 +153,8 @@ class Searxng(BuiltIn):
         """An empty reply means "nothing found" only if some engine answered.
 
         An engine that was suspended is listed on every reply for minutes or days, so one engine in
-        that list is no outage.
+        that list is no outage. But `general` also has engines such as a currency converter, which
+        skip most queries and so never fail. Where some are in the category `web`, only those count.
         """
         if any(str(dig(each, "engine")).startswith("answerer") for each in _list(reply, "answers")):
             rule = "is one that SearXNG answers itself, with no search. Add a word to it."
@@ -161,7 +162,11 @@ class Searxng(BuiltIn):
         failures = _list(reply, "unresponsive_engines")  # each a name, and then a reason
         down = [each[0] for each in failures if isinstance(each, list) and each]
         outage = ProviderError("SearXNG's engines did not answer. Try again later.")
-        if down and all(name in down for name in self._asked(request, otherwise=outage)):
+        if not down:
+            return
+        asked = self._asked(request, otherwise=outage)
+        searching = [engine for engine in asked if "web" in engine.categories] or asked
+        if all(engine.name in down for engine in searching):
             raise outage
 
     def _able_engines(self, request: Request) -> list[str]:
@@ -174,16 +179,16 @@ class Searxng(BuiltIn):
             cause="the provider's config cannot be read",
         )
         if engines := self._asked(request, otherwise=unknown):
-            return engines
+            return [engine.name for engine in engines]
         rule = f"cannot be applied, because no engine of this SearXNG has it for {request.kind}."
         raise InvalidRequest.about(field, rule, cause="no engine has it")
 
-    def _asked(self, request: Request, *, otherwise: SearchError) -> list[str]:
-        """The names of the engines that this request goes to."""
+    def _asked(self, request: Request, *, otherwise: SearchError) -> list[_Engine]:
+        """The engines that this request goes to."""
         if self._engines is None:
             raise NeedsConfig(Outbound("/config", {}, {}), self._configured, otherwise)
         return [
-            engine.name
+            engine
             for engine in self._engines
             if _CATEGORIES[request.kind] in engine.categories
             if engine.has_safesearch or request.safesearch != "strict"
