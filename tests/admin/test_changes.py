@@ -22,7 +22,7 @@ def test_a_tenants_limits_and_its_plan_change_together_or_not_at_all(acme, aws):
     acme.import_csv(io.BytesIO(sheet))
     (transaction,) = aws.calls("TransactWriteItems")
     actions = [
-        (kind, each["Key"]["pk"]["S"])
+        (kind, (each.get("Key") or each["Item"])["pk"]["S"])
         for a in transaction["TransactItems"]
         for kind, each in a.items()
     ]
@@ -30,6 +30,7 @@ def test_a_tenants_limits_and_its_plan_change_together_or_not_at_all(acme, aws):
         ("Update", "acme"),
         ("Update", "restrictions#acme"),
         ("ConditionCheck", "plan#pro"),
+        ("Put", "history#tenant:acme"),
     ]
     assert aws.calls("UpdateItem") == []
 

@@ -268,13 +268,18 @@ def test_the_signup_policy_covers_every_call_of_a_signup_and_no_more(deploy, run
     admin.limit("acme", monthly_budget=5)
     admin.restrict("acme", kinds="web")
     admin.create_token("acme")
-    called = {seen.headers["x-amz-target"].partition(".")[2] for seen in aws.seen}
+    called = {seen.headers.get("x-amz-target", "").partition(".")[2] for seen in aws.seen}
+    called.remove("")  # STS tells anyone who they are.
     statements = json.loads(run("signup-policy").out)["Statement"]
     allowed = {action.partition(":")[2] for each in statements for action in each["Action"]}
     # Reading the old key and listing secrets are done without when they are denied.
     called -= {"GetSecretValue", "ListSecrets"}
     # IAM knows a transaction by the actions in it.
-    assert allowed == called - {"TransactWriteItems"} | {"ConditionCheckItem", "DescribeStacks"}
+    assert allowed == called - {"TransactWriteItems"} | {
+        "ConditionCheckItem",
+        "UpdateItem",
+        "DescribeStacks",
+    }
     assert statements[1]["Resource"].endswith(":123456789012:secret:websearch/*")
 
 

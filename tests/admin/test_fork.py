@@ -34,5 +34,5 @@ def test_each_child_has_its_own_connections_and_locks(admin, aws, dynamodb):
         set_limits(dynamodb, f"t{number}", **{f"month:{month}": number})
     before = aws.connections
     subprocess.run([sys.executable, "-c", PROGRAM], cwd=ROOT / "layers/websearch", check=True)
-    # The parent reaches CloudFormation and DynamoDB, and each child DynamoDB and Secrets Manager.
-    assert aws.connections - before == 2 + 2 * 2
+    # The parent reaches CloudFormation and a table, and each child both tables, the keys and STS.
+    assert aws.connections - before == 2 + 2 * 4

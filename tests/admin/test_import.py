@@ -291,4 +291,5 @@ def test_progress_is_shown_only_at_a_terminal(admin, run, tmp_path, monkeypatch,
     result = run(f"import {tmp_path}/tenants.csv")
     assert "Tenants: 2 (2 new)" in result.out
     assert "New:     007, NA\n" in result.out
-    assert result.err == ("1 of 2 tenants\r2 of 2 tenants\n" if is_terminal else "")
+    progress = result.err.partition("as before\n")[2]  # It follows the preview.
+    assert progress == ("1 of 2 tenants\r2 of 2 tenants\n" if is_terminal else "")

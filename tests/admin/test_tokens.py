@@ -133,7 +133,7 @@ def test_an_old_token_does_not_come_back_with_its_tenant(acme, tenant_of):
 
 
 def test_a_token_that_is_made_during_a_removal_does_not_outlive_it(acme, before):
-    before("UpdateItem tokens#acme", lambda: acme.remove("acme"))
+    before("TransactWriteItems tokens#acme", lambda: acme.remove("acme"))
     with pytest.raises(AdminError, match="was removed"):
         acme.create_token("acme")
     assert acme.tokens("acme") == []

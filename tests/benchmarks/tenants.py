@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tests.benchmarks.rig import show
 from tests.stack.cloud import ministack
-from tests.standins.aws import create_table
+from tests.standins.aws import create_records_table, create_table
 from tests.standins.usage import counted, store
 from tests.support import ROOT
 
@@ -90,6 +90,7 @@ def deploy(cloud, name):
     """A stack with only the outputs that the command reads, since no search is run."""
     table = create_table(cloud.client("dynamodb"), name)
     outputs = {"SearchFunction": "unused", "SecretPrefix": name, "LimitsTable": table}
+    outputs["RecordsTable"] = create_records_table(cloud.client("dynamodb"), f"{name}-records")
     template = {
         "Resources": {"Placeholder": {"Type": "AWS::SQS::Queue"}},
         "Outputs": {key: {"Value": value} for key, value in outputs.items()},

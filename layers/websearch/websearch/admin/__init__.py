@@ -11,6 +11,7 @@ from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
 from websearch.admin._doctor import Checkup
 from websearch.admin._doctor.steps import Check
 from websearch.admin._failures import Failures
+from websearch.admin._history import Record
 from websearch.admin._types import (
     AdminError,
     BadRows,
@@ -22,6 +23,7 @@ from websearch.admin._types import (
     NewToken,
     Origin,
     Plan,
+    Preview,
     Reencryption,
     Removal,
     SharedKey,
@@ -49,6 +51,8 @@ __all__ = [
     "NewToken",
     "Origin",
     "Plan",
+    "Preview",
+    "Record",
     "Reencryption",
     "Removal",
     "Restrictions",

@@ -1,6 +1,6 @@
 """`Admin`: everything that an operator does to tenants, plans and shared keys."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
@@ -12,21 +12,26 @@ from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
 from websearch._store import table
 from websearch.admin import (
+    _apply,
     _bill,
     _failures,
+    _history,
     _inputs,
     _keys,
     _plans,
     _policies,
     _probes,
+    _replay,
     _tenants,
     _tokens,
+    _undo,
     _usage_page,
 )
 from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
-from websearch.admin._config import View
+from websearch.admin._config import Subject, View
 from websearch.admin._doctor import Checkup
 from websearch.admin._failures import Failures
+from websearch.admin._history import Record
 from websearch.admin._import import Import, OnProgress
 from websearch.admin._stack import Stack
 from websearch.admin._types import (
@@ -38,6 +43,7 @@ from websearch.admin._types import (
     Limit,
     NewToken,
     Plan,
+    Preview,
     Reencryption,
     Removal,
     SharedKey,
@@ -63,10 +69,14 @@ class Admin:
     Args:
         stack_name: The CloudFormation stack.
         session: A boto3 session, in place of the default one.
+        actor: The person behind your own code, whom each record names beside the AWS identity.
     """
 
-    def __init__(self, stack_name: str = "websearch", session: Any = None) -> None:
-        self.stack = Stack(stack_name, session)  # for the command, and no part of the public API
+    def __init__(
+        self, stack_name: str = "websearch", session: Any = None, *, actor: str | None = None
+    ) -> None:
+        # This is for the command, and no part of the public API.
+        self.stack = Stack(stack_name, session, "" if actor is None else _inputs.actor(actor))
 
     @property
     def uses_table(self) -> bool:
@@ -125,9 +135,7 @@ class Admin:
         name: str | None = None,
     ) -> None:
         """Go back to the key before the last `set_key`. Doing it again goes forward again."""
-        where = _keys.locate(self.stack, tenant, stack, provider, name)
-        _tenants.look_up(self.stack, tenant)
-        self.stack.secrets.restore(where)
+        _keys.restore_key(self.stack, _keys.locate(self.stack, tenant, stack, provider, name))
 
     def remove_key(
         self,
@@ -587,6 +595,76 @@ class Admin:
         """
         return _tenants.remove(self.stack, tenant, self._key_names_with(name))
 
+    # Changes
+
+    def history(
+        self,
+        tenant: str | None = None,
+        *,
+        plan: str | None = None,
+        shared: str | None = None,
+        since: str | timedelta | None = None,
+    ) -> list[Record]:
+        """The records of one tenant with its users, of one plan, of one shared key, or of all.
+
+        The newest comes first. `since` is how far back to look, such as `"30d"`.
+        """
+        if sum(name is not None for name in (tenant, plan, shared)) > 1:
+            raise AdminError("Name only one of a tenant, a plan and a shared key.")
+        subject = None
+        if tenant is not None:
+            subject = Subject("tenant", _inputs.name("tenant", tenant))
+        elif plan is not None:
+            subject = Subject("plan", _inputs.plan_name(plan))
+        elif shared is not None:
+            subject = Subject("shared key", _inputs.provider(self.stack, shared).name)
+        period = None if since is None else _failures.period(since)
+        records = _history.listed(self.stack, subject, period)
+        if tenant and not records:
+            _tenants.look_up(self.stack, tenant)
+        return records
+
+    def undo(self, id: str, *, force: bool = False) -> None:
+        """Put one record's settings back, as a new change. `force` is as for `set_plan`.
+
+        It is refused if one of those settings no longer has the value that the record gave it.
+        Creating, removing, keys and tokens cannot be undone.
+        """
+        _undo.undo(self.stack, id, force=force)
+
+    def export(self, *, from_history: bool = False) -> dict[str, Any]:
+        """The settings of all `plans`, `shared_keys` and `tenants`, as JSON that `apply` takes.
+
+        With `from_history`, it has only those that a restored table has lost, as last recorded.
+        """
+        return _replay.export(self.stack) if from_history else _apply.export(self.stack)
+
+    def apply(
+        self,
+        file: Mapping[str, Any] | str | PathLike[str] | BinaryIO,
+        *,
+        new: bool = False,
+        yes: bool = False,
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> list[Preview]:
+        """Give each plan, shared key and tenant the settings in a file, and return the changes.
+
+        A setting that is left out is cleared, and whatever the file does not name is left alone.
+        All is checked before anything is written. It can disable a tenant, and never enables one.
+
+        Args:
+            file: What `export` returns, or a path or a binary stream that holds it as JSON.
+            new: Allow new plans and tenants.
+            yes: Allow changes that loosen a restriction.
+            dry_run: Check the file, and write nothing.
+            force: As for `set_plan`.
+        """
+        checked = _apply.Application(self.stack, _apply.load(file), new=new, force=force)
+        if not dry_run:
+            checked.write(may_loosen=yes)
+        return checked.previews
+
     # The whole stack
 
     @property
@@ -633,6 +711,13 @@ class Admin:
         shared key.
         """
         return _policies.for_signup(self.stack)
+
+    def support_policy(self) -> dict[str, Any]:
+        """The IAM policy for staff who only look. It cannot get a key or change anything.
+
+        It allows every report, `history` and `export`, but not `check` or `doctor`, which search.
+        """
+        return _policies.for_support(self.stack)
 
     def _key_names_with(self, name: str | None) -> list[str]:
         known = self.stack.all_key_names

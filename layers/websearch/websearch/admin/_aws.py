@@ -24,9 +24,11 @@ NOT_FOUND = "ResourceNotFound"
 
 PAGE_SIZE = 1000  # This bounds the memory that a scan needs.
 BATCH_SIZE = 100  # the most items that DynamoDB reads in one call
+MAX_TRIES = 50  # of a transaction. Each one that fails means that another got through.
 CONFLICT_SECONDS = 0.2  # the longest pause for an item that is busy
 
 T = TypeVar("T")
+Put = dict[str, Any]  # the arguments of one PutItem
 
 _stop = ContextVar[Event | None]("stop", default=None)
 
@@ -52,8 +54,9 @@ class PerProcess(Generic[T]):
 class AwsService:
     """One AWS service, whose calls leave nothing in the application's log. Threads may share it."""
 
-    def __init__(self, name: str, session: Any) -> None:
+    def __init__(self, name: str, session: Any, *, seconds: float = 10) -> None:
         self._name = name
+        self._seconds = seconds
         self._session = session
         self._client = PerProcess(self._connect)
 
@@ -79,7 +82,7 @@ class AwsService:
             yield page
 
     def _connect(self) -> Any:
-        client = calls.client(self._name, self._session, attempts=3, seconds=10)
+        client = calls.client(self._name, self._session, attempts=3, seconds=self._seconds)
         client.meta.events.register("before-send", _check_not_stopped)
         return client
 
@@ -154,8 +157,10 @@ class Table:
         for page in self._aws.pages("scan", TableName=self.name, **request):
             yield from page["Items"]
 
-    def transact(self, updates: Sequence[tuple[Item, Update]]) -> bool:
-        """Apply an update to each key, or to none. One that has only a condition is a check.
+    def transact(self, updates: Sequence[tuple[Item, Update]], record: Put | None) -> bool:
+        """Apply an update to each key and add the record, or do nothing.
+
+        An update that has only a condition is a check.
 
         Returns false if a condition failed or an item was busy. Read again, and then try again.
         """
@@ -169,23 +174,32 @@ class Table:
             }
             for key, update in updates
         ]
+        actions += [{"Put": record}] if record else []
         try:
             self._aws.call("transact_write_items", TransactItems=actions)
         except Exception as error:
             reasons = getattr(error, "response", {}).get("CancellationReasons", ())
-            codes = {reason.get("Code") for reason in reasons}
-            if codes & {"TransactionConflict", "ThrottlingError"}:
+            codes = [reason.get("Code") for reason in reasons]
+            if record and codes[len(updates) :] == ["ConditionalCheckFailed"]:
+                return True  # Its record is there, so a reply was lost and botocore sent it again.
+            if {"TransactionConflict", "ThrottlingError"}.intersection(codes):
                 time.sleep(random.uniform(0, CONFLICT_SECONDS))  # noqa: S311 - no secret
             elif "ConditionalCheckFailed" not in codes:
                 raise
             return False
         return True
 
-    def update(self, key: Item, attributes: Mapping[str, Attribute | None]) -> None:
-        """Change an item that is no subject's, such as one of tokens, or create it."""
+    def update(
+        self, key: Item, attributes: Mapping[str, Attribute | None], record: Put | None = None
+    ) -> None:
+        """Change or create an item that is no subject's, such as one of tokens, with any record."""
         known = table.number(table.FORMAT)
         is_known = Condition("attribute_not_exists({0}) OR {0} = {1}", "format", known)
         update = table.build_update({"format": known, **attributes}, is_known)
+        if record:
+            if not any(self.transact([(key, update)], record) for _ in range(MAX_TRIES)):
+                raise too_busy()
+            return
         with ignoring("ConditionalCheckFailed"):
             self._call("update_item", Key=key, **update)
             return
@@ -214,16 +228,41 @@ class Records:
         if start:
             condition += " AND sk >= :start"
             values[":start"] = {"S": start}
-        for page in self._aws.pages(
-            "query",
-            TableName=self.name,
-            KeyConditionExpression=condition,
-            ExpressionAttributeValues=values,
-            ScanIndexForward=not backwards,
-            ConsistentRead=True,
-            Limit=PAGE_SIZE,
-        ):
+        return self._items(
+            "query", values, KeyConditionExpression=condition, ScanIndexForward=not backwards
+        )
+
+    def scan(self, prefix: str, start: str) -> Iterator[Item]:
+        """The same for every `pk` that has a prefix, in no order. It reads the whole table."""
+        values = {":prefix": {"S": prefix}, ":start": {"S": start}}
+        condition = "begins_with(pk, :prefix) AND sk >= :start"
+        return self._items("scan", values, FilterExpression=condition)
+
+    def get(self, pk: str, sk: str) -> Item:
+        """An item, which is empty if there is none."""
+        key = {"pk": {"S": pk}, "sk": {"S": sk}}
+        reply = self._aws.call("get_item", TableName=self.name, Key=key, ConsistentRead=True)
+        return dict(reply.get("Item", {}))
+
+    def put(self, item: Item) -> Put:
+        """The write of a new item, for `add` or for a transaction. It replaces none."""
+        is_new = "attribute_not_exists(pk)"
+        return {"TableName": self.name, "Item": item, "ConditionExpression": is_new}
+
+    def add(self, put: Put) -> None:
+        """Write a new item by itself. If it is there already, a reply was lost."""
+        with ignoring("ConditionalCheckFailed"):
+            self._aws.call("put_item", **put)
+
+    def _items(self, method: str, values: Item, **request: Any) -> Iterator[Item]:
+        request |= {"ExpressionAttributeValues": values, "ConsistentRead": True, "Limit": PAGE_SIZE}
+        for page in self._aws.pages(method, TableName=self.name, **request):
             yield from page["Items"]
+
+
+def too_busy() -> AdminError:
+    """The end of a change that could not get through."""
+    return AdminError("Others keep changing the same settings. Try again.")
 
 
 def later_format(item: Item) -> AdminError:

@@ -4,6 +4,7 @@ Whatever changes a tenant, a plan or a shared key gives `make` an *edit*: a func
 set now to what is wanted. The change is one transaction, on the condition that the subject's items,
 and those of any plan or shared key that it starts to use, are still as they were read. If they are
 not, it is planned again. So commands that race lose nothing, and no change is made by halves.
+Its record is in the same transaction, so neither exists without the other.
 
 Nothing may use a plan or a shared key that is removed. Once one is marked, the condition keeps new
 users out. A user that came between the check and the mark is found by looking again, and then the
@@ -12,17 +13,15 @@ removal is taken back.
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from websearch._store import counters, profiles, table
 from websearch._store.table import Attribute, Condition, Item, Update
-from websearch.admin import _budgets, _checks
-from websearch.admin._aws import later_format
+from websearch.admin import _budgets, _checks, _history, _preview
+from websearch.admin._aws import MAX_TRIES, later_format, too_busy
 from websearch.admin._config import Change, Config, Place, Subject, View, is_known_format
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
-
-MAX_TRIES = 50  # Each one that fails means that another change got through.
 
 Edit = Callable[[Config], Config]  # It may be called again, and may refuse with `AdminError`.
 
@@ -35,22 +34,35 @@ def plan(view: View, subject: Subject, edit: Edit, *, force: bool = False) -> Ch
     return change
 
 
-def make(stack: Stack, subject: Subject, edit: Edit, *, force: bool = False) -> Change:
+def review(view: View, changes: Iterable[Change]) -> None:
+    """Show planned changes to whoever wants to see them first, and may stop them."""
+    if view.stack.review:
+        view.stack.review([_preview.of(view, c) for c in changes if c.before != c.after])
+
+
+def make(
+    stack: Stack, subject: Subject, edit: Edit, *, force: bool = False, is_reviewed: bool = False
+) -> Change:
     """Plan a change and write it. With `force`, a plan's tenants may be left with no usable key."""
+    shown: list[Change] = []  # It is shown again only if someone else has changed it meanwhile.
     for _ in range(MAX_TRIES):
         view = View(stack)
         change = plan(view, subject, edit, force=force)
+        if not is_reviewed and change not in shown:
+            review(view, [change])
+            shown.append(change)
         if change.before == change.after:
             return change
         if first := _budgets.first_step(view, change):
             _write(view, first)
+            shown.append(Change(first.after, change.after))
             continue
         if seconds := _budgets.seconds_to_wait(view, change):
             time.sleep(seconds)
         if _write(view, change):
             break
     else:
-        raise AdminError("Others keep changing the same settings. Try again.")
+        raise too_busy()
 
     if change.before.exists and not change.after.exists:
         try:
@@ -72,7 +84,8 @@ def _restore(stack: Stack, config: Config) -> None:
 
 def _write(view: View, change: Change) -> bool:
     """Write a change, unless an item that it rests on is no longer as the view has it."""
-    return view.stack.table.transact(list(_updates(view, change)))
+    updates = list(_updates(view, change))
+    return view.stack.table.transact(updates, _history.of_change(view.stack, change))
 
 
 def _updates(view: View, change: Change) -> Iterator[tuple[Item, Update]]:

@@ -19,6 +19,7 @@ Edits = Mapping[str, Setting | None]  # Each setting's new value, by its name. `
 
 ATTRIBUTES = (*counters.STATE_ATTRIBUTES, *profiles.SETTINGS)
 TENANTS_PROFILE = tuple(name for name in profiles.SETTINGS if name not in profiles.BESIDE_COUNTERS)
+_ONLY_TENANTS = ("plan", "user_budgets", "customer_id")
 
 
 class Damage(Enum):
@@ -65,6 +66,12 @@ class Subject(NamedTuple):
                 return [Place(profiles.plan_key(self.name), profiles.SETTINGS, is_profile=True)]
             case "shared key":
                 return [Place(shared.item_key(self.name), shared.LIMITS, is_profile=False)]
+
+    @property
+    def settings(self) -> list[str]:
+        """The names of the settings that it can be given."""
+        names = [name for place in self.places for name in place.settings]
+        return [name for name in names if self.kind == "tenant" or name not in _ONLY_TENANTS]
 
     def __str__(self) -> str:
         return self.name if self.kind == "tenant" else f"the {self.kind} {self.name}"
@@ -247,6 +254,22 @@ class View:
         configs = map(self._whole.config, self._whole._subjects or ())
         users = [config for config in configs if subject in config.uses]
         return sorted(users, key=lambda config: str(config.subject))
+
+    def tenants_under(self, subject: Subject) -> list[Config]:
+        """The tenants on a plan, or those whose list in force has a shared key. It may scan."""
+
+        def is_under(tenant: Config) -> bool:
+            plan = self._whole.plan_of(tenant)
+            inherits = plan and not tenant.readable.providers and subject in plan.named
+            return tenant.exists and (subject in tenant.named or bool(inherits))
+
+        return list(filter(is_under, map(self._whole.tenant, self.names("tenant"))))
+
+    def assume(self, config: Config) -> None:
+        """Let a scanned view see a change that is only planned."""
+        self._configs[config.subject] = config
+        if self._subjects is not None:
+            self._subjects.add(config.subject)
 
     @cached_property
     def _whole(self) -> "View":

@@ -59,7 +59,7 @@ def grouped(stack: Stack, tenant: str | None, since: str | timedelta) -> list[Fa
     pattern = _HAS_A_FAILURE
     if tenant:
         pattern = f'($.tenant = "{tenant}" || $.claimed_tenant = "{tenant}") && ({pattern})'
-    start = datetime.now(UTC).timestamp() - _period(since).total_seconds()
+    start = datetime.now(UTC).timestamp() - period(since).total_seconds()
     for time, line in _lines(stack, pattern, max(start, 0)):
         whose = line.get("tenant") or line.get("claimed_tenant")
         is_wanted = whose == tenant if tenant else not _probes.is_nobody(whose)
@@ -114,7 +114,8 @@ def _on_shared_keys(line: Fields) -> list[Fields]:
     return [attempt for attempt in line.get("attempts", ()) if attempt["payer"] == "operator"]
 
 
-def _period(since: str | timedelta) -> timedelta:
+def period(since: str | timedelta) -> timedelta:
+    """How far back to look."""
     if isinstance(since, str) and (match := _PERIOD.fullmatch(since.strip().lower())):
         since = timedelta(**{_UNITS[match["unit"][0]]: int(match["count"])})
     if not isinstance(since, timedelta) or since <= timedelta():

@@ -25,7 +25,7 @@ from websearch.admin import (
     _tenants,
 )
 from websearch.admin._aws import until
-from websearch.admin._config import ATTRIBUTES, Edits, Subject, View
+from websearch.admin._config import ATTRIBUTES, Change, Edits, Subject, View
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation, State
 
@@ -66,6 +66,7 @@ class Import:
         self._key_name = key_name
         self._new = new
         self._entries: dict[str, _Listed] = {}
+        self._planned: list[Change] = []
         self._clearing: list[str] = []  # those whose own budget must outlast their old profile
 
         problems = []
@@ -84,6 +85,7 @@ class Import:
             problems += [each for each in found if each[0] not in refused]
         if problems:
             raise BadRows(problems)
+        _changes.review(view, self._planned)
 
         entries = self._entries.values()
         new_names = tuple(tenant for tenant in self._entries if tenant not in known)
@@ -101,6 +103,7 @@ class Import:
 
     def write(self, progress: OnProgress | None) -> None:
         """Write every tenant. A failure or Ctrl-C stops it, and says how far it got."""
+        self._stack.require_records()
         if self._clearing:  # Their new plans go first, so that all wait out the same minute.
             self._write_each(self._clearing, self._write_all_but_the_budget, None)
         self._write_each(self._entries, self._write_tenant, progress)
@@ -153,12 +156,16 @@ class Import:
 
     def _write_all_but_the_budget(self, tenant: str) -> None:
         edits = {k: v for k, v in self._entries[tenant].edits.items() if k != _budgets.BUDGET}
-        _changes.make(self._stack, Subject("tenant", tenant), _tenants.admitting(edits))
+        self._make(tenant, edits)
+
+    def _make(self, tenant: str, edits: Edits) -> None:
+        edit = _tenants.admitting(edits)
+        _changes.make(self._stack, Subject("tenant", tenant), edit, is_reviewed=True)
 
     def _write_tenant(self, tenant: str) -> None:
         """Limits come before keys, so that an interruption never leaves a key with no budget."""
         entry = self._entries[tenant]
-        _changes.make(self._stack, Subject("tenant", tenant), _tenants.admitting(entry.edits))
+        self._make(tenant, entry.edits)
         for where, key in entry.keys.items():
             _keys.store(self._stack, where, key)
 
@@ -219,6 +226,7 @@ class Import:
                 change = _changes.plan(
                     view, Subject("tenant", tenant), _tenants.admitting(entry.edits)
                 )
+                self._planned.append(change)
                 if _budgets.first_step(view, change):
                     self._clearing.append(tenant)
             except AdminError as error:

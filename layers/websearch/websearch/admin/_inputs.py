@@ -22,6 +22,7 @@ from websearch.providers import Provider
 MAX_LIMIT = 10**12 - 1
 MAX_LABEL_CHARS = 100
 MAX_DAYS = 36500
+MAX_ACTOR_CHARS = 256
 MAX_CUSTOMER_ID_CHARS = 100  # It is on the item that every search writes.
 MAX_USER_BUDGETS = 1000  # They share the tenant's profile, which each instance reads whole.
 NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
@@ -118,6 +119,14 @@ def label(value: object) -> str:
     """A token's label, as one line of visible text."""
     if not isinstance(value, str) or len(value) > MAX_LABEL_CHARS:
         raise AdminError(f"label must be text of at most {MAX_LABEL_CHARS} characters.")
+    return plain(value)
+
+
+def actor(value: object) -> str:
+    """The person behind a change, as one line of visible text."""
+    if not isinstance(value, str) or len(value) > MAX_ACTOR_CHARS:
+        raise AdminError(f"actor must be text of at most {MAX_ACTOR_CHARS} characters.")
+    _check_is_no_secret("actor", plain(value))
     return plain(value)
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pydantic import SecretStr
 
 from websearch._store import counters, shared, table
-from websearch.admin import _changes, _checks, _inputs, _key_shapes, _serving, _tenants
+from websearch.admin import _changes, _checks, _history, _inputs, _key_shapes, _serving, _tenants
 from websearch.admin._aws import DENIED, ignoring, readable
 from websearch.admin._config import Config, Edits, Subject, View
 from websearch.admin._stack import Stack
@@ -53,6 +53,7 @@ def set_key(stack: Stack, where: KeyLocation, key: SecretStr) -> KeyChange:
 
 def store(stack: Stack, where: KeyLocation, key: SecretStr) -> KeyChange:
     """Store a key for a tenant that has been admitted, unless it is removed meanwhile."""
+    _history.record_key(stack, Subject("tenant", where.tenant), "store key", where)
     outcome = stack.secrets.put(where, key)
     state = counters.state(stack.table.get(table.item_key(where.tenant)))
     if state != "removed":
@@ -64,10 +65,19 @@ def store(stack: Stack, where: KeyLocation, key: SecretStr) -> KeyChange:
     raise AdminError(f"{where.tenant} was removed just now. {fate}")
 
 
+def restore_key(stack: Stack, where: KeyLocation) -> None:
+    """Swap a tenant's key with the one that it replaced."""
+    _tenants.look_up(stack, where.tenant)
+    _history.record_key(stack, Subject("tenant", where.tenant), "restore key", where)
+    stack.secrets.restore(where)
+
+
 def remove_key(stack: Stack, where: KeyLocation) -> None:
     """Delete one of a tenant's keys."""
     if not _tenants.look_up(stack, where.tenant).tenant(where.tenant).state:
         _tenants.admit(stack, where.tenant)  # Its key may be all that keeps its name taken.
+    if stack.secrets.exists(where):
+        _history.record_key(stack, Subject("tenant", where.tenant), "remove key", where)
     if not stack.secrets.delete(where):
         key = f"{where.stack}/{where.name}" if where.stack else where.name
         listing = stack.suggest("tenant", "show", where.tenant)
@@ -100,6 +110,10 @@ def set_shared(
             "A new shared key needs both --rate-per-second and --monthly-budget, "
             "each a number or off. Nothing was stored."
         )
+    view = View(stack)
+    planned = _changes.plan(view, subject, lambda config: config.edited(limits, "enabled"))
+    _changes.review(view, [planned])
+    _history.record_key(stack, subject, "store key", where)
     outcome = stack.secrets.put(where, secret)
 
     def edit(config: Config) -> Config:
@@ -110,13 +124,16 @@ def set_shared(
             f"The shared key for {subject.name} was removed just now, so the new one was not kept."
         )
 
-    return KeyChange(outcome, _changes.make(stack, subject, edit).after.state or "enabled")
+    made = _changes.make(stack, subject, edit, is_reviewed=True)
+    return KeyChange(outcome, made.after.state or "enabled")
 
 
 def restore_shared(stack: Stack, subject: Subject, name: object) -> None:
     """Swap a shared key with the one that it replaced."""
     _checks.check_exists(stack, View(stack).config(subject))
-    stack.secrets.restore(shared_location(stack, subject, name))
+    where = shared_location(stack, subject, name)
+    _history.record_key(stack, subject, "restore key", where)
+    stack.secrets.restore(where)
 
 
 def limit_shared(stack: Stack, subject: Subject, limits: Edits) -> SharedKey:
@@ -154,7 +171,10 @@ def remove_shared(stack: Stack, subject: Subject) -> None:
         stack, subject, lambda config: Config(subject, "removed") if config.exists else config
     )
     names = stack.key_names(subject.name)
-    deleted = [stack.secrets.delete(KeyLocation(shared.OWNER, None, name)) for name in names]
+    places = [KeyLocation(shared.OWNER, None, name) for name in names]
+    if not change.before.exists and any(map(stack.secrets.exists, places)):
+        _history.record_key(stack, subject, "remove key", None)
+    deleted = list(map(stack.secrets.delete, places))
     if not change.before.exists and not any(deleted):
         raise AdminError(f"There is no shared key for {subject.name}.")
 

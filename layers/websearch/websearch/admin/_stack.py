@@ -1,7 +1,7 @@
 """A deployed stack: its parameters, its providers, its table and its secrets."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,11 @@ from websearch._settings import Limits, Settings
 from websearch._store.profiles import Entry
 from websearch.admin._aws import AwsService, Records, Table
 from websearch.admin._secrets import Secrets
-from websearch.admin._types import AdminError
+from websearch.admin._types import AdminError, Preview
 from websearch.providers import BUILT_IN, Provider, load_provider
 from websearch.providers.adapter import Adapter
+
+STS_SECONDS = 2  # If STS is silent, `disable` waits three times as long before it goes on.
 
 
 def shell_line(*words: str, **options: str | None) -> str:
@@ -30,11 +32,15 @@ class Stack:
 
     Attributes:
         chosen_by: The options that make a command mean this stack, in its account and region.
+        actor: The person that records name, beside the AWS identity.
+        review: What is shown changes before they are written. It stops them by raising.
     """
 
-    def __init__(self, name: str, session: Any = None) -> None:
+    def __init__(self, name: str, session: Any = None, actor: str = "") -> None:
         self.name = name
         self.session = session
+        self.actor = actor
+        self.review: Callable[[Sequence[Preview]], None] | None = None
         self.chosen_by: dict[str, str | None] = {"stack_name": name}
         if session:
             profile = None if session.profile_name == "default" else session.profile_name
@@ -57,6 +63,7 @@ class Stack:
         self.is_enabled = self.parameters.get("Enabled") != "false"
         self.uses_table = self.parameters.get("TenantLimits") != "false"
         self.takes_tokens = self.parameters.get("ApiTokens", "false") != "false"
+        self.keeps_records = "RecordsTable" in self.outputs
         self.kms_key = self.parameters.get("KmsKeyArn", "")
         self.table = Table(self.outputs["LimitsTable"], session)
         self.secrets = Secrets(self.outputs["SecretPrefix"], self.kms_key, session)
@@ -83,15 +90,25 @@ class Stack:
                 "Deploy it with TenantLimits=true."
             )
 
-    @cached_property
-    def records(self) -> Records:
-        """The table of history and of users' counts. What needs it is refused if there is none."""
-        if "RecordsTable" not in self.outputs:
+    def require_records(self) -> None:
+        """Refuse what needs the records table, as every change does, if there is none."""
+        if not self.keeps_records:
             raise AdminError(
                 f"The stack {self.name} is of an earlier release, which keeps no history and "
                 "counts no users. Deploy this release to it first."
             )
+
+    @cached_property
+    def records(self) -> Records:
+        """The table of history and of users' counts."""
+        self.require_records()
         return Records(self.outputs["RecordsTable"], self.session)
+
+    @cached_property
+    def who(self) -> str:
+        """The AWS identity whose credentials these are."""
+        sts = AwsService("sts", self.session, seconds=STS_SECONDS)
+        return str(sts.call("get_caller_identity")["Arn"])
 
     @cached_property
     def default_limits(self) -> Limits:

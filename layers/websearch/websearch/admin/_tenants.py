@@ -18,7 +18,7 @@ from websearch._store import counters, table, tokens
 from websearch._store.counters import State
 from websearch._store.profiles import Entry, Profile
 from websearch._store.table import Item
-from websearch.admin import _changes, _checks, _inputs, _key_shapes, _serving, _tokens
+from websearch.admin import _changes, _checks, _history, _inputs, _key_shapes, _serving, _tokens
 from websearch.admin._aws import DENIED, ignoring, readable
 from websearch.admin._config import Config, Damage, Edits, Subject, View
 from websearch.admin._serving import KeyRing
@@ -267,7 +267,9 @@ def remove(stack: Stack, tenant: str, key_names: Collection[str]) -> Removal:
     look_up(stack, tenant)
     subject, deleted, revoked = Subject("tenant", tenant), set[str](), 0
     while True:
-        _changes.make(stack, subject, lambda config: config.edited({}, "removed"))
+        made = _changes.make(stack, subject, lambda config: config.edited({}, "removed"))
+        if made.before == made.after:  # Otherwise the removal's own record stands for its keys.
+            _history.record_key(stack, subject, "remove key", None)
         revoked += _tokens.revoke_all(stack, tenant)
         deleted_now, left = stack.secrets.delete_all(tenant, key_names)
         deleted |= deleted_now

@@ -7,6 +7,7 @@ from websearch._contract.names import named_tenant, tokens_in
 from websearch._contract.text import plain
 from websearch._store import counters, table, tokens
 from websearch._store.table import Item
+from websearch.admin import _history
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, NewToken, Token, was_removed
 
@@ -22,11 +23,12 @@ def create(stack: Stack, tenant: str, label: str, days: int | None, user: str | 
     name = tokens.attribute_name(tokens.token_id(token), user)
     expires = now + days * _DAY_SECONDS if days else None
     stored = tokens.to_attribute(token, label, now, expires, user)
-    stack.table.update(tokens.item_key(tenant), {name: stored})
+    record = _history.of_token(stack, tenant, "create token", tokens.token_id(token))
+    stack.table.update(tokens.item_key(tenant), {name: stored}, record)
 
     # Checking only after the write catches a removal that runs beside it, as `_tenants` explains.
     if counters.state(stack.table.get(table.item_key(tenant))) == "removed":
-        stack.table.update(tokens.item_key(tenant), {name: None})
+        _delete(stack, tenant, tokens.token_id(token), user)
         raise was_removed(tenant)
     (made,) = _in_item({name: stored})
     return NewToken(**vars(made), token=token)
@@ -47,8 +49,14 @@ def revoke(stack: Stack, tenant: str, id_or_text: str) -> Token:
             f"{tenant} has no token with that id or that text. It may be cut short, or have been "
             f"revoked already. To see the ids, run: {listing}"
         )
-    stack.table.update(tokens.item_key(tenant), {tokens.attribute_name(token.id, token.user): None})
+    _delete(stack, tenant, token.id, token.user)
     return token
+
+
+def _delete(stack: Stack, tenant: str, token_id: str, user: str | None) -> None:
+    record = _history.of_token(stack, tenant, "revoke token", token_id)
+    attributes = {tokens.attribute_name(token_id, user): None}
+    stack.table.update(tokens.item_key(tenant), attributes, record)
 
 
 def _id_in(text: str, tenant: str) -> str:

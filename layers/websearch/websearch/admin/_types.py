@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from websearch._contract.restrictions import Restrictions
 from websearch._store.counters import State as State
@@ -268,6 +268,27 @@ class ImportSummary:
     plans: int = 0
     lists: int = 0
     unused_keys: tuple[KeyLocation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What one change does in effect, once the tenant's plan and the stack's defaults count too.
+
+    Attributes:
+        subject: Such as `tenant:acme`, `plan:pro` or `shared:brave`.
+        before: What held, of each setting that is touched. One user's budget is `user:<name>`.
+        after: What holds instead.
+        loosened: The restrictions that allow something new, and `reading` if it is switched on.
+        kept: The tenant's own settings that outlive a change of plan.
+        tenants: How many tenants it touches.
+    """
+
+    subject: str
+    before: Mapping[str, Any]
+    after: Mapping[str, Any]
+    loosened: tuple[str, ...]
+    kept: Mapping[str, Any]
+    tenants: int
 
 
 class AdminError(Exception):

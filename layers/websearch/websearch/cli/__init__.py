@@ -27,6 +27,10 @@ _COMMANDS = {
     "tenant": ("manage tenants", "tenant:commands"),
     "plan": ("manage plans", "plan:commands"),
     "shared": ("manage the keys that tenants share", "shared:commands"),
+    "history": ("show who changed what, newest first", "changes:history"),
+    "undo": ("put one change's settings back", "changes:undo"),
+    "export": ("print all plans' and tenants' settings as JSON", "changes:export"),
+    "apply": ("make plans and tenants as a JSON file has them", "changes:apply"),
     "doctor": ("check a deployed stack", "stack:add_doctor_arguments"),
     "failures": ("group all tenants' failures in the log by outcome and cause", "stack:failures"),
     "outputs": ("print the stack's outputs", "stack:outputs"),
@@ -37,7 +41,17 @@ _COMMANDS = {
 }
 
 # What a parsed command holds besides the values of its options.
-_NOT_OPTIONS = ("run", "words", "address", "stack", "id", "file", "output", "no_arguments")
+_NOT_OPTIONS = (
+    "run",
+    "words",
+    "address",
+    "stack",
+    "id",
+    "file",
+    "output",
+    "no_arguments",
+    "review",
+)
 
 
 class _Parser(ArgumentParser):

@@ -72,7 +72,8 @@ def open_admin(arguments: Namespace) -> "Admin":
     """The `Admin` of the stack that the options name."""
     from websearch.admin import Admin  # Only a command that uses a stack pays for this import.
 
-    admin = Admin(stack_name(arguments), aws_session(arguments))
+    actor = getattr(arguments, "actor", None)
+    admin = Admin(stack_name(arguments), aws_session(arguments), actor=actor)
     # A command that we suggest must mean the same deployment as the one that was typed.
     is_named = arguments.stack_name or admin.stack.name != DEFAULT_STACK_NAME
     admin.stack.chosen_by = {

@@ -1,16 +1,20 @@
 """How a command declares its arguments, and the arguments that several commands take."""
 
 import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from websearch._contract.names import NAME, NAME_RULE
 from websearch._contract.restrictions import KINDS, LEVELS
+from websearch._contract.text import plain
 from websearch._settings import Limits
-from websearch.cli import common, output
-from websearch.cli.common import option_for
+from websearch.cli import common, output, review
+from websearch.cli.common import CommandError, option_for
 
 if TYPE_CHECKING:
     from websearch.admin import Admin
@@ -52,12 +56,41 @@ def command(*arguments: Argument) -> Callable[[Command], Argument]:
     """Turn a function into what sets a parser up to call it, with the `Admin` of its stack."""
 
     def set_up(run: Command, parser: ArgumentParser) -> None:
-        parser.set_defaults(run=lambda typed: run(common.open_admin(typed), typed))
+        parser.set_defaults(run=partial(_run, run), review=None)
         common.add_deployment_options(parser)
         for add in arguments:
             add(parser)
+        parser.add_argument("--actor", help="the person that the record of a change names")
 
     return lambda run: partial(set_up, run)
+
+
+def _run(run: Command, arguments: Namespace) -> int | None:
+    admin = common.open_admin(arguments)
+    admin.stack.review = arguments.review and partial(arguments.review, arguments)
+    try:
+        return run(admin, arguments)
+    except review.DryRun:
+        return 0
+
+
+def change(*, has_own_dry_run: bool = False) -> Argument:
+    """The options of a command that changes settings. They also have each change shown first."""
+
+    def add(parser: ArgumentParser) -> None:
+        parser.set_defaults(review=partial(review.review, stops=not has_own_dry_run))
+        flag("--dry-run", "show what would change, and write nothing")(parser)
+        YES(parser)
+
+    return add
+
+
+def opened(path: str) -> AbstractContextManager[BinaryIO]:
+    """The file that an argument names, where `-` is standard input."""
+    try:
+        return nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")
+    except OSError as error:
+        raise CommandError(f"Cannot read {plain(path)}: {error.strerror}.") from None
 
 
 def argument(spelling: str, **details: Any) -> Argument:
@@ -84,6 +117,8 @@ def formats(*names: str) -> Argument:
 
 FORMAT = formats("csv", "json")
 YES = flag("--yes", "do not ask")
+CHANGE = change()
+FORCE = flag("--force", "go ahead even if tenants are left with no usable key")
 KEY_NAME = argument("--name", type=name, help="the key's name (default: the provider's)")
 
 

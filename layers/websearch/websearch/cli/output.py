@@ -2,18 +2,23 @@
 
 import csv
 import json
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from getpass import getpass
+from typing import Any
 
 from websearch.cli.common import CommandError
 
-Cell = str | int | Decimal | bool | list[str] | None
+Cell = str | int | Decimal | bool | list[str] | dict[str, Any] | None
 Rows = Iterable[Sequence[Cell]]
 
 _MAX_SECRET_BYTES = 65536
+_BEFORE_A_FORMULA = re.compile(
+    r"(^|; *)(?=[=+@-])"
+)  # In much of Europe, a semicolon starts a cell.
 _TABLE_PLACES = 4  # One search can cost less than a tenth of a cent.
 
 
@@ -45,15 +50,15 @@ def note(*lines: str) -> None:
 
 
 def may_ask(arguments: Namespace) -> bool:
-    """Whether someone is at a terminal, and has not given `--yes`."""
-    return sys.stdin.isatty() and not arguments.yes
+    """Whether someone is at a terminal, and has given neither `--yes` nor `--dry-run`."""
+    return sys.stdin.isatty() and not _needs_no_answer(arguments)
 
 
 def require_yes(arguments: Namespace, question: str) -> None:
     """Go on with a deletion only after `--yes`, or a yes at the terminal."""
     if may_ask(arguments):
         confirm(question)
-    elif not arguments.yes:
+    elif not _needs_no_answer(arguments):
         raise CommandError("Nothing was removed. Without a terminal, give --yes.")
 
 
@@ -69,6 +74,10 @@ def read_secret(prompt: str) -> str:
     if sys.stdin.isatty():
         return getpass(prompt)
     return sys.stdin.buffer.read(_MAX_SECRET_BYTES).decode(errors="replace")
+
+
+def _needs_no_answer(arguments: Namespace) -> bool:
+    return bool(arguments.yes or getattr(arguments, "dry_run", False))
 
 
 def _print_table(columns: Sequence[str], rows: Rows) -> None:
@@ -104,9 +113,11 @@ def _text(cell: Cell) -> str:
         return f"{cell:f}"
     if isinstance(cell, list):
         return " ".join(cell)
+    if isinstance(cell, dict):
+        return json.dumps(cell, ensure_ascii=False)
     return "" if cell is None else str(cell)
 
 
 def _not_a_formula(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return _BEFORE_A_FORMULA.sub(r"\1'", text)

@@ -7,7 +7,7 @@ from websearch._settings import Limits
 from websearch._store.profiles import CACHE_SECONDS
 from websearch.admin import Admin, Plan, _plans
 from websearch.cli import display, options, output
-from websearch.cli.options import FORMAT, argument, flag, name
+from websearch.cli.options import CHANGE, FORCE, FORMAT, argument, name
 
 commands = options.Commands()
 
@@ -31,7 +31,8 @@ _COLUMNS = (
     *options.RESTRICTIONS,
     options.provider_list("--providers"),
     options.reading("--reading"),
-    flag("--force", "go ahead even if tenants are left with no usable key"),
+    FORCE,
+    CHANGE,
 )
 def set_plan(admin: Admin, arguments: Namespace) -> None:
     """create a plan, or change what is given and keep the rest"""
@@ -65,7 +66,7 @@ def list_plans(admin: Admin, arguments: Namespace) -> None:
     output.print_rows(arguments.format, _COLUMNS, map(_listed, admin.plans()))
 
 
-@commands.add("remove", _PLAN)
+@commands.add("remove", _PLAN, CHANGE)
 def remove(admin: Admin, arguments: Namespace) -> None:
     """remove a plan that no tenant is on"""
     admin.remove_plan(arguments.plan)

@@ -8,7 +8,7 @@ from websearch._store.keys import KEY_SECONDS
 from websearch._store.shared import LIMITS
 from websearch.admin import Admin, SharedKey, _advice
 from websearch.cli import options, output
-from websearch.cli.options import FORMAT, KEY_NAME, YES, argument, limits_in
+from websearch.cli.options import CHANGE, FORMAT, KEY_NAME, argument, limits_in
 
 commands = options.Commands()
 
@@ -16,7 +16,7 @@ _PROVIDER = argument("provider", type=str.lower)
 _LIMITS = options.limits(LIMITS, or_default=False)
 
 
-@commands.add("set-key", _PROVIDER, *_LIMITS, KEY_NAME, YES)
+@commands.add("set-key", _PROVIDER, *_LIMITS, KEY_NAME, CHANGE)
 def set_key(admin: Admin, arguments: Namespace) -> None:
     """store or replace a shared key, read from a prompt or standard input"""
     provider = arguments.provider
@@ -54,7 +54,7 @@ def restore_key(admin: Admin, arguments: Namespace) -> None:
     print(f"Restored the earlier key. The other may be used for {KEY_SECONDS} s more.")
 
 
-@commands.add("limit", _PROVIDER, *_LIMITS)
+@commands.add("limit", _PROVIDER, *_LIMITS, CHANGE)
 def limit(admin: Admin, arguments: Namespace) -> None:
     """change a shared key's limits, which hold for all tenants together"""
     _print("table", [admin.limit_shared_key(arguments.provider, **limits_in(arguments))])
@@ -66,7 +66,7 @@ def list_keys(admin: Admin, arguments: Namespace) -> None:
     _print(arguments.format, admin.shared_keys())
 
 
-@commands.add("remove", _PROVIDER, YES)
+@commands.add("remove", _PROVIDER, CHANGE)
 def remove(admin: Admin, arguments: Namespace) -> None:
     """delete a shared key that no list names, and keep its counts"""
     provider = arguments.provider

@@ -27,8 +27,7 @@ from websearch.admin._aws import DENIED, ignoring
 from websearch.admin._config import View
 from websearch.admin._serving import Prospect
 from websearch.cli import display, options, output
-from websearch.cli.common import CommandError
-from websearch.cli.options import FORMAT, KEY_NAME, YES, argument, flag, name
+from websearch.cli.options import CHANGE, FORMAT, KEY_NAME, YES, argument, flag, name
 
 commands = options.Commands()
 
@@ -54,6 +53,7 @@ _BILL_ROWS = {None: UsageByMonth, "day": UsageByDay, "provider": UsageByProvider
     *options.limits(),
     options.USER_BUDGET,
     argument("--customer-id", metavar="ID", help="its id in your billing system"),
+    CHANGE,
 )
 def create(admin: Admin, arguments: Namespace) -> None:
     """make a new tenant, under a name that nothing uses"""
@@ -237,6 +237,7 @@ def show(admin: Admin, arguments: Namespace) -> None:
     *options.limits(),
     options.USER_BUDGET,
     argument("--user", help="set this one user's --monthly-budget, and not the tenant's"),
+    CHANGE,
 )
 def limit(admin: Admin, arguments: Namespace) -> None:
     """override the plan's or the stack's limits for one tenant"""
@@ -253,7 +254,9 @@ def limit(admin: Admin, arguments: Namespace) -> None:
         display.print_status(admin, status)
 
 
-@commands.add("plan", _TENANT, argument("plan", type=name, help="the plan's name, or none"), _NEW)
+@commands.add(
+    "plan", _TENANT, argument("plan", type=name, help="the plan's name, or none"), _NEW, CHANGE
+)
 def plan(admin: Admin, arguments: Namespace) -> None:
     """put a tenant on a plan, or take it off; its counts stay"""
     status = admin.assign_plan(arguments.tenant, arguments.plan, new=arguments.new)
@@ -262,7 +265,7 @@ def plan(admin: Admin, arguments: Namespace) -> None:
     output.note(*_advice.for_missing_keys(admin.stack, status.tenant))
 
 
-@commands.add("providers", _TENANT, options.provider_list("providers"), _NEW)
+@commands.add("providers", _TENANT, options.provider_list("providers"), _NEW, CHANGE)
 def providers(admin: Admin, arguments: Namespace) -> None:
     """set the providers that a tenant's searches try"""
     tenant = arguments.tenant
@@ -271,7 +274,7 @@ def providers(admin: Admin, arguments: Namespace) -> None:
     output.note(*_advice.for_missing_keys(admin.stack, tenant))
 
 
-@commands.add("restrict", _TENANT, _NEW, *options.RESTRICTIONS)
+@commands.add("restrict", _TENANT, _NEW, *options.RESTRICTIONS, CHANGE)
 def restrict(admin: Admin, arguments: Namespace) -> None:
     """restrict what a tenant may search; the restrictions that are not named stay"""
     tenant = arguments.tenant
@@ -280,7 +283,7 @@ def restrict(admin: Admin, arguments: Namespace) -> None:
     display.print_restrictions(held)
 
 
-@commands.add("reading", _TENANT, options.reading("reading"), _NEW)
+@commands.add("reading", _TENANT, options.reading("reading"), _NEW, CHANGE)
 def reading(admin: Admin, arguments: Namespace) -> None:
     """allow or forbid reading pages, which is off unless the tenant or its plan allows it"""
     tenant = arguments.tenant
@@ -290,13 +293,13 @@ def reading(admin: Admin, arguments: Namespace) -> None:
         output.note(f"Reading is on, but no page can be read. {reason}")
 
 
-@commands.add("disable", _TENANT, _NEW)
+@commands.add("disable", _TENANT, _NEW, CHANGE)
 def disable(admin: Admin, arguments: Namespace) -> None:
     """refuse the tenant's searches, at once"""
     display.print_status(admin, admin.disable(arguments.tenant, new=arguments.new))
 
 
-@commands.add("enable", _TENANT, _NEW)
+@commands.add("enable", _TENANT, _NEW, CHANGE)
 def enable(admin: Admin, arguments: Namespace) -> None:
     """serve the tenant's searches again, even if it was removed"""
     display.print_status(admin, admin.enable(arguments.tenant, new=arguments.new))
@@ -305,7 +308,7 @@ def enable(admin: Admin, arguments: Namespace) -> None:
 # Reports
 
 
-@commands.add("customer-id", _TENANT, argument("id", help="any text, or none"), _NEW)
+@commands.add("customer-id", _TENANT, argument("id", help="any text, or none"), _NEW, CHANGE)
 def customer_id(admin: Admin, arguments: Namespace) -> None:
     """keep the tenant's id in your billing system, which the bill then shows"""
     status = admin.set_customer_id(arguments.tenant, arguments.id, new=arguments.new)
@@ -345,23 +348,19 @@ def failures(admin: Admin, arguments: Namespace) -> None:
         "customer_id and the limits' names (- is standard input)",
     ),
     flag("--new", "allow new tenants that have no key"),
-    flag("--dry-run", "check the file, and write nothing"),
+    options.change(has_own_dry_run=True),
     KEY_NAME,
 )
 def import_csv(admin: Admin, arguments: Namespace) -> None:
     """store many tenants' keys, limits, plans and lists from a CSV file"""
-    try:
+    with options.opened(arguments.file) as file:
         summary = admin.import_csv(
-            sys.stdin.buffer if arguments.file == "-" else arguments.file,
+            file,
             new=arguments.new,
             dry_run=arguments.dry_run,
             name=arguments.name,
             progress=_show_progress if sys.stderr.isatty() else None,
         )
-    except OSError as error:
-        if error.filename is None:  # Some of botocore's errors are OSErrors too.
-            raise
-        raise CommandError(f"Cannot read {plain(arguments.file)}: {error.strerror}.") from None
     print("Every row is good. Nothing was written." if arguments.dry_run else "Imported every row.")
     print(f"Tenants: {summary.tenants} ({summary.new_tenants} new)")
     print(f"Limits:  {summary.limits}")
@@ -380,7 +379,10 @@ def import_csv(admin: Admin, arguments: Namespace) -> None:
 
 
 @commands.add(
-    "remove", _TENANT, YES, argument("--name", type=name, help="also delete its keys of this name")
+    "remove",
+    _TENANT,
+    CHANGE,
+    argument("--name", type=name, help="also delete its keys of this name"),
 )
 def remove(admin: Admin, arguments: Namespace) -> None:
     """switch a tenant off, and delete its keys and tokens"""
@@ -433,6 +435,12 @@ def policy(admin: Admin, arguments: Namespace) -> None:
 def signup_policy(admin: Admin, _: Namespace) -> None:
     """print the least IAM policy for code that signs tenants up"""
     print(json.dumps(admin.signup_policy(), indent=2))
+
+
+@commands.add("support-policy")
+def support_policy(admin: Admin, _: Namespace) -> None:
+    """print the IAM policy for staff who only look"""
+    print(json.dumps(admin.support_policy(), indent=2))
 
 
 def _which_key(arguments: Namespace) -> dict[str, str | None]:

@@ -15,7 +15,7 @@ from websearch._store.profiles import Entry
 from websearch.admin import _budgets, _failures, _keys
 from websearch.admin._aws import NOT_FOUND, ignoring
 from websearch.admin._config import ATTRIBUTES, Subject, View
-from websearch.admin._doctor import topic
+from websearch.admin._doctor import history, topic
 from websearch.admin._doctor.steps import Problem, Skip, Step, Visit
 from websearch.admin._serving import KeyRing
 from websearch.admin._stack import shell_line
@@ -32,6 +32,7 @@ def steps(visit: Visit) -> Iterator[Step]:
         "version": _version,
         "table": _limits_table,
         "records table": _records_table,
+        "history": history.check,
         "keys": _secrets,
         "shared keys": _shared_keys,
         "budgets": _all_have_budgets,

@@ -1,0 +1,79 @@
+"""What a change would do in effect, once the tenant's plan and the stack's defaults count too."""
+
+from dataclasses import replace
+
+from websearch._contract.hosts import within
+from websearch._contract.restrictions import LEVELS, RESTRICTION_NAMES
+from websearch._store import profiles
+from websearch._store.profiles import Profile
+from websearch.admin import _fields, _history
+from websearch.admin._config import Change, Config, View, with_a_list
+from websearch.admin._fields import USER_PREFIX, Fields
+from websearch.admin._types import Preview
+
+
+def of(view: View, change: Change) -> Preview:
+    """The preview of a change that has passed its checks. A damaged setting does not stop it."""
+    before, after, subject = change.before, change.after, change.subject
+    old, new = (_in_effect(view, config) for config in (before, after))
+    own_before, own_after = _fields.of(before), _fields.of(after)
+    touched = _fields.differing(own_before, own_after)
+    names = dict.fromkeys([*touched, *_fields.differing(old, new)])
+    tenants = 1 if subject.kind == "tenant" else len(view.tenants_under(subject))
+    kept = own_after.keys() - {"state", *touched} if "plan" in touched else set()
+    return Preview(
+        subject=_history.label(subject),
+        before={name: _value(old, name) for name in names},
+        after={name: _value(new, name) for name in names},
+        loosened=loosened(view, change) if tenants else (),
+        kept=_fields.as_settings({name: own_after[name] for name in kept}),
+        tenants=tenants,
+    )
+
+
+def loosened(view: View, change: Change) -> tuple[str, ...]:
+    """The restrictions that would allow something new, and `reading` if it is switched on."""
+    if not change.before.state:
+        return ()
+    before, after = _profile(view, change.before), _profile(view, change.after)
+    old, new = before.restrictions, after.restrictions
+    has_new_sites = not new.include_domains or not _covers(old.include_domains, new.include_domains)
+    is_looser = {
+        "safesearch": LEVELS.index(new.safesearch) < LEVELS.index(old.safesearch),
+        "include_domains": bool(old.include_domains) and has_new_sites,
+        "exclude_domains": not _covers(new.exclude_domains, old.exclude_domains),
+        "kinds": not set(new.kinds) <= set(old.kinds),
+        "reading": bool(after.reading) and not before.reading,
+    }
+    return tuple(name for name, is_so in is_looser.items() if is_so)
+
+
+def _covers(domains: tuple[str, ...], others: tuple[str, ...]) -> bool:
+    wider = set(domains)
+    return all(within(other, wider) for other in others)
+
+
+def _profile(view: View, config: Config) -> Profile:
+    plan = view.plan_of(config)
+    return with_a_list(view.stack, config.readable.on(plan.readable) if plan else config.readable)
+
+
+def _in_effect(view: View, config: Config) -> Fields:
+    if config.subject.kind == "shared key":
+        return _fields.of(config)
+    plan, merged = view.plan_of(config), profiles.settings_of(_profile(view, config))
+    settings = {
+        **view.stack.default_limits._asdict(),
+        "user_budget": 0,
+        "safesearch": "off",
+        "reading": False,
+        **(plan.settings if plan else {}),
+        **config.settings,
+        **{name: merged[name] for name in (*RESTRICTION_NAMES, "providers") if name in merged},
+    }
+    return _fields.of(replace(config, settings=settings))
+
+
+def _value(fields: Fields, name: str) -> object:
+    """A user with no budget of its own has that of all users."""
+    return fields.get(name, fields.get("user_budget") if name.startswith(USER_PREFIX) else None)
