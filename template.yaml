@@ -1109,4 +1109,4 @@ Outputs:
     Value: !Ref LogGroup
   Version:
     Description: The release of websearch that is deployed
-    Value: 0.3.0
+    Value: 0.4.0

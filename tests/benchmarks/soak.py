@@ -13,13 +13,13 @@ import boto3
 
 from tests.benchmarks.interfaces import tool_call
 from tests.benchmarks.rig import Rig, Started, show
-from tests.standins.aws import Aws, create_table, error, set_limits
+from tests.standins.aws import Aws, create_records_table, create_table, error, set_limits
 from tests.standins.brave import Brave, hit, web
 from tests.standins.events import http_api, to_authorize
 from tests.standins.server import Server, drip, hang_up, http, stall
 from tests.standins.tavily import Tavily
 from websearch._contract.restrictions import Restrictions
-from websearch._store import counters, days, profiles, shared, table, tokens
+from websearch._store import counters, days, profiles, shared, table, tokens, users
 from websearch._store.profiles import Entry, Profile
 
 CALLS, TENANTS, MAX_SECONDS = 20_000, 1_000, 2400
@@ -64,8 +64,9 @@ class Echo(Server):
 
     def answer(self, seen):
         asked = seen.target + seen.body.decode()
-        mark = re.search(r"mark-[0-9]+", asked)[0]
+        mark = re.search(r"mark-[0-9]+(-[0-9])?", asked)[0]  # Each page of a batch has its own.
         keys = re.findall(r"key-of-(\w+)-at-(\w+)", f"{seen.headers} {asked}")
+        self.keys_astray += "user-" in asked
         self.keys_astray += [provider for _, provider in keys] != [self.stand_in.name]
         if chance.random() < 0.05:
             return http(*chance.choice(list(self.stand_in.refusals.values())))
@@ -116,7 +117,11 @@ def main():
         token_of = sign_up(rig, dynamodb)
         for server in (rig.aws, rig.dynamodb):
             server.answer = lambda seen, sound=server.answer: sometimes(AWS_FAULTS) or sound(seen)
-        settings = {"WEBSEARCH_TIMEOUT": str(DEADLINE), "WEBSEARCH_TAVILY_URL": tavily.url}
+        settings = {
+            "WEBSEARCH_TIMEOUT": str(DEADLINE),
+            "WEBSEARCH_TAVILY_URL": tavily.url,
+            "WEBSEARCH_RECORDS_TABLE": "records",
+        }
         functions = {
             name: stack.enter_context(Started(f"functions/{name}", rig.environment | settings))
             for name in ("search", "api", "authorizer")
@@ -148,6 +153,7 @@ def sign_up(rig, dynamodb):
         rig.aws.secrets[secret] = f"key-of-{owner}-at-{provider}"
 
     create_table(dynamodb)
+    create_records_table(dynamodb)
     for name, plan in PLANS.items():
         put(profiles.to_item(profiles.plan_key(name), plan))
     for provider in KEY_NAMES:
@@ -158,7 +164,9 @@ def sign_up(rig, dynamodb):
     token_of = {f"t{number}": tokens.new_token(f"t{number}") for number in range(TENANTS)}
     for number, (tenant, token) in enumerate(token_of.items()):
         put(profiles.to_item(profiles.item_key(tenant), KINDS[number % len(KINDS)]))
-        stored = {f"token:{tokens.token_id(token)}": tokens.to_attribute(token, "", 0, None)}
+        user = "user-ada" if number % 5 == 0 else None
+        name = tokens.attribute_name(tokens.token_id(token), user)
+        stored = {name: tokens.to_attribute(token, "", 0, None, user)}
         put(tokens.item_key(tenant) | stored)
         for entry in entries_of(tenant):
             if not entry.is_shared:
@@ -178,13 +186,15 @@ def requests(mark):
         "brave": {"path": "/brave/res/v1/web/search", "method": "GET", "query": f"q={mark}"},
         "read": {"path": "/read", "body": {"url": page}},
         "extract": {"path": "/tavily/extract", "body": {"urls": [page]}},
+        "batch": {"path": "/tavily/extract", "body": {"urls": [f"{page}-{n}" for n in range(3)]}},
     }
 
 
 def call(functions, caller, tenant, token, mark):
     """The text of one caller's reply, which is empty if the gateway would have refused it."""
     if caller == "direct":
-        return json.dumps(functions["search"].invoke({"tenant": tenant, "query": mark}))
+        event = {"tenant": tenant, "query": mark, "user": chance.choice((None, "user-bob"))}
+        return json.dumps(functions["search"].invoke(event))
     request = requests(mark)[caller]
     request["path"] = "/token" + request["path"]
     headers = {"authorization": f"Bearer {token}", "x-subscription-token": token}
@@ -203,8 +213,8 @@ def is_own(reply, caller, tenant, mark):
         (mark, shared.OWNER if entry.is_shared else tenant, entry.provider, str(is_restricted))
         for entry in entries_of(tenant)
     }
-    echoes = set(re.findall(r"echo (mark-[0-9]+) (\w+) (\w+) (True|False)", reply))
-    if caller in ("read", "extract"):
+    echoes = set(re.findall(r"echo (mark-[0-9]+)(?:-[0-9])? (\w+) (\w+) (True|False)", reply))
+    if caller in ("read", "extract", "batch"):
         return bool(profile.reading) and echoes <= allowed
     return len(echoes) == 1 and echoes <= allowed and ("denied.example" in reply) != is_restricted
 
@@ -236,16 +246,16 @@ def soak(functions, token_of):
     search_log, whole_log = logs["search"] + logs["api"], "".join(logs.values())
     lines = [line for line in map(json.loads, search_log.splitlines()) if "Latency" in line]
     slowest = max(line["Latency"] for line in lines)
-    fell_over = sum("FellOver" in line and line["outcome"] == "ok" for line in lines)
+    failed_over = sum("FellOver" in line and line["outcome"] == "ok" for line in lines)
     show("The most in any function", ["Calls", "Memory, MiB", "Threads", "Open files"], rows)
     show("Outcomes", ["", "Calls"], Counter(line["outcome"] for line in lines).most_common())
     show("Answers", ["Caller", "Calls"], answered.most_common())
-    print(f"\n{fell_over} answers came after falling over.")
+    print(f"\n{failed_over} answers came after failing over.")
     print(f"The slowest search took {slowest:.0f} ms, with a deadline of {DEADLINE * 1000:.0f}.")
     settled, last = rows[1][1:], rows[-1][1:]
     return tenants, {
-        "a kind of caller got no answer, or nothing fell over": len(answered) < len(kinds)
-        or not fell_over,
+        "a kind of caller got no answer, or nothing failed over": len(answered) < len(kinds)
+        or not failed_over,
         "an answer, key or restriction crossed tenants": crossed,
         "a log holds a key, a token, a query or a URL": any(
             secret in whole_log for secret in ("key-of-", "wst_", "mark-")
@@ -259,20 +269,29 @@ def soak(functions, token_of):
 def audit(dynamodb, providers, tenants):
     """Hold the table against the providers' own bills."""
     bills = sum((provider.billed for provider in providers), Counter())
-    billed = Counter(tenants[mark] for mark in bills)
+    billed = Counter(tenants[re.match(r"mark-[0-9]+", mark)[0]] for mark in bills)
     month = counters.month_of(time.time())
     counted, undated = Counter(), 0
     for tenant in set(tenants.values()):
         lines = days.lines(table.read_item(dynamodb, "limits", table.item_key(tenant)), {}, month)
         counted[tenant] = sum(line.searches for line in lines)
         undated += any(line.day is None for line in lines)  # the month's count, less its days'
+    by_users = Counter()
+    for page in dynamodb.get_paginator("scan").paginate(TableName="records"):
+        for item in page["Items"]:
+            if partition := table.name_after(users.KEY_PREFIX, item):
+                by_users[partition.partition("#")[0]] += counters.searches(item, month)
     extra = (counted - billed).total()
     print(f"The providers billed {billed.total()}. Faults in the table left {extra} more counted.")
     return {
-        "a key reached another provider": any(provider.keys_astray for provider in providers),
+        "a key reached another provider, or a user's name any": any(
+            provider.keys_astray for provider in providers
+        ),
         "a search was billed twice": max(bills.values()) > 1,
         "a billed search was not counted": billed - counted,
         "a tenant's days do not add up to its month": undated,
+        "no user was counted, or users hold more than their tenant": not by_users
+        or by_users - counted,
     }
 
 

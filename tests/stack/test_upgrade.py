@@ -167,9 +167,20 @@ def test_a_rollback_keeps_every_setting_and_a_second_upgrade_finds_every_count(
     assert [search(cloud, upgraded.new, tenant) for tenant in tenants] == ["ok"] * 3
     websearch("tenant", "restrict", "left", "--new", "--kinds", "web")
     websearch("tenant", "remove", "left", "--yes")
+    websearch("tenant", "set-key", "teamed", stdin=KEY)
+    websearch("tenant", "limit", "teamed", "--user-budget", "5")
+    websearch("tenant", "customer-id", "plain", "007")
+    of_a_user = websearch("tenant", "token", "create", "acme", "--user", "ada").strip()
+    by_token = upgraded.new["TokenApiUrl"] + "/search"
+    provider.fault = "cut"
+    assert search(cloud, upgraded.new, "plain", user="bob") == "connection_failed"
+    provider.fault = None
     provider.seen.clear()
 
     old = cloud.deploy(STACK, release.template)
+
+    assert cloud.http("POST", by_token, BODY, token=of_a_user)[0] == 403
+    assert search(cloud, old, "teamed") == "internal_error"
 
     assert [search(cloud, old, tenant) for tenant in tenants] == ["ok"] * 3
     assert search(cloud, old, "school", kind="news") == "invalid_request"
@@ -182,9 +193,12 @@ def test_a_rollback_keeps_every_setting_and_a_second_upgrade_finds_every_count(
     assert len(provider.seen) == 3
     assert provider.seen[0].params["safesearch"] == "strict"  # from the plan
     (usage,) = json.loads(release.tenant(STACK, "usage", "plain", "--json"))
-    assert usage["searches"] == 2
+    assert usage["searches"] == 3
+    rows = json.loads(release.tenant(STACK, "usage", "plain", "--by", "day", "--json"))
+    assert [(row["provider"], row["searches"]) for row in rows] == [("brave", 3)]
 
     new = cloud.deploy(STACK)
 
     assert [search(cloud, new, tenant) for tenant in tenants] == ["ok"] * 3
-    assert days(cloud, "plain") == [("brave", 3)]
+    assert days(cloud, "plain") == [("brave", 4)]
+    assert search(cloud, new, "teamed", user="ada") == "ok"

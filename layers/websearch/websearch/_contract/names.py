@@ -11,7 +11,7 @@ import re
 
 from websearch._contract.errors import NoTenant
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 
 # The built-in providers, of which the first is the default. Each is a module of `providers`.
 PROVIDERS = ("brave", "tavily", "exa", "serper", "perplexity", "searxng")
