@@ -174,11 +174,12 @@ def test_another_kind_of_stack_is_refused(deploy):
 def test_the_bill_in_each_format(admin, run, dynamodb):
     set_limits(dynamodb, "007", **{"month:2026-12": 42})
     assert run("usage --month 2026-12").out == (
-        "TENANT  MONTH    SEARCHES  STATE    COST  READS\n"
-        "007     2026-12  42        enabled  -     0\n"
+        "TENANT  MONTH    SEARCHES  STATE    COST  READS  UNANSWERED  CURRENT_PLAN  CUSTOMER_ID\n"
+        "007     2026-12  42        enabled  -     0      0           -             -\n"
     )
     assert run("usage 007 --month 2026-12 --format csv").out == (
-        "tenant,month,searches,state,cost,reads\n007,2026-12,42,enabled,,0\n"
+        "tenant,month,searches,state,cost,reads,unanswered,current_plan,customer_id\n"
+        "007,2026-12,42,enabled,,0,0,,\n"
     )
     assert json.loads(run("usage --month 2026-12 --format json").out) == [
         {
@@ -188,6 +189,9 @@ def test_the_bill_in_each_format(admin, run, dynamodb):
             "state": "enabled",
             "cost": None,
             "reads": 0,
+            "unanswered": 0,
+            "current_plan": None,
+            "customer_id": None,
         }
     ]
 

@@ -1,11 +1,15 @@
 """What the usage page says. tests/interop opens it in a browser."""
 
 import re
+import time
+from functools import partial
 from html import unescape
 
-from tests.standins.usage import counted, item, store
+from tests.standins import usage
+from tests.standins.usage import item, store
 
-MONTH = "2026-12"
+MONTH = time.strftime("%Y-%m", time.gmtime())
+counted = partial(usage.counted, month=MONTH)
 BRAVE = "01:tenant:search:5:brave"
 
 
@@ -56,10 +60,22 @@ def test_a_shared_key_stands_against_its_budget_but_not_on_one_tenants_page(admi
     page = admin.usage_page(month=MONTH)
     assert table_rows(page, "Shared keys") == ["tavily 850 $6.80 85% of 1,000"]
     assert table_rows(page, "By provider") == ["tavily 950 100 were reads $7.00 $6.80"]
-    assert table_rows(page, "By day") == ["2 Dec 900 $6.60 900 $6.60", "3 Dec 50 $0.40 50 $0.40"]
+    days = [re.sub("[A-Z][a-z]+ ", "", row) for row in table_rows(page, "By day")]
+    assert days == ["2 900 $6.60 900 $6.60", "3 50 $0.40 50 $0.40"]
     assert not re.search(
         "globex|850", words(admin.usage_page("acme", MONTH).partition("<main>")[2])
     )
+
+
+def test_a_past_month_stands_against_no_budget_and_shows_what_went_unanswered(admin, dynamodb):
+    counters = {"01:operator:search:5:brave": 4998, "02:operator:search-unanswered:5:brave": 2}
+    acme = counted("acme", counters, month="2024-12", monthly_budget=3, customer_id="<b>007")
+    store(dynamodb, [*acme, item("shared#brave", monthly_budget=9, **{"month:2024-12": 5000})])
+    page = admin.usage_page(month="2024-12")
+    assert table_rows(page, "Tenants") == ["acme <b>007 5,000 $25.00 all yours 2"]
+    assert table_rows(page, "Shared keys") == ["brave 5,000 $25.00 2"]
+    assert table_rows(page, "By day")[0] == "1 Dec 4,998 $24.99 4,998 $24.99"
+    assert not re.search("%|their budget", words(re.search("<main>.*</main>", page, re.DOTALL)[0]))
 
 
 def test_a_cost_that_leaves_searches_out_says_so(admin, dynamodb):

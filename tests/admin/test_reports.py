@@ -27,7 +27,9 @@ def serve_small_pages(aws, field, size=2):
 
 def test_any_month_can_be_read(admin, dynamodb):
     set_limits(dynamodb, "acme", **{"month:2024-12": 7, "month:2025-01": 9})
-    assert admin.usage("acme", "2024-12") == UsageByMonth("acme", "2024-12", 7, "enabled", None, 0)
+    assert admin.usage("acme", "2024-12") == UsageByMonth(
+        "acme", "2024-12", 7, "enabled", None, 0, 0, None, None
+    )
     assert admin.usage("acme", "2024-11").searches == 0
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import boto3
 import pytest
@@ -25,10 +26,10 @@ def look_at(node_project, dynamodb, tmp_path):
     stacks = boto3.client("cloudformation")
     stacks.create_stack(StackName="websearch", TemplateBody=json.dumps(template))
 
-    def look_at(items):
+    def look_at(items, month="2026-12"):
         store(dynamodb, items)
         page = tmp_path / "usage.html"
-        page.write_text(Admin().usage_page(month="2026-12"), encoding="utf-8")
+        page.write_text(Admin().usage_page(month=month), encoding="utf-8")
         seen = json.loads(run("node", node_project / "usage-page.js", chromium, page))
         assert seen["requests"] == seen["errors"] == []
         assert seen["phoneWidth"] == 360
@@ -38,12 +39,19 @@ def look_at(node_project, dynamodb, tmp_path):
 
 
 def test_tenants_near_their_budget_come_first_and_can_be_sorted_and_found(look_at):
-    seen = look_at(made_up_month())
+    this_month = time.strftime("%Y-%m", time.gmtime())
+    seen = look_at(made_up_month(this_month), this_month)
     assert seen["first"][:3] == ["bluefin", "acme", "copperleaf"]
     assert seen["byCost"][:3] == ["copperleaf", "acme", "driftwood"]
     assert seen["byCostAscending"] == seen["byCost"][::-1]
     assert seen["byName"] == sorted(seen["first"])
     assert seen["found"] == ["bluefin", "foxglove"]
+
+
+def test_a_past_month_has_no_budgets_and_the_busiest_come_first(look_at):
+    seen = look_at(made_up_month())
+    assert seen["first"][:3] == ["copperleaf", "acme", "elmstead"]
+    assert "Budget used" not in seen["text"]
 
 
 def test_a_long_list_shows_its_first_rows_but_sorts_and_finds_among_all(look_at):
@@ -62,8 +70,11 @@ def test_a_long_list_shows_its_first_rows_but_sorts_and_finds_among_all(look_at)
 
 def test_names_stay_text_and_long_ones_fit_a_phone(look_at):
     provider, plan = '"><img src=x>$title', "</table><b>a&amp;b"
-    tenant = counted("W" * 64, {f"01:operator:search:5:{provider}": 12_345_678}, earlier=1200)
+    customer_id = "<script>0" + "7" * 91
+    counters = {f"01:operator:search:5:{provider}": 12_345_678}
+    tenant = counted("W" * 64, counters, earlier=1200, customer_id=customer_id)
     profile = item("restrictions#" + "W" * 64, format=2, plan=plan)
     seen = look_at([*tenant, profile, item(f"shared#{provider}", monthly_budget=5)])
     assert seen["text"].count(provider) >= 3
     assert plan in seen["text"]
+    assert customer_id in seen["text"]

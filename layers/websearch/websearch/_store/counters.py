@@ -86,6 +86,17 @@ def searches(item: Item, month: str) -> int:
     return whole_number(item, MONTH_PREFIX + month)
 
 
+def months(item: Item) -> list[str]:
+    """The months that have a count, in order."""
+    check_format(item)
+    return sorted(name.removeprefix(MONTH_PREFIX) for name in item if name.startswith(MONTH_PREFIX))
+
+
+def current_counters(now: float) -> tuple[str, ...]:
+    """The names of the attributes that say where a tenant stands now."""
+    return month_counter(now), minute_counter(now), "leases", "next_turn_ms"
+
+
 def minute_counter(now: float) -> str:
     """The name of the attribute that counts this minute."""
     return MINUTE_PREFIX + time.strftime("%Y-%m-%dT%H:%M", time.gmtime(now))

@@ -7,7 +7,7 @@ as `_tenants` or `_plans`. Those are functions over one `Stack`. Every setting i
 
 from websearch._contract.restrictions import Restrictions
 from websearch.admin._admin import Admin
-from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
+from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider, UsageByUser
 from websearch.admin._doctor import Checkup
 from websearch.admin._doctor.steps import Check
 from websearch.admin._failures import Failures
@@ -67,4 +67,5 @@ __all__ = [
     "UsageByDay",
     "UsageByMonth",
     "UsageByProvider",
+    "UsageByUser",
 ]

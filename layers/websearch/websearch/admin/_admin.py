@@ -1,7 +1,7 @@
 """`Admin`: everything that an operator does to tenants, plans and shared keys."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, overload
@@ -10,7 +10,6 @@ from pydantic import SecretStr
 
 from websearch._contract.answer import Answer
 from websearch._contract.restrictions import Restrictions
-from websearch._store import table
 from websearch.admin import (
     _apply,
     _bill,
@@ -18,6 +17,7 @@ from websearch.admin import (
     _history,
     _inputs,
     _keys,
+    _period,
     _plans,
     _policies,
     _probes,
@@ -27,7 +27,7 @@ from websearch.admin import (
     _undo,
     _usage_page,
 )
-from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider
+from websearch.admin._bill import UsageByDay, UsageByMonth, UsageByProvider, UsageByUser
 from websearch.admin._config import Subject, View
 from websearch.admin._doctor import Checkup
 from websearch.admin._failures import Failures
@@ -53,6 +53,7 @@ from websearch.admin._types import (
     UnknownTenant,
 )
 
+Day = str | date
 Switch = bool | Literal["on", "off", "default"]
 
 
@@ -425,44 +426,77 @@ class Admin:
         return _tenants.show(_tenants.look_up(self.stack, tenant), tenant)
 
     @overload
-    def usage(self, tenant: str, month: str | None = None) -> UsageByMonth: ...
-
-    @overload
-    def usage(self, tenant: None = None, month: str | None = None) -> Iterator[UsageByMonth]: ...
+    def usage(
+        self,
+        tenant: str,
+        month: str | None = None,
+        *,
+        from_day: Day | None = None,
+        to_day: Day | None = None,
+    ) -> UsageByMonth: ...
 
     @overload
     def usage(
-        self, tenant: str | None = None, month: str | None = None, *, by: Literal["day"]
+        self,
+        tenant: None = None,
+        month: str | None = None,
+        *,
+        from_day: Day | None = None,
+        to_day: Day | None = None,
+    ) -> Iterator[UsageByMonth]: ...
+
+    @overload
+    def usage(
+        self,
+        tenant: str | None = None,
+        month: str | None = None,
+        *,
+        by: Literal["day"],
+        from_day: Day | None = None,
+        to_day: Day | None = None,
     ) -> Iterator[UsageByDay]: ...
 
     @overload
     def usage(
-        self, tenant: str | None = None, month: str | None = None, *, by: Literal["provider"]
+        self,
+        tenant: str | None = None,
+        month: str | None = None,
+        *,
+        by: Literal["provider"],
+        from_day: Day | None = None,
+        to_day: Day | None = None,
     ) -> Iterator[UsageByProvider]: ...
 
+    @overload
     def usage(
-        self, tenant: str | None = None, month: str | None = None, *, by: str | None = None
-    ) -> UsageByMonth | Iterator[UsageByMonth | UsageByDay | UsageByProvider]:
+        self, tenant: str | None = None, month: str | None = None, *, by: Literal["user"]
+    ) -> Iterator[UsageByUser]: ...
+
+    def usage(
+        self,
+        tenant: str | None = None,
+        month: str | None = None,
+        *,
+        by: str | None = None,
+        from_day: Day | None = None,
+        to_day: Day | None = None,
+    ) -> _bill.Row | Iterator[_bill.Row]:
         """A tenant's searches in a month such as `"2026-12"`, by default the current one (UTC).
 
-        With `by="day"` or `by="provider"`, it yields rows that add up to that total.
+        With `by="day"`, `by="provider"` or `by="user"`, it yields rows that add up to that total.
+
+        `from_day` and `to_day`, such as `"2026-12-15"`, give a range of days in place of the month.
+        Both are included. A range is refused if it splits a month in which a release before 0.3.0
+        counted searches, since those have no day. Users are counted only by the month.
 
         Without a tenant, it yields the rows of every tenant in the table, removed ones included.
         They come in the table's own order, a page at a time, so any number fits in memory.
         """
-        month = _inputs.month(month)
-        if by not in _bill.ROWS:
-            raise AdminError("by must be day or provider.")
-        rows_of = _bill.ROWS[by]
-        if tenant is None:
-            ledgers = _bill.of_tenants(self.stack.table, month)
-            return (row for ledger in ledgers for row in rows_of(ledger))
-        item = _tenants.look_up(self.stack, tenant).item(table.item_key(tenant))
-        ledger = _bill.of_tenant(self.stack.table, tenant, item, month)
-        return iter(rows_of(ledger)) if by else _bill.by_month(ledger)[0]
+        rows = _bill.rows(self.stack, tenant, _period.chosen(month, from_day, to_day), by)
+        return next(rows) if tenant and not by else rows
 
     def usage_page(self, tenant: str | None = None, month: str | None = None) -> str:
-        """A month's searches, costs and budgets, as one HTML page that loads nothing else."""
+        """A month's searches and costs, as one HTML page. The current one has the budgets too."""
         return _usage_page.page(self.stack, tenant, _inputs.month(month))
 
     def tenants(self, *, removed: bool = False, plan: str | None = None) -> list[Tenant]:

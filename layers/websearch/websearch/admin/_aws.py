@@ -127,12 +127,12 @@ class Table:
         """An item, which is empty if there is none."""
         return dict(self._call("get_item", Key=key, ConsistentRead=True).get("Item", {}))
 
-    def get_many(self, keys: Sequence[Item]) -> dict[str, Item]:
-        """Those of up to `BATCH_SIZE` items that exist, by their `pk`."""
+    def get_many(self, keys: Sequence[Item], *attributes: str) -> dict[str, Item]:
+        """Those of up to `BATCH_SIZE` items that exist, by their `pk`. Attributes as for `scan`."""
         found: dict[str, Item] = {}
         pause = 0.05
         while keys:
-            request = {self.name: {"Keys": keys, "ConsistentRead": True}}
+            request = {self.name: {"Keys": keys, "ConsistentRead": True, **_only(attributes)}}
             reply = self._aws.call("batch_get_item", RequestItems=request)
             found |= {table.name_of(item): item for item in reply["Responses"].get(self.name, ())}
             # A throttled call reads only some. One that can read none fails, so this loop ends.
@@ -146,14 +146,10 @@ class Table:
 
         Items whose `pk` holds the text `without` are left out.
         """
-        request: dict[str, Any] = {"ConsistentRead": True, "Limit": PAGE_SIZE}
+        request: dict[str, Any] = {"ConsistentRead": True, "Limit": PAGE_SIZE, **_only(attributes)}
         if without:
             request["FilterExpression"] = "NOT contains(pk, :without)"
             request["ExpressionAttributeValues"] = {":without": {"S": without}}
-        if attributes:
-            aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
-            request["ProjectionExpression"] = ", ".join(aliases)
-            request["ExpressionAttributeNames"] = aliases
         for page in self._aws.pages("scan", TableName=self.name, **request):
             yield from page["Items"]
 
@@ -213,6 +209,14 @@ class Table:
 
     def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
         return self._aws.call(method, TableName=self.name, **arguments)
+
+
+def _only(attributes: Sequence[str]) -> dict[str, Any]:
+    """The arguments of a read that gets only these attributes and `pk`, or all if none is named."""
+    if not attributes:
+        return {}
+    aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
+    return {"ProjectionExpression": ", ".join(aliases), "ExpressionAttributeNames": aliases}
 
 
 class Records:

@@ -20,7 +20,7 @@ from websearch._store.profiles import Entry, Profile
 from websearch._store.table import Item
 from websearch.admin import _changes, _checks, _history, _inputs, _key_shapes, _serving, _tokens
 from websearch.admin._aws import DENIED, ignoring, readable
-from websearch.admin._config import Config, Damage, Edits, Subject, View
+from websearch.admin._config import ATTRIBUTES, Config, Damage, Edits, Subject, View
 from websearch.admin._serving import KeyRing
 from websearch.admin._stack import Stack
 from websearch.admin._types import (
@@ -92,7 +92,7 @@ def show(view: View, tenant: str) -> Details:
         return _origin(setting, config, plan) if view.stack.uses_table else "stack"
 
     return Details(
-        **vars(_row(view, ring, tenant, keys)),
+        **vars(_row(view, ring, tenant, keys, time.time())),
         restrictions=profile.restrictions,
         own_restrictions=config.profile.restrictions,
         providers_from=origin("providers"),
@@ -106,7 +106,8 @@ def show(view: View, tenant: str) -> Details:
 
 def listed(stack: Stack, plan: str | None) -> list[Tenant]:
     """Every tenant, or those on a plan, from one scan and one listing of the secrets."""
-    view = View.scanned(stack)
+    now = time.time()
+    view = View.scanned(stack, *ATTRIBUTES, *counters.current_counters(now))
     ring = KeyRing(view)
     names = sorted({*ring.listed, *view.names("tenant")})
     if plan is not None:
@@ -114,7 +115,7 @@ def listed(stack: Stack, plan: str | None) -> list[Tenant]:
         names = [name for name in names if view.tenant(name).readable.plan == wanted]
         if wanted and not names:
             _checks.check_exists(stack, view.config(Subject("plan", plan)))
-    return [_row(view, ring, name, ring.listed[name]) for name in names]
+    return [_row(view, ring, name, ring.listed[name], now) for name in names]
 
 
 def in_force(view: View, tenant: str) -> Profile:
@@ -122,10 +123,9 @@ def in_force(view: View, tenant: str) -> Profile:
     return view.in_force(view.tenant(tenant))
 
 
-def status(view: View, tenant: str, item: Item | None = None) -> Status:
+def status(view: View, tenant: str, now: float | None = None) -> Status:
     """Where a tenant stands now. A damaged profile does not stop it from being switched off."""
-    item = view.item(table.item_key(tenant)) if item is None else item
-    config, now = view.tenant(tenant), time.time()
+    item, config, now = view.item(table.item_key(tenant)), view.tenant(tenant), now or time.time()
     with readable(item):
         standing = limiter.standing(item, now)
 
@@ -171,14 +171,16 @@ def shown_limit(value: object) -> int | Literal["off", "unreadable"]:
     return (value or "off") if isinstance(value, int) else "unreadable"
 
 
-def _row(view: View, ring: KeyRing, tenant: str, keys: Collection[KeyLocation]) -> Tenant:
+def _row(
+    view: View, ring: KeyRing, tenant: str, keys: Collection[KeyLocation], now: float
+) -> Tenant:
     entries: tuple[Entry, ...] = ()
     is_restricted, has_key = True, ring.has_key(keys)
     with suppress(AdminError):  # One damaged profile must not hide the other tenants.
         profile = in_force(view, tenant)
         entries, is_restricted = profile.providers, profile.restrictions != UNRESTRICTED
     return Tenant(
-        **vars(status(view, tenant)),
+        **vars(status(view, tenant, now)),
         keys=tuple(sorted(keys, key=lambda key: (key.stack or "", key.name))),
         restricted=is_restricted,
         providers=tuple(map(str, entries)),

@@ -4,7 +4,6 @@ Every figure is in the HTML, so the page reads without its script, which only so
 Text becomes markup in `_tag` alone, which escapes whatever is not already `Html`.
 """
 
-import calendar
 import math
 from base64 import b64encode
 from collections import defaultdict
@@ -20,7 +19,7 @@ from typing import Literal
 
 from websearch._limits import thresholds
 from websearch._store import counters, days, table
-from websearch.admin import _bill, _keys, _tenants
+from websearch.admin import _bill, _keys, _period, _tenants
 from websearch.admin._bill import Ledger, Total
 from websearch.admin._config import Subject, View
 from websearch.admin._stack import Stack
@@ -58,6 +57,7 @@ class Allowance:
     searches: int
     budget: int | Literal["off", "unreadable"]
     plan: str | None = None
+    customer_id: str | None = None
 
     @property
     def share(self) -> float | None:
@@ -75,6 +75,8 @@ class Overview:
 
     def __init__(self, month: str) -> None:
         self.month = month
+        # Only today's budgets are known, and they say nothing about an earlier month.
+        self.has_budgets = month >= f"{datetime.now(UTC):%Y-%m}"
         self.whole = Spending()
         self.by_provider = defaultdict[str | None, Spending](Spending)
         self.by_day = defaultdict[str, Total](Total)
@@ -91,32 +93,39 @@ class Overview:
             if line.day and line.charge:
                 self.by_day[line.day].add(line)
                 self.by_day_and_provider[line.day, line.charge.provider].add(line)
-        budget = "off" if status.state == "removed" else status.limits["monthly_budget"]
-        tenant = Allowance(status.tenant, status.state, ledger.usage.searches, budget, status.plan)
+        has_budget = self.has_budgets and status.state != "removed"
+        tenant = Allowance(
+            name=ledger.tenant,
+            state=counters.state(ledger.item),
+            searches=spending.total.searches,
+            budget=status.limits["monthly_budget"] if has_budget else "off",
+            plan=ledger.plan,
+            customer_id=_tenants.customer_id(ledger.item),
+        )
         self.tenants.append((tenant, spending))
 
 
 def page(stack: Stack, tenant: str | None, month: str) -> str:
     """The page for a whole stack, or for one of its tenants."""
-    overview = Overview(month)
+    overview, period = Overview(month), _period.of_month(month)
     if tenant is not None:  # The shared keys are left out, since they count other tenants too.
         view = _tenants.look_up(stack, tenant)
-        ledger = _bill.of_tenant(stack.table, tenant, view.item(table.item_key(tenant)), month)
+        ledger = _bill.of_tenant(stack.table, tenant, view.item(table.item_key(tenant)), period)
         overview.add(ledger, _tenants.status(view, tenant))
         return _render(overview, stack, tenant)
 
     # Only what bears on a budget is read here, since a profile can be large.
     attributes = ("plan", "monthly_budget", counters.MONTH_PREFIX + month)
     view = View.scanned(stack, *attributes, *counters.STATE_ATTRIBUTES)
-    for ledger in _bill.of_tenants(stack.table, month):
-        overview.add(ledger, _tenants.status(view, ledger.usage.tenant, ledger.item))
+    for ledger in _bill.of_tenants(stack.table, period):
+        overview.add(ledger, _tenants.status(view, ledger.tenant))
     for provider in view.names("shared key"):
         key, config = (
             _keys.shared_key(view, provider, month),
             view.config(Subject("shared key", provider)),
         )
         if config.state and (key.searches or config.exists):
-            budget = key.limits["monthly_budget"]
+            budget = key.limits["monthly_budget"] if overview.has_budgets else "off"
             overview.shared_keys.append(Allowance(provider, config.state, key.searches, budget))
     return _render(overview, stack, None)
 
@@ -128,6 +137,12 @@ def _render(overview: Overview, stack: Stack, tenant: str | None) -> str:
     )
     now = datetime.now(UTC)
     so_far = " so far" if overview.month == f"{now:%Y-%m}" else ""
+    order = "The busiest come first."
+    if overview.has_budgets:
+        order = (
+            f"Those at {thresholds.PERCENTS[0]}% of their budget or more come first, "
+            "then the busiest."
+        )
     parts = {
         "title": f"Search usage, {_days(overview)[0]:%B %Y}{so_far}",
         "subject": f"Tenant {tenant} of the stack {stack.name}"
@@ -140,7 +155,8 @@ def _render(overview: Overview, stack: Stack, tenant: str | None) -> str:
         "providers": _providers(overview),
         "shared_keys": _shared_keys(overview),
         "tenants": _tenant_rows(overview),
-        "near": f"{thresholds.PERCENTS[0]}%",
+        "order": order,
+        "last_heading": _last_heading(overview),
         "style": Html(style),
         "script": Html(script),
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
@@ -159,7 +175,9 @@ def _headlines(overview: Overview) -> Html:
         ("Searches", f"{total.searches:,}", _reads(total)),
         ("Estimated cost", _cost(total), "on all keys"),
         ("Your part of it", _cost(shared), "on your shared keys"),
-        ("Near their budget", _count(len(near), "tenant", "tenants"), f"{spent:,} with none left"),
+        ("Near their budget", _count(len(near), "tenant", "tenants"), f"{spent:,} with none left")
+        if overview.has_budgets
+        else ("Unanswered", f"{total.unanswered:,}", "counted, but gave no answer"),
     ]
     return _join(
         _tag("div", _tag("dt", label), _tag("dd", figure, _small(remark)))
@@ -265,16 +283,17 @@ def _providers(overview: Overview) -> Html:
 
 
 def _shared_keys(overview: Overview) -> Html:
-    rows = [
-        _row(
+    def row(key: Allowance) -> Html:
+        total = overview.by_provider.get(key.name, Spending()).shared
+        return _row(
             _named(key),
             _tag("td", f"{key.searches:,}"),
-            _tag("td", _cost(overview.by_provider.get(key.name, Spending()).shared)),
-            _budget_cell(key),
+            _tag("td", _cost(total)),
+            _last_cell(overview, key, total),
         )
-        for key in sorted(overview.shared_keys, key=_nearest_first)
-    ]
-    headings = ["Provider", "Searches", "Cost", "Budget used"]
+
+    rows = list(map(row, sorted(overview.shared_keys, key=_nearest_first)))
+    headings = ["Provider", "Searches", "Cost", _last_heading(overview)]
     return _section("Shared keys", headings, rows) if rows else Html()
 
 
@@ -288,7 +307,7 @@ def _tenant_rows(overview: Overview) -> Html:
             _named(tenant),
             _tag("td", f"{total.searches:,}", _small(_reads(total)), data_n=str(total.searches)),
             _tag("td", _cost(total), _small(yours), data_n=f"{total.known_cost:f}"),
-            _budget_cell(tenant),
+            _last_cell(overview, tenant, total),
         )
 
     return _join(
@@ -302,7 +321,19 @@ def _nearest_first(each: Allowance) -> tuple[float, int, str]:
 
 def _named(each: Allowance) -> Html:
     remarks = [f"{each.plan} plan" if each.plan else "", each.state.replace("enabled", "")]
-    return _join([each.name, _small(", ".join(filter(None, remarks)))])
+    # Without its isolation, an id in a right-to-left script would take its neighbours along.
+    customer = _tag("small", " ", _tag("bdi", each.customer_id)) if each.customer_id else ""
+    return _join([each.name, _small(", ".join(filter(None, remarks))), customer])
+
+
+def _last_heading(overview: Overview) -> str:
+    return "Budget used" if overview.has_budgets else "Unanswered"
+
+
+def _last_cell(overview: Overview, each: Allowance, total: Total) -> Html:
+    if overview.has_budgets:
+        return _budget_cell(each)
+    return _tag("td", f"{total.unanswered:,}", data_n=str(total.unanswered))
 
 
 def _budget_cell(each: Allowance) -> Html:
@@ -353,8 +384,8 @@ def _round_step(least: Decimal) -> Decimal:
 
 
 def _days(overview: Overview) -> list[date]:
-    year, month = map(int, overview.month.split("-"))
-    return [date(year, month, day + 1) for day in range(calendar.monthrange(year, month)[1])]
+    last = date.fromisoformat(_period.of_month(overview.month).last)
+    return [last.replace(day=day + 1) for day in range(last.day)]
 
 
 def _short_date(day: date) -> str:

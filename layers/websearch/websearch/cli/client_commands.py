@@ -60,6 +60,7 @@ def add_usage_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--url", metavar="API_URL", help="the stack's TokenApiUrl or ApiUrl")
     parser.add_argument("--tenant", help="the tenant, unless the token says which it is")
+    parser.add_argument("--user", help="show only this user of the tenant")
     parser.add_argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC")
     common.add_deployment_options(parser)
     output.add_format(parser)
@@ -215,10 +216,11 @@ def _show_usage(arguments: Namespace) -> None:
         raise CommandError(
             "Give --url or --tenant. For every tenant, see `websearch tenant usage`."
         )
-    if arguments.month == "":  # An unset variable in a script must not choose the current month.
-        raise CommandError("--month is empty. Name a month, or leave the option out.")
+    for name in ("month", "user"):  # An unset variable in a script must not choose other figures.
+        if getattr(arguments, name) == "":
+            raise CommandError(f"--{name} is empty. Name a {name}, or leave the option out.")
     with common.choose_client(arguments, arguments.tenant) as client:
-        usage = client.usage(arguments.month, tenant=arguments.tenant)
+        usage = client.usage(arguments.month, tenant=arguments.tenant, user=arguments.user)
 
     if arguments.format == "json":
         print(to_json(usage.model_dump()))
@@ -226,15 +228,17 @@ def _show_usage(arguments: Namespace) -> None:
     if arguments.format == "table":
         print(plain(_summary(usage)))
     if usage.days or arguments.format == "csv":
-        rows = (
-            (plain(day.day or ""), plain(day.provider or ""), day.searches) for day in usage.days
-        )
+        # A user has no days, so its whole month is one row.
+        whole = DailyUsage(day=None, provider=None, searches=usage.searches)
+        days = [whole] if usage.user else usage.days
+        rows = ((plain(day.day or ""), plain(day.provider or ""), day.searches) for day in days)
         output.print_rows(arguments.format, list(DailyUsage.model_fields), rows)
 
 
 def _summary(usage: MonthlyUsage) -> str:
     searches = "1 search" if usage.searches == 1 else f"{usage.searches} searches"
-    used = f"{usage.tenant} made {searches} in {usage.month}"
+    who = f"{usage.user} of {usage.tenant}" if usage.user else usage.tenant
+    used = f"{who} made {searches} in {usage.month}"
     if usage.monthly_budget is None:
         return f"{used}."
     return f"{used}, which leaves {usage.remaining} of its budget of {usage.monthly_budget}."

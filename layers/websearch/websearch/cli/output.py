@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from getpass import getpass
+from itertools import islice
 from typing import Any
 
 from websearch.cli.common import CommandError
@@ -16,10 +17,25 @@ Cell = str | int | Decimal | bool | list[str] | dict[str, Any] | None
 Rows = Iterable[Sequence[Cell]]
 
 _MAX_SECRET_BYTES = 65536
-_BEFORE_A_FORMULA = re.compile(
-    r"(^|; *)(?=[=+@-])"
-)  # In much of Europe, a semicolon starts a cell.
 _TABLE_PLACES = 4  # One search can cost less than a tenth of a cent.
+_TABLE_BATCH = 2000  # the rows of a table that are in memory, and are lined up, at one time
+
+# In much of Europe, a semicolon starts a cell.
+_BEFORE_A_FORMULA = re.compile(r"(^|; *)(?=[=+@-])")
+_OTHER_SYSTEMS_IDS = ("customer_id", "user")
+# A spreadsheet saves a short whole number as it was. It rewrites any other number, a date, a time
+# and a truth value, and it takes an apostrophe at the start for its own mark.
+_SHORT_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
+_REWRITTEN = re.compile(
+    r"""
+      '.* | true | false
+    | (?=.*[0-9]) (
+          [\W0-9] | (?<=[0-9.])[et](?=[-+0-9]) | [ap]m
+        | (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}+
+      )++
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def add_format(parser: ArgumentParser, others: Sequence[str] = ("csv", "json")) -> None:
@@ -38,7 +54,7 @@ def add_format(parser: ArgumentParser, others: Sequence[str] = ("csv", "json")) 
 
 
 def print_rows(format_name: str, columns: Sequence[str], rows: Rows) -> None:
-    """Print the rows. CSV and JSON are written as the rows come, and a table once all have."""
+    """Print the rows as they come, so that any number fits in memory."""
     printers = {"table": _print_table, "csv": _print_csv, "json": _print_json}
     printers[format_name](columns, rows)
 
@@ -82,16 +98,22 @@ def _needs_no_answer(arguments: Namespace) -> bool:
 
 def _print_table(columns: Sequence[str], rows: Rows) -> None:
     lines = [[column.upper() for column in columns]]
-    lines += ([_text(_rounded(cell)) or "-" for cell in row] for row in rows)
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    waiting = ([_text(_rounded(cell)) or "-" for cell in row] for row in rows)
+    widths = [0] * len(columns)
+    while lines := [*lines, *islice(waiting, _TABLE_BATCH)]:
+        widths = [
+            max(width, *map(len, cells)) for width, *cells in zip(widths, *lines, strict=True)
+        ]
+        for line in lines:
+            print("  ".join(map(str.ljust, line, widths)).rstrip())
+        lines = []
 
 
 def _print_csv(columns: Sequence[str], rows: Rows) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows([_not_a_formula(_text(cell)) for cell in row] for row in rows)
+    for row in rows:
+        writer.writerow(map(_kept_as_text, columns, map(_text, row)))
 
 
 def _print_json(columns: Sequence[str], rows: Rows) -> None:
@@ -118,6 +140,8 @@ def _text(cell: Cell) -> str:
     return "" if cell is None else str(cell)
 
 
-def _not_a_formula(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. An apostrophe makes it text."""
-    return _BEFORE_A_FORMULA.sub(r"\1'", text)
+def _kept_as_text(column: str, text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run, and before an id it would change."""
+    is_an_id = column in _OTHER_SYSTEMS_IDS and not _SHORT_NUMBER.fullmatch(text)
+    mark = "'" if is_an_id and _REWRITTEN.fullmatch(text) else ""
+    return _BEFORE_A_FORMULA.sub(r"\1'", mark + text)

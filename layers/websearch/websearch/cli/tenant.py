@@ -6,6 +6,7 @@ They are in the order in which people come to need them, which is also that of t
 import json
 import sys
 from argparse import ArgumentTypeError, Namespace
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
 from operator import attrgetter
@@ -20,6 +21,7 @@ from websearch.admin import (
     UsageByDay,
     UsageByMonth,
     UsageByProvider,
+    UsageByUser,
     _advice,
     _probes,
 )
@@ -27,6 +29,7 @@ from websearch.admin._aws import DENIED, ignoring
 from websearch.admin._config import View
 from websearch.admin._serving import Prospect
 from websearch.cli import display, options, output
+from websearch.cli.common import CommandError
 from websearch.cli.options import CHANGE, FORMAT, KEY_NAME, YES, argument, flag, name
 
 commands = options.Commands()
@@ -39,7 +42,12 @@ _WHICH_KEY = (
     argument("--provider", type=str.lower, help="default: the stack's"),
     KEY_NAME,
 )
-_BILL_ROWS = {None: UsageByMonth, "day": UsageByDay, "provider": UsageByProvider}
+_BILL_ROWS = {
+    None: UsageByMonth,
+    "day": UsageByDay,
+    "provider": UsageByProvider,
+    "user": UsageByUser,
+}
 
 
 # Getting a tenant searching
@@ -319,15 +327,26 @@ def customer_id(admin: Admin, arguments: Namespace) -> None:
     "usage",
     argument("tenant", nargs="?", type=name, help="default: all, removed ones included"),
     argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC"),
-    argument("--by", type=str.lower, choices=("day", "provider"), help="split each tenant's total"),
+    argument("--from", metavar="YYYY-MM-DD", help="the first day of a range, in place of --month"),
+    argument("--to", metavar="YYYY-MM-DD", help="its last day, which is included"),
+    argument(
+        "--by",
+        type=str.lower,
+        choices=("day", "provider", "user"),
+        help="split each tenant's total",
+    ),
     options.formats("csv", "json", "html"),
 )
 def usage(admin: Admin, arguments: Namespace) -> None:
-    """show the bill: a month's searches and their cost"""
-    if arguments.format == "html":
-        print(admin.usage_page(arguments.tenant, arguments.month), end="")
+    """show the bill: the searches of a month or a range of days, and their cost"""
+    days = {"from_day": getattr(arguments, "from"), "to_day": arguments.to}
+    if arguments.format != "html":
+        found = admin.usage(arguments.tenant, arguments.month, by=arguments.by, **days)
+        _print_bill([found] if isinstance(found, UsageByMonth) else found, arguments)
+    elif arguments.by == "user" or set(days.values()) != {None}:
+        raise CommandError("The page shows tenants in one month. For this, choose another format.")
     else:
-        _print_bill(admin, arguments)
+        print(admin.usage_page(arguments.tenant, arguments.month), end="")
     display.note_unused_table(admin)
 
 
@@ -455,11 +474,9 @@ def _announce(admin: Admin, tenant: str, news: str) -> None:
         print(f"Within {CACHE_SECONDS} s, {news}")
 
 
-def _print_bill(admin: Admin, arguments: Namespace) -> None:
-    found = admin.usage(arguments.tenant, arguments.month, by=arguments.by)
-    lines = [found] if isinstance(found, UsageByMonth) else found
+def _print_bill(lines: Iterable[object], arguments: Namespace) -> None:
     columns = [field.name for field in fields(_BILL_ROWS[arguments.by])]
-    if arguments.format == "table":
+    if arguments.format == "table" and arguments.by != "user":  # Users may be too many to hold.
         lines = sorted(lines, key=attrgetter("tenant"))
     output.print_rows(arguments.format, columns, map(attrgetter(*columns), lines))
 
