@@ -14,14 +14,17 @@ from typing import NamedTuple
 from tests.benchmarks.rig import show
 from tests.stack.cloud import ministack
 from tests.standins.aws import create_records_table, create_table
-from tests.standins.usage import counted, store
+from tests.standins.usage import counted, store, users
 from tests.support import ROOT
 
 IMPORTED = 1000
 SAMPLED = 20  # One set-key for each of the 1,000 would take ten minutes.
 EXPORTED = (2000, 10_000)
+LISTED = 10_000
+USERS = (10_000, 100_000)
 DAYS = 31
 MONTHS = [f"2026-{month:02}" for month in range(1, 13)]
+COSTS = ("Seconds", "CPU seconds", "Peak, MiB")
 
 # The command, and then its CPU time and peak memory. wait4's peak would include this process's.
 COMMAND = """
@@ -45,6 +48,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ministack(Path(folder)) as cloud:
         measure_import(cloud)
         measure_export(cloud)
+        measure_list(cloud)
+        measure_users(cloud)
 
 
 def measure_import(cloud):
@@ -83,7 +88,33 @@ def measure_export(cloud):
                 lines = csv.DictReader(ran.printed.splitlines())
                 assert sum(int(line["searches"]) for line in lines if line["cost"]) == searches
             rows.append([options, tenants, ran.seconds, ran.cpu_seconds, ran.peak_mib])
-    show("Exporting a month's bill", ["", "Tenants", "Seconds", "CPU seconds", "Peak, MiB"], rows)
+    show("Exporting a month's bill", ["", "Tenants", *COSTS], rows)
+
+
+def measure_list(cloud):
+    deploy(cloud, "listed")
+    fill(cloud, "listed", LISTED, with_days=MONTHS)
+    ran = run(cloud, "listed", "list", "--format", "csv")
+    assert len(ran.printed.splitlines()) == 1 + LISTED
+    rows = [[LISTED, ran.seconds, ran.cpu_seconds, ran.peak_mib]]
+    show("Listing tenants with a year of days", ["Tenants", *COSTS], rows)
+
+
+def measure_users(cloud):
+    rows, dynamodb = [], cloud.client("dynamodb")
+    deploy(cloud, "users")
+    for count in USERS:
+        tenant, month = f"has{count}", MONTHS[-1]
+        names = (f"user-{number}@example.com" for number in range(count))
+        store(dynamodb, users(tenant, dict.fromkeys(names, 3), month), "users-records")
+        store(dynamodb, counted(tenant, earlier=3 * count + 7, month=month), "users")
+        for form in ("csv", "table"):
+            options = ["--month", month, "--by", "user", "--format", form]
+            ran = run(cloud, "users", "usage", tenant, *options)
+            _, *lines, rest = ran.printed.replace(",", " ").splitlines()
+            assert (len(lines), rest.split()[-1]) == (count, "7")
+            rows.append([form, count, ran.seconds, ran.cpu_seconds, ran.peak_mib])
+    show("Listing one tenant's users", ["", "Users", *COSTS], rows)
 
 
 def deploy(cloud, name):
@@ -100,15 +131,20 @@ def deploy(cloud, name):
     stacks.get_waiter("stack_create_complete").wait(StackName=name, WaiterConfig={"Delay": 1})
 
 
-def fill(cloud, table, tenants):
-    """Give each tenant a year of counts, and searches on every day of the last month."""
+def fill(cloud, table, tenants, with_days=MONTHS[-1:]):
+    """Give each tenant a year of counts, and searches on every day of some months."""
     names = [f"{day + 1:02}:tenant:search:5:brave" for day in range(DAYS)]
-    items = []
+    dynamodb = cloud.client("dynamodb")
     for number in range(1, tenants + 1):
-        settled, recent = dict.fromkeys(names[:-4], number), dict.fromkeys(names[-4:], number)
-        earlier_months = {f"month:{month}": number for month in MONTHS[:-1]}
-        items += counted(f"t{number}", settled, recent, month=MONTHS[-1], **earlier_months)
-    store(cloud.client("dynamodb"), items, table)
+        own, moved = {f"month:{month}": {"N": str(number)} for month in MONTHS}, []
+        for month in with_days:
+            split = DAYS - 4 if month == MONTHS[-1] else DAYS
+            settled, recent = (
+                dict.fromkeys(part, number) for part in (names[:split], names[split:])
+            )
+            its, days = counted(f"t{number}", settled, recent, month=month)
+            own, moved = own | its, [*moved, days]
+        store(dynamodb, [own, *moved], table)
 
 
 def run(cloud, stack, *arguments, stdin=""):

@@ -741,8 +741,8 @@ class Admin:
         """The least IAM policy for code that signs tenants up.
 
         It allows every method that changes or reports on one tenant, except `check`, `restore_key`,
-        `remove_key` and `remove`. It cannot read a key, list tenants, import, or change a plan or a
-        shared key.
+        `remove_key`, `remove` and `usage` by user. It cannot read a key, list tenants, import, or
+        change a plan or a shared key.
         """
         return _policies.for_signup(self.stack)
 
