@@ -54,6 +54,17 @@ Parameters:
     AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
     ConstraintDescription: must be an http(s) URL with no credentials or query
     Description: The root of the SearXNG instance
+  AwsUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https?://[^\s/?#@]+(/[^\s?#]*)?)?$
+    ConstraintDescription: must be an http(s) URL with no credentials or query
+    Description: The root of AWS's web search, if not the public one in AwsSearchRegion
+  AwsSearchRegion:
+    Type: String
+    Default: ""
+    AllowedValues: ["", us-east-1, us-east-2, us-west-2, eu-west-1, ap-northeast-1, ap-southeast-2]
+    Description: Lets the functions use AWS's web search in this region, at your cost, as aws:shared
   SecretPrefix:
     Type: String
     Default: ""
@@ -257,6 +268,7 @@ Rules:
 
 Conditions:
   HasPrefix: !Not [!Equals [!Ref SecretPrefix, ""]]
+  HasAwsSearch: !Not [!Equals [!Ref AwsSearchRegion, ""]]
   HasJwt: !Not [!Equals [!Ref JwtIssuer, ""]]
   HasIam: !Equals [!Ref JwtIssuer, ""]
   HasLimits: !Equals [!Ref TenantLimits, "true"]
@@ -303,6 +315,8 @@ Globals:
         WEBSEARCH_SERPER_URL: !Ref SerperUrl
         WEBSEARCH_PERPLEXITY_URL: !Ref PerplexityUrl
         WEBSEARCH_SEARXNG_URL: !Ref SearxngUrl
+        WEBSEARCH_AWS_URL: !Ref AwsUrl
+        WEBSEARCH_AWS_SEARCH_REGION: !Ref AwsSearchRegion
         WEBSEARCH_SECRET_PREFIX: !If [HasPrefix, !Ref SecretPrefix, !Ref AWS::StackName]
         WEBSEARCH_TIMEOUT: !Ref Timeout
         WEBSEARCH_MAX_RESPONSE_BYTES: !Ref MaxResponseBytes
@@ -474,6 +488,12 @@ Resources:
                 Condition:
                   StringEquals:
                     events:source: websearch
+              - !If
+                - HasAwsSearch
+                - Effect: Allow
+                  Action: bedrock-agentcore:InvokeWebSearch
+                  Resource: !Sub arn:${AWS::Partition}:bedrock-agentcore:${AwsSearchRegion}:aws:tool/web-search.v1
+                - !Ref AWS::NoValue
               # Lambda deletes a function's network interfaces with this role, up to 20 minutes
               # after the function leaves a VPC, so this has to outlast the VPC policy above. The
               # condition keeps it from the function's own code, whose calls always carry that key.
@@ -761,7 +781,7 @@ Resources:
           Fn::Base64: !Sub
             - >-
               ${Enabled} ${Provider} ${BraveUrl} ${TavilyUrl} ${ExaUrl} ${SerperUrl}
-              ${PerplexityUrl} ${SearxngUrl} ${SecretPrefix} ${KmsKeyArn}
+              ${PerplexityUrl} ${SearxngUrl} ${AwsUrl} ${AwsSearchRegion} ${SecretPrefix} ${KmsKeyArn}
               ${Timeout} ${MaxResponseBytes} ${AllowedNetworks} ${DeniedDomains} ${Suspicious}
               ${JwtIssuer} ${JwtAudience} ${TenantClaim} ${ApiTokens} ${AllowedOrigins}
               ${ApiRateLimit} ${ApiBurstLimit} ${TenantLimits} ${ExistingTable} ${RatePerMinute}

@@ -73,7 +73,7 @@ def only_loopback(monkeypatch, trust):
     for name, value in environment(nowhere).items():
         monkeypatch.setenv(name, value)
     for name, provider in STAND_INS.items():
-        if provider.key_name:  # SearXNG has neither a key nor a default endpoint.
+        if provider.key_name:  # SearXNG has no default endpoint, and aws got its URL above.
             monkeypatch.delenv(provider.key_name, raising=False)
             monkeypatch.setenv(f"WEBSEARCH_{name.upper()}_URL", nowhere)
     monkeypatch.setenv("WEBSEARCH_ALLOWED_NETWORKS", "127.0.0.1")

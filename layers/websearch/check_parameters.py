@@ -21,7 +21,7 @@ from websearch import Settings, SettingsError
 from websearch._aws import calls
 from websearch._contract import hosts
 from websearch._contract.hints import near_miss
-from websearch.providers import BUILT_IN, open_provider
+from websearch.providers import BUILT_IN, check_may_be_usual, load_provider, open_provider
 
 TEMPLATE = Path(__file__).parents[2] / "template.yaml"
 ENVIRONMENT_BYTES = 4096  # Lambda's limit, which it measures on the variables as compact JSON
@@ -184,12 +184,17 @@ def check_provider(settings: Settings) -> None:
     """Refuse a provider that is missing, or whose address the other settings rule out."""
     module, own, _ = settings.provider.partition(":")
     if not own:  # one's own is not run here, since it may need packages that only the layer has
+        check_may_be_usual(load_provider(settings.provider, settings))
         check_endpoint(open_provider(settings.provider, settings).endpoint, settings)
     elif module.startswith("websearch.") and not exists(module):
         raise Refusal(f"Provider: there is no module {module} under layers/websearch.")
     for name in BUILT_IN:  # A tenant may use a provider that is not the stack's.
         if url := getattr(settings, f"{name}_url"):
             check_endpoint(url, settings)
+    if settings.aws_search_region:
+        check_endpoint(open_provider("aws", settings).endpoint, settings)
+        if not settings.limits_table:
+            raise Refusal("AwsSearchRegion needs TenantLimits=true, which holds aws to its budget.")
 
 
 def check_endpoint(endpoint: str, settings: Settings) -> None:

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.standins.providers import STAND_INS
+from tests.standins.providers import OF_TENANTS, STAND_INS
 from tests.standins.server import http
 from tests.support import EVENT, QUERY, SECRET, outcome
 from websearch import LocalClient, MissingSecret, SettingsError
@@ -16,7 +16,7 @@ def tried(line):
     return [(attempt["provider"], attempt["outcome"]) for attempt in line["attempts"]]
 
 
-@pytest.mark.parametrize("name", [name for name in STAND_INS if name != "brave"])
+@pytest.mark.parametrize("name", [name for name in OF_TENANTS if name != "brave"])
 def test_a_tenant_is_served_by_its_own_provider_and_no_other_is_dialled(platform, brave, name):
     platform.tenant(providers=name)
     assert platform.start()(EVENT)["provider"] == name
@@ -34,14 +34,14 @@ def test_the_second_provider_is_not_dialled_while_the_first_answers(platform, ta
     ("first", "fault", "failure"),
     [
         (name, fault, failure)
-        for name, stand_in in STAND_INS.items()
+        for name in OF_TENANTS
         for fault, failure in [
             ("bad_key", "provider_auth"),
             ("no_credit", "quota_exceeded"),
             ("rate_limit", "rate_limited"),
             ("outage", "provider_error"),
         ]
-        if fault in stand_in.refusals
+        if fault in STAND_INS[name].refusals
     ],
 )
 def test_a_free_failure_fails_over_and_is_counted_once_under_the_one_that_answered(
@@ -107,7 +107,7 @@ def test_what_else_does_not_fail_over(platform, brave, searxng, reply, changes, 
 
 
 @pytest.mark.parametrize("status", [400, 403, 422])
-@pytest.mark.parametrize("first", [name for name in STAND_INS if name != "searxng"])
+@pytest.mark.parametrize("first", [name for name in OF_TENANTS if name != "searxng"])
 def test_what_a_provider_refuses_at_no_cost_fails_over(platform, stand_in, searxng, first, status):
     platform.tenant(providers=f"{first},searxng")
     stand_in(first).script.append(http(status, {"error": {"code": "VALIDATION"}}))
@@ -147,7 +147,7 @@ def test_a_firewalls_403_blames_neither_the_key_nor_the_operator(
     platform.tenant(providers=f"{name}:shared")
     platform.share(name, monthly_budget=10)
     stand_in(name).script.append(http(403, body))
-    assert outcome(platform.start()(EVENT)) == "provider_error"
+    assert outcome(platform.start(aws_search_region="us-east-1")(EVENT)) == "provider_error"
     assert log()[0]["Fault.service"] == 0
 
 

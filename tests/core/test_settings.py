@@ -64,7 +64,7 @@ def test_a_bad_setting_is_named_and_not_quoted(name, value):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("bing", "WEBSEARCH_PROVIDER: must be brave, exa"),
+        ("bing", "WEBSEARCH_PROVIDER: must be aws, brave, exa"),
         ("no_such_module:Name", "WEBSEARCH_PROVIDER: cannot load"),
         ("os:sep", "WEBSEARCH_PROVIDER: cannot load"),
         ("searxng", "WEBSEARCH_SEARXNG_URL"),

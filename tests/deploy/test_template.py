@@ -45,7 +45,7 @@ def test_no_right_goes_while_a_function_may_still_need_it(role, setting):
 
 def test_the_functions_decrypt_only_the_secrets_that_they_may_read():
     (policy,) = RESOURCES["FunctionRole"]["Properties"]["Policies"]
-    rights = {str(each["Action"]): each for each in policy["PolicyDocument"]["Statement"]}
+    rights = {str(each.get("Action")): each for each in policy["PolicyDocument"]["Statement"]}
     condition = rights["kms:Decrypt"]["Condition"]
     readable = rights["secretsmanager:GetSecretValue"]["Resource"]
     assert condition["StringLike"] == {"kms:EncryptionContext:SecretARN": readable}

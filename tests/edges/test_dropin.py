@@ -10,7 +10,7 @@ import pytest
 
 from tests.standins.brave import hit, web
 from tests.standins.events import http_api, with_jwt
-from tests.standins.providers import STAND_INS
+from tests.standins.providers import OF_TENANTS
 from tests.standins.server import http
 from tests.support import QUERY
 from websearch._contract.restrictions import Restrictions
@@ -132,7 +132,7 @@ def ask(open_api):
     return open_api("brave")
 
 
-@pytest.mark.parametrize("provider", STAND_INS)
+@pytest.mark.parametrize("provider", OF_TENANTS)
 def test_every_programs_default_request_works_over_every_provider(open_api, stand_in, provider):
     ask = open_api(provider)
     programs = dict(DEFAULTS)
@@ -150,7 +150,7 @@ def test_every_programs_default_request_works_over_every_provider(open_api, stan
         assert len(searches) == stand_in(provider).billed == number, program
 
 
-@pytest.mark.parametrize("provider", STAND_INS)
+@pytest.mark.parametrize("provider", OF_TENANTS)
 def test_a_filter_of_domains_holds_over_every_provider(open_api, provider):
     ask, wanted, unwanted = open_api(provider), "example.com", "blog.example.com"
     for path, fields in [
@@ -399,7 +399,7 @@ def test_a_providers_own_refusal_is_reworded_too(open_api, tavily):
     assert message.startswith("safe_search is refused, because the tenant's subscription")
 
 
-@pytest.mark.parametrize("provider", STAND_INS)
+@pytest.mark.parametrize("provider", OF_TENANTS)
 def test_a_long_blocklist_holds_over_every_provider(open_api, provider):
     ask, blocked = open_api(provider), [*sites(149), "www.example.com"]
 

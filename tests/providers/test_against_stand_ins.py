@@ -75,7 +75,7 @@ def test_news(search):
     assert search(kind="news", count=3).count == 3
 
 
-@only(WITH_KEYS)
+@only([*WITH_KEYS, "aws"])
 def test_a_small_site_can_fill_the_page(search):
     answer = search("the", count=5, include_domains="tiny.example", exclude_domains="a.org,.zip")
     assert [result.source for result in answer.results] == ["tiny.example"] * 5
@@ -93,14 +93,14 @@ def test_no_result_is_older_than_the_period(search):
     assert all(result.page_date >= days_ago(31) for result in results if result.page_date)
 
 
-@only(["brave", *QUOTING])
+@only(["brave", "aws", *QUOTING])
 def test_a_range_may_be_one_day(search):
     day = next(result.page_date[:10] for result in search().results if result.page_date)
     results = search(freshness=f"{day}to{day}", count=20).results
     assert {result.page_date[:10] for result in results if result.page_date} == {day}
 
 
-@only(["tavily", "exa"])
+@only(["tavily", "exa", "aws"])
 def test_an_undated_page_does_not_slip_through_a_date_filter(search):
     assert not all(result.page_date for result in search(count=20).results)
     assert all(result.page_date for result in search(count=20, freshness="year").results)
@@ -120,7 +120,7 @@ def test_a_passages_query_may_be_as_long_as_any(search):
 
 def test_only_strict_safesearch_is_ever_refused(server, search):
     assert search(safesearch="off").results
-    if server.name in ("serper", "perplexity"):
+    if server.name in ("serper", "perplexity", "aws"):
         with pytest.raises(InvalidRequest, match=r"^safesearch "):
             search(safesearch="strict")
         assert len(server.seen) == 1

@@ -59,6 +59,12 @@ PROVIDERS = {
         lambda hits: {"results": hits},
         ("title", "url", "content", "publishedDate"),
     ),
+    "aws": (
+        "WEBSEARCH_AWS_URL",
+        None,
+        lambda hits: {"results": hits},
+        ("title", "url", "text", "publishedAt"),
+    ),
     FINDER: (
         "FINDER_URL",
         "FINDER_KEY",
@@ -81,7 +87,8 @@ NORMALIZERS = {"count", "include_domains", "exclude_domains", "max_bytes"}
 
 
 class Subject:
-    def __init__(self, server, search, secret, body, names):
+    def __init__(self, name, server, search, secret, body, names):
+        self.name = name
         self.server, self.secret, self._search = server, secret, search
         self._body, self._names = body, names
         self.finds()
@@ -102,7 +109,14 @@ def provider(request, start, aws, monkeypatch):
     aws.secrets = {f"websearch/acme/{secret}": KEY}
     with Server() as server:
         monkeypatch.setenv(variable, server.url)
-        yield Subject(server, start(provider=request.param), secret, body, names)
+        if request.param == "aws":  # It serves only as a shared key.
+            platform = request.getfixturevalue("platform")
+            platform.tenant(providers="aws:shared")
+            platform.set("shared#aws", monthly_budget=100)
+            search = platform.start(aws_search_region="us-east-1")
+        else:
+            search = start(provider=request.param)
+        yield Subject(request.param, server, search, secret, body, names)
 
 
 def test_no_provider_and_no_option_is_left_out():
@@ -136,7 +150,8 @@ def test_one_request_carries_the_query_as_text_and_the_key_in_one_header(provide
     assert KEY not in seen.target + seen.body.decode()
     expected = 1 if provider.secret else 0
     assert sum(KEY in value for value in seen.headers.values()) == expected
-    assert len(aws.seen) == expected
+    if provider.name != "aws":  # A shared key is counted in the table.
+        assert len(aws.seen) == expected
 
 
 @pytest.mark.parametrize(
@@ -147,7 +162,9 @@ def test_an_option_is_sent_or_refused_by_name(provider, name, value):
     provider.search()
     reply = provider.search(**{name: value})
     sent = [(seen.target, seen.body) for seen in provider.server.seen]
-    if len(sent) == 2:
+    if (provider.name, value) == ("aws", "passages"):  # Its every reply has them.
+        assert reply["kind"] == "passages"
+    elif len(sent) == 2:
         assert sent[0] != sent[1]
     else:
         assert outcome(reply) == "invalid_request"

@@ -18,12 +18,13 @@ KEY = "demo-key-for-the-stand-in"
 
 @contextmanager
 def stand_ins():
-    """A stand-in for each provider that takes a key, by its name. Each knows only `KEY`."""
+    """A stand-in for each provider but SearXNG, by its name. The only key they know is `KEY`."""
     with ExitStack() as servers:
-        keyed = {name: kind for name, kind in STAND_INS.items() if kind.key_name}
-        started = {name: servers.enter_context(kind()) for name, kind in keyed.items()}
+        hosted = {name: kind for name, kind in STAND_INS.items() if name != "searxng"}
+        started = {name: servers.enter_context(kind()) for name, kind in hosted.items()}
         for server in started.values():
             server.plans[KEY] = Plan()
+        started["aws"].credentials = None
         yield started
 
 
@@ -32,7 +33,7 @@ def variables(cloud, providers):
     for_sam = {name: value for name, value in cloud.environment.items() if "SAM_CLI" in name}
     parameters = [f"{name.title()}Url={server.url}" for name, server in providers.items()]
     return (environment(cloud.url) | for_sam) | {
-        **{server.key_name: KEY for server in providers.values()},
+        **{server.key_name: KEY for server in providers.values() if server.key_name},
         **{f"WEBSEARCH_{name.upper()}_URL": server.url for name, server in providers.items()},
         "WEBSEARCH_ALLOWED_NETWORKS": "127.0.0.1",
         "STAND_IN": " ".join([*parameters, "AllowedNetworks=127.0.0.1"]),

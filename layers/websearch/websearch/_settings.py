@@ -99,6 +99,7 @@ class Settings(_ProviderUrls):
 
     Attributes:
         provider: A provider's name, or `module:name`. `LocalClient` also takes a list.
+        aws_search_region: Where the provider `aws` searches. `LocalClient` defaults to your region.
         secret_prefix: The first part of every secret's name.
     """
 
@@ -106,6 +107,7 @@ class Settings(_ProviderUrls):
 
     enabled: bool = True
     provider: Annotated[str, BeforeValidator(_provider_names)] = PROVIDERS[0]
+    aws_search_region: str = Field(default="", pattern=r"^([a-z]+(-[a-z]+)+-[0-9]+)?$")
     secret_prefix: str = Field(default="websearch", pattern=r"^[A-Za-z0-9_+=.@-]{1,128}$")
     env_fallback: bool = False
     timeout: float = Field(default=5, gt=0, le=900)
@@ -142,6 +144,11 @@ class Settings(_ProviderUrls):
         """Read the variables. An empty one is unset, since a template cannot leave one out."""
         texts = {name: environ.get(_variable(name), "").strip() for name in cls.model_fields}
         return cls(**{name: text for name, text in texts.items() if text} | overrides)
+
+    @property
+    def provider_names(self) -> list[str]:
+        """The names in `provider`."""
+        return [name.strip() for name in self.provider.split(",") if name.strip()]
 
     @property
     def limits(self) -> Limits:

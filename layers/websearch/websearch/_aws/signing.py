@@ -3,10 +3,14 @@
 import os
 from collections.abc import Mapping
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 
+from websearch._aws import calls
+from websearch._base.background import in_background
+from websearch._base.deadline import Deadline
 from websearch._base.muting import muted
 
 
@@ -24,11 +28,38 @@ def sign(
 
     The credentials are a function's or a boto3 session's. `None` raises `NoCredentialsError`.
     """
-    request = AWSRequest(method, url, headers, body)
     current = credentials and credentials.get_frozen_credentials()
-    with muted(["botocore.auth"]):  # It would log the session's token.
-        SigV4Auth(current, service, region).add_auth(request)
-    return dict(request.headers.items())
+    return Signer(current, service, region).sign(method, url, headers, body)
+
+
+class Signer:
+    """Signs for one service, with credentials that are already at hand. It does no I/O."""
+
+    def __init__(self, frozen_credentials: Any, service: str, region: str) -> None:
+        self._credentials = frozen_credentials
+        self._auth = SigV4Auth(frozen_credentials, service, region)
+
+    @property
+    def secrets(self) -> list[str]:
+        """The parts of the credentials, none of which may be passed on."""
+        held = self._credentials
+        return [part for part in (held.access_key, held.secret_key, held.token) if part]
+
+    def sign(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> dict[str, str]:
+        """A request's headers, with its signature added."""
+        # botocore would sign the host without a default port, which our connections do send.
+        request = AWSRequest(method, url, {"Host": urlsplit(url).netloc, **headers}, body)
+        with muted(["botocore.auth"]):  # It would log the session's token.
+            self._auth.add_auth(request)
+        return dict(request.headers.items())
+
+
+def function_signer(credentials: Any, region: str, service: str, deadline: Deadline) -> Signer:
+    """A signer with a function's current credentials. Under SnapStart, renewing them can stall."""
+    renewing = in_background(lambda: credentials.get_frozen_credentials())
+    return Signer(calls.wait(renewing, deadline.remaining(), "credential source"), service, region)
 
 
 def function_credentials() -> Any:

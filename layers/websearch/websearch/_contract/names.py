@@ -14,7 +14,7 @@ from websearch._contract.errors import NoTenant
 VERSION = "0.4.0"
 
 # The built-in providers, of which the first is the default. Each is a module of `providers`.
-PROVIDERS = ("brave", "tavily", "exa", "serper", "perplexity", "searxng")
+PROVIDERS = ("brave", "tavily", "exa", "serper", "perplexity", "searxng", "aws")
 
 # A name has no "/" or "#", so it cannot reach into another tenant's secrets or table items.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")

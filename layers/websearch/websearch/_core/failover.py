@@ -21,7 +21,7 @@ from websearch._core.lineup import Place, R, refusal
 from websearch._core.service import Upstream
 from websearch._limits.reservation import Reservation
 from websearch._net.endpoint import Progress
-from websearch._net.fetch import Fetch
+from websearch._net.fetch import Fetch, Signer
 from websearch._store.profiles import Entry, Profile
 from websearch.providers.adapter import Adapter
 from websearch.providers.interface import NeedsConfig, Outbound
@@ -122,7 +122,7 @@ def _attempt(
         # The connection is opened while the key is read and the search is counted.
         with Fetch(upstream.endpoint, connect_by, job.send_by, progress) as fetch:
             report.begin("key")
-            keys = job.keys(entry)
+            keys, signer = job.keys(entry), job.signer(provider)
             if reservation:
                 report.begin("limits")
                 reservation.hold(charge, fetch.wait_until_connected)
@@ -134,9 +134,9 @@ def _attempt(
             if not job.send_by.remaining():
                 raise _too_late()
             seconds_given = job.deadline.remaining()
-            response = fetch.send(outbound, job.deadline)
+            response = fetch.send(outbound, job.deadline, signer)
         report.begin("read")
-        _check_no_key_in(response, keys)
+        _check_no_key_in(response, keys, signer)
         answer = _step(job, upstream, lambda p: steps.finish(p, request, response))
     except Exception as caught:
         if reservation and reservation.is_refused:
@@ -173,9 +173,10 @@ def _step(job: Job, upstream: Upstream, step: Callable[[Adapter], T]) -> T:
         return step(upstream.configured(need, Deadline.after(job.send_by.remaining() / 2)))
 
 
-def _check_no_key_in(response: Response, keys: Keys) -> None:
+def _check_no_key_in(response: Response, keys: Keys, signer: Signer | None) -> None:
     """Nothing of a failure's body is passed on, but a result that quoted the key would be."""
-    values = (key.value.get_secret_value().encode() for key in keys.values())
+    secrets = [key.value.get_secret_value() for key in keys.values()]
+    values = map(str.encode, [*secrets, *(signer.secrets if signer else ())])
     if response.status < 300 and any(
         len(v) >= MIN_KEY_BYTES and v in response.body for v in values
     ):

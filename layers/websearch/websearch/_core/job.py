@@ -12,9 +12,11 @@ from websearch._contract.request import Preference
 from websearch._core.lineup import Lineup
 from websearch._core.report import Report
 from websearch._core.service import Service
+from websearch._net.fetch import Signer
 from websearch._store import shared, table
 from websearch._store.keys import Key
 from websearch._store.profiles import Entry, Profile
+from websearch.providers.adapter import Adapter
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
 
@@ -77,6 +79,7 @@ class Job:
             has_key,
             service.settings.denied_domains,
             self._is_down,
+            service.is_personal,
         )
 
     def keys(self, entry: Entry) -> Keys:
@@ -84,6 +87,14 @@ class Job:
         if entry not in self._keys:
             self._keys[entry] = right_now(partial(self._read_keys, entry))
         return self._keys[entry].result()
+
+    def signer(self, provider: Adapter) -> Signer | None:
+        """What signs a request to this provider, if it takes AWS credentials."""
+        if not provider.traits.aws_service:
+            return None
+        if not self.service.signer:
+            raise NoKey(cause="no AWS credentials")
+        return self.service.signer(provider.traits.aws_service, self.send_by)
 
     def _has_key(self, entry: Entry) -> bool:
         """A key that cannot be read may well be stored. Its attempt fails, and so is logged."""

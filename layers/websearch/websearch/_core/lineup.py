@@ -66,6 +66,8 @@ class Lineup:
             so it is asked only when the entry's turn comes, or when another's depends on it.
         denied: The domains that the operator denies to every tenant.
         is_down: Whether an entry's provider has been failing, and so is tried last.
+        is_personal: Whether the AWS credentials that sign are the tenant's own, as on a laptop.
+            On a stack they are the operator's, so only a shared entry may spend them.
     """
 
     profile: Profile
@@ -73,6 +75,7 @@ class Lineup:
     has_key: Callable[[Entry], bool]
     denied: Collection[str] = ()
     is_down: Callable[[Entry], bool] = lambda _: False
+    is_personal: bool = False
 
     def for_search(
         self, request: TimedRequest, preferences: Sequence[Preference] = ()
@@ -207,6 +210,8 @@ class Lineup:
             try:
                 if not provider:
                     raise _not_set_up(entry)
+                if provider.traits.aws_service and not (entry.is_shared or self.is_personal):
+                    raise _only_shared(entry)
                 places.append(Place(entry, suited(request, provider)))
             except (InvalidRequest, InternalError) as reason:
                 places.append(Place(entry, request, reason))
@@ -309,6 +314,14 @@ def _if_it_reads(request: ReadRequest, provider: Adapter) -> ReadRequest:
             cause="reading: no provider",
         )
     return request
+
+
+def _only_shared(entry: Entry) -> InternalError:
+    return InternalError(
+        f"The provider {entry.provider} serves only as {entry.provider}:shared. Tell the operator.",
+        retryable=False,
+        cause=f"providers: {entry.provider} is not shared",
+    )
 
 
 def _not_set_up(entry: Entry) -> InternalError:

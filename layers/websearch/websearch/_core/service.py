@@ -17,7 +17,7 @@ from websearch._contract.errors import (
 )
 from websearch._limits.limiter import Limiter
 from websearch._net.endpoint import Endpoint, Progress
-from websearch._net.fetch import Fetch
+from websearch._net.fetch import Fetch, Signer
 from websearch._settings import Settings
 from websearch._store.keys import KeyStore
 from websearch._store.profiles import PLAIN, Entry, Profile, ProfileStore
@@ -96,6 +96,8 @@ class Service:
         usual: The providers of a tenant that has no list. Others are loaded when a list names them.
         open_endpoint: Makes the endpoint for a provider's root URL. It dials nothing.
         keys: The store of keys.
+        signer: Gives a signer for an AWS service, by a deadline. Without it, none can be called.
+        is_personal: Whether the caller owns the AWS credentials that sign, as on a laptop.
         limiter: What counts searches. Without a table there is none.
         profiles: The store of profiles. Without it, every tenant has the `common_profile`.
     """
@@ -107,12 +109,16 @@ class Service:
         open_endpoint: Callable[[str], Endpoint],
         keys: KeyStore,
         *,
+        signer: Callable[[str, Deadline], Signer] | None = None,
+        is_personal: bool = False,
         limiter: Limiter | None = None,
         profiles: ProfileStore | None = None,
         common_profile: Profile = PLAIN,
     ) -> None:
         self.settings = settings
         self.keys = keys
+        self.signer = signer
+        self.is_personal = is_personal
         self.limiter = limiter
         self.profiles = profiles
         self.common_profile = common_profile

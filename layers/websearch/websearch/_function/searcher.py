@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
+from websearch._aws.signing import function_signer
 from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._core.call import Call
 from websearch._core.service import Service
@@ -20,7 +21,7 @@ from websearch._net.fetch import provider_endpoint
 from websearch._settings import Settings
 from websearch._store.keys import KeyStore
 from websearch._store.profiles import ProfileStore
-from websearch.providers import usual_providers
+from websearch.providers import check_may_be_usual, usual_providers
 
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply
 
@@ -36,6 +37,8 @@ class _Function(ABC):
         self._log = Log()
         self.settings = Settings.load(os.environ)
         self._usual = usual_providers(self.settings)
+        for provider in self._usual:
+            check_may_be_usual(provider)
         self._service = Restorable(aws, self._build_service)
         parse({"query": "start"}, request_model)  # pydantic builds a validator on first use.
 
@@ -76,8 +79,15 @@ class _Function(ABC):
         keys = KeyStore(secrets, settings.secret_prefix, fallback)
 
         open_endpoint = partial(provider_endpoint, settings=settings)
+        signer = partial(function_signer, aws.credentials, settings.aws_search_region)
         service = Service(
-            settings, self._usual, open_endpoint, keys, limiter=limiter, profiles=profiles
+            settings,
+            self._usual,
+            open_endpoint,
+            keys,
+            signer=signer,
+            limiter=limiter,
+            profiles=profiles,
         )
         to_close.callback(service.close)
         return service

@@ -57,6 +57,7 @@ class Endpoint:
         self, url: str, dialer: Dialer, max_bytes: int, wall_clock: Callable[[], float] = time.time
     ) -> None:
         self.root = urlsplit(url).path.rstrip("/")
+        self.origin = f"{urlsplit(url).scheme}://{urlsplit(url).netloc}"
         self._host_header = urlsplit(url).netloc
         self._dialer = dialer
         self._max_bytes = max_bytes

@@ -1,7 +1,8 @@
 """The one request to the provider, over a connection that is opened ahead of need."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import Self
+from typing import Protocol, Self
 from urllib.parse import quote, urlencode
 
 from pydantic import SecretStr
@@ -22,6 +23,19 @@ def provider_endpoint(url: str, settings: Settings, dialer: type[Dialer] = Diale
     """The provider's endpoint, under the operator's rules for addresses and sizes."""
     policy = Policy(settings.allowed_networks, settings.denied_domains)
     return Endpoint(url, dialer(url, policy), settings.max_response_bytes)
+
+
+class Signer(Protocol):
+    """Signs the requests of a provider that takes AWS credentials in place of a key."""
+
+    @property
+    def secrets(self) -> Sequence[str]:
+        """The parts of the credentials, none of which may be passed on."""
+
+    def sign(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> dict[str, str]:
+        """A request's headers, with its signature added."""
 
 
 class Fetch:
@@ -51,20 +65,25 @@ class Fetch:
         except TimeoutError:
             raise Timeout from None
 
-    def send(self, outbound: Outbound, deadline: Deadline) -> Response:
+    def send(
+        self, outbound: Outbound, deadline: Deadline, signer: Signer | None = None
+    ) -> Response:
         """Send the request, and read the reply by the deadline."""
         connection = self.wait_until_connected()
         if not connection.is_usable():  # The server hung up while the search awaited its turn.
             connection.close()
             self._connecting, self._connect_by = None, self._send_by
             connection = self.wait_until_connected()
-        self._used = True
+        method = "GET" if outbound.body is None else "POST"
         target = self._endpoint.root + quote(outbound.path)
         if outbound.params:
             target += "?" + urlencode(outbound.params, quote_via=quote)
         headers = _HEADERS | {name: _revealed(value) for name, value in outbound.headers.items()}
+        if signer:
+            headers = signer.sign(method, self._endpoint.origin + target, headers, outbound.body)
+        self._used = True
         return self._endpoint.request(
-            "GET" if outbound.body is None else "POST",
+            method,
             target,
             headers,
             outbound.body,

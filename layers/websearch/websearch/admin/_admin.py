@@ -402,7 +402,10 @@ class Admin:
         rate_per_second: int | Literal["off"] | None = None,
         monthly_budget: int | Literal["off"] | None = None,
     ) -> SharedKey:
-        """Set a shared key's limits that are given, from the next search on, and keep the other."""
+        """Set a shared key's limits that are given, from the next search on, and keep the other.
+
+        `aws` has no secret, so giving it both limits is what sets it up.
+        """
         limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
         return _keys.limit_shared(self.stack, _keys.shared_subject(self.stack, provider), limits)
 

@@ -21,6 +21,7 @@ from websearch.admin._config import Subject, View
 from websearch.admin._serving import KeyRing
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, UnknownTenant
+from websearch.providers.aws import ACTION
 
 NOT_SEEN_YET = f"The function may not have seen a change from the last {CACHE_SECONDS} s yet."
 
@@ -60,6 +61,9 @@ def for_missing_keys(stack: Stack, tenant: str) -> Iterator[str]:
     with suppress(AdminError), ignoring(DENIED):
         view = View(stack)
         for entry in _without_keys(view, tenant, None) if view.tenant(tenant).exists else ():
+            if stack.is_signed(entry.provider):
+                yield f"{entry} is not set up. {stack.how_to_share(entry.provider)}"
+                continue
             storing = set_key(stack, tenant, None, entry)
             yield f"{tenant} has no key for {entry} yet. To store one, run: {storing}"
             yield from _to_share(view, tenant, entry)
@@ -84,7 +88,14 @@ def for_an_unlisted_provider(view: View, tenant: str, provider: str) -> Iterator
 
 def for_a_shared_key(stack: Stack, error: SearchError, provider: str) -> Iterator[str]:
     """How to mend the failure of a search with a shared key."""
-    if isinstance(error, MissingSecret | ProviderAuth):
+    if isinstance(error, ProviderAuth) and stack.is_signed(provider):
+        yield (
+            "AWS refused the functions' role. Check that no service control policy, permissions "
+            f"boundary or VPC endpoint policy denies {ACTION} in {stack.aws_search_region}."
+        )
+    elif isinstance(error, MissingSecret) and stack.is_signed(provider):
+        yield stack.how_to_share(provider)
+    elif isinstance(error, MissingSecret | ProviderAuth):
         yield f"To store a key, run: {stack.suggest('shared', 'set-key', provider)}"
     elif isinstance(error, QuotaExceeded):
         yield (
@@ -135,10 +146,15 @@ def _explained(
             if is_missing and likely != tried:
                 yield f"The tenant's list has a stored key now. {NOT_SEEN_YET}"
             for entry in likely or tried:
+                if stack.is_signed(entry.provider):
+                    yield from for_a_shared_key(stack, error, entry.provider)
+                    continue
                 yield f"To store a key, run: {set_key(stack, tenant, key_stack, entry)}"
                 yield from _to_share(view, tenant, entry) if entry in missing else ()
         case _ if provider and tried:
             yield f"{provider} is in the tenant's list now. {NOT_SEEN_YET}"
+        case _ if stack.is_signed(provider):
+            yield f"To use it, put {provider}:shared in the list of {tenant}, or of its plan."
         case _ if provider in stack.providers:
             yield from for_an_unlisted_provider(view, tenant, provider)
 

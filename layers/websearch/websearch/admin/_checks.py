@@ -53,8 +53,7 @@ def check_exists(stack: Stack, config: Config) -> None:
     if kind == "plan":
         listing = stack.suggest("plan", "list")
         raise AdminError(f"No plan is named {name}. To see the plans, run: {listing}")
-    storing = stack.suggest("shared", "set-key", name)
-    raise AdminError(f"There is no shared key for {name}. To store one, run: {storing}")
+    raise AdminError(f"There is no shared key for {name}. {stack.how_to_share(name)}")
 
 
 def check_unused(view: View, subject: Subject) -> None:

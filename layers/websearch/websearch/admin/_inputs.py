@@ -212,6 +212,8 @@ def key_name(stack: Stack, provider_name: object, given: object) -> str:
         whose = found.name
     if not found:
         raise AdminError(f"{whose} cannot be loaded here. Give the key's name with --name.")
+    if stack.is_signed(found.name):
+        raise AdminError(f"{whose} needs no key. {stack.how_to_share(found.name)}")
     if not found.secrets:
         raise AdminError(f"{whose} needs no key.")
     if given is None and len(found.secrets) == 1:
@@ -230,6 +232,10 @@ def _check_is_no_secret(what: str, text: str) -> None:
 def _entry(stack: Stack, word: str) -> Entry:
     found = provider(stack, word.removesuffix(":shared"))
     entry = Entry(found.name, is_shared=word.endswith(":shared"))
+    if stack.is_signed(found.name):
+        if not entry.is_shared:
+            raise AdminError(f"You pay for the searches of {entry}, so write {entry}:shared.")
+        return entry
     if entry.is_shared and not found.secrets:
         raise AdminError(f"{found.name} needs no key, so leave out :shared.")
     url = f"{found.name.title()}Url"

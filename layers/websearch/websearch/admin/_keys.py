@@ -137,9 +137,12 @@ def restore_shared(stack: Stack, subject: Subject, name: object) -> None:
 
 
 def limit_shared(stack: Stack, subject: Subject, limits: Edits) -> SharedKey:
-    """Set the limits that are given, and keep the other."""
+    """Set the limits that are given, and keep the other. Giving both sets `aws` up."""
+    can_start = stack.is_signed(subject.name) and stack.aws_search_region
 
     def edit(config: Config) -> Config:
+        if can_start and not config.exists and len(limits) == len(shared.LIMITS):
+            return config.edited(_without_defaults(limits), "enabled")
         _checks.check_exists(stack, config)
         return config.edited(_without_defaults(limits))
 

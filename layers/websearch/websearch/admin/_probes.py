@@ -75,6 +75,8 @@ def check(stack: Stack, tenant: str, key_stack: str | None, provider: str | None
 def check_shared(stack: Stack, subject: Subject) -> Answer:
     """Search with a shared key, as a tenant that exists only for that, so that none is charged."""
     _checks.check_exists(stack, View(stack).config(subject))
+    if stack.is_signed(subject.name) and not stack.aws_search_region:
+        raise AdminError(f"The stack cannot use {subject.name}. Deploy it with AwsSearchRegion.")
     tenant, entry = nobody(), Entry(subject.name, is_shared=True)
     own, profile = table.item_key(tenant), profiles.item_key(tenant)
     listed = profiles.to_item({}, Profile(providers=(entry,)))

@@ -33,6 +33,8 @@ class Prospect(NamedTuple):
     def why_not(self) -> str:
         """The reason, in words for the operator."""
         if isinstance(self.reason, NoKey):
+            if self.entry.provider == "aws":
+                return f"{self.entry} is not set up."
             return f"No key is stored for {self.entry}."
         return _for_the_operator(self.reason)
 
@@ -75,6 +77,8 @@ class KeyRing:
     def _has_shared_key(self, provider: str) -> bool:
         if not self._view.config(Subject("shared key", provider)).exists:
             return False
+        if self._stack.is_signed(provider):
+            return bool(self._stack.aws_search_region)
         with ignoring(DENIED):  # A sign-up role cannot see the secret, and trusts the item.
             names = self._stack.key_names(provider)
             return len(self._stack.secrets.current(shared.OWNER, names)) == len(names)

@@ -65,6 +65,7 @@ class Stack:
         self.takes_tokens = self.parameters.get("ApiTokens", "false") != "false"
         self.keeps_records = "RecordsTable" in self.outputs
         self.kms_key = self.parameters.get("KmsKeyArn", "")
+        self.aws_search_region = self.parameters.get("AwsSearchRegion", "")
         self.table = Table(self.outputs["LimitsTable"], session)
         self.secrets = Secrets(self.outputs["SecretPrefix"], self.kms_key, session)
 
@@ -146,6 +147,19 @@ class Stack:
     def key_names(self, provider: str) -> Sequence[str]:
         """The names of the keys that a provider is known to need."""
         return adapter.secrets if (adapter := self.adapter(provider)) else ()
+
+    def is_signed(self, provider: str) -> bool:
+        """Whether the functions' role stands in for a provider's key, as it does for `aws`."""
+        adapter = self.adapter(provider)
+        return bool(adapter and adapter.traits.aws_service)
+
+    def how_to_share(self, provider: str) -> str:
+        """A sentence that says how a provider gets its shared key."""
+        if not self.is_signed(provider):
+            return f"To store one, run: {self.suggest('shared', 'set-key', provider)}"
+        first = "" if self.aws_search_region else "deploy the stack with AwsSearchRegion, and "
+        limit = self.suggest("shared", "limit", provider, rate_per_second="N", monthly_budget="N")
+        return f"To set it up, {first}run: {limit}"
 
     @cached_property
     def all_key_names(self) -> list[str]:

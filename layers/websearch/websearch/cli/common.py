@@ -45,7 +45,8 @@ def add_client_options(parser: ArgumentParser) -> None:
         "--tenant with AWS credentials. With --tenant alone, they go through the deployed search "
         "function. With neither, they go from this machine to a provider, with the key in its "
         "variable, such as BRAVE_SEARCH_KEY or TAVILY_API_KEY. That is the provider in --provider "
-        "or WEBSEARCH_PROVIDER, or else the first whose variable is set."
+        "or WEBSEARCH_PROVIDER, or else the first whose variable is set. "
+        "--provider aws needs no key, and searches with your AWS credentials, at your cost."
     )
     parser.add_argument("--url", metavar="API_URL", help="the stack's TokenApiUrl or ApiUrl")
     parser.add_argument("--tenant", help="the tenant to search as")
@@ -109,7 +110,7 @@ def add_provider_option(parser: ArgumentParser) -> None:
         "--provider",
         metavar="NAME",
         help="the one provider to use from the tenant's list. From this machine, any provider, "
-        "or several with commas between, to fall over from one to the next",
+        "or several with commas between, to fail over from one to the next",
     )
 
 
@@ -123,7 +124,12 @@ def local_client(arguments: Namespace, *, to_read: bool = False) -> BaseClient:
         )
     if not names and not os.environ.get("WEBSEARCH_PROVIDER", "").strip():
         names = [name for name in BUILT_IN if _is_ready(name, to_read=to_read)][:1]
-    return websearch.LocalClient(provider=names) if names else websearch.LocalClient()
+    settings: dict[str, Any] = {"provider": names} if names else {}
+    if "aws" in map(str.lower, websearch.Settings.load(os.environ, **settings).provider_names):
+        settings["session"] = aws_session(arguments)
+        if arguments.region:
+            settings["aws_search_region"] = arguments.region
+    return websearch.LocalClient(**settings)
 
 
 def picked_provider(arguments: Namespace, client: BaseClient) -> str | None:

@@ -8,6 +8,7 @@ from websearch._store.keys import KEY_SECONDS
 from websearch._store.shared import LIMITS
 from websearch.admin import Admin, SharedKey, _advice
 from websearch.cli import options, output
+from websearch.cli.common import CommandError
 from websearch.cli.options import CHANGE, FORMAT, KEY_NAME, argument, limits_in
 
 commands = options.Commands()
@@ -20,6 +21,8 @@ _LIMITS = options.limits(LIMITS, or_default=False)
 def set_key(admin: Admin, arguments: Namespace) -> None:
     """store or replace a shared key, read from a prompt or standard input"""
     provider = arguments.provider
+    if admin.stack.is_signed(provider):  # Nobody should be asked for a key that does not exist.
+        raise CommandError(f"{provider} needs no key. {admin.stack.how_to_share(provider)}")
     if output.may_ask(arguments) and _exists(admin, provider):
         output.confirm(f"{provider} already has a shared key. Replace it?")
     key = output.read_secret("Shared key: ")
@@ -56,7 +59,7 @@ def restore_key(admin: Admin, arguments: Namespace) -> None:
 
 @commands.add("limit", _PROVIDER, *_LIMITS, CHANGE)
 def limit(admin: Admin, arguments: Namespace) -> None:
-    """change a shared key's limits, which hold for all tenants together"""
+    """change a shared key's limits, which hold for all tenants together, or set up aws"""
     _print("table", [admin.limit_shared_key(arguments.provider, **limits_in(arguments))])
 
 

@@ -10,6 +10,7 @@ from websearch._contract.attempt import Response
 from websearch._contract.errors import SettingsError
 from websearch._contract.names import PROVIDERS
 from websearch._settings import Settings
+from websearch.providers.adapter import Adapter
 from websearch.providers.interface import Fetched, Hit, Outbound, Page, PageReader, Provider, Traits
 from websearch.providers.replies import by_status, json_object, objects
 
@@ -54,17 +55,31 @@ def open_provider(name: str, settings: Settings) -> Provider:
     """Open a registered provider, or the factory at `module:name`."""
     provider = load_provider(name, settings)
     if not provider.endpoint:
-        variable = f"WEBSEARCH_{provider.name.upper()}_URL"
-        raise SettingsError(f"{variable}: the provider {provider.name} needs it")
+        setting = "aws_search_region" if is_signed(provider) else f"{provider.name}_url"
+        raise SettingsError(f"WEBSEARCH_{setting.upper()}: the provider {provider.name} needs it")
     return provider
+
+
+def is_signed(provider: Provider) -> bool:
+    """Whether it is paid for by whoever's AWS credentials sign its requests."""
+    return bool(Adapter(provider).traits.aws_service)
+
+
+def check_may_be_usual(provider: Provider) -> None:
+    """Refuse to let a stack's every caller spend the operator's AWS account, under no budget."""
+    if is_signed(provider):
+        raise SettingsError(
+            f"WEBSEARCH_PROVIDER: must not be {provider.name}, because you would pay for every "
+            f"tenant's searches. Put {provider.name}:shared in a plan's or a tenant's list."
+        )
 
 
 def usual_providers(settings: Settings) -> list[Provider]:
     """Open what the setting `provider` names: one provider, or several with commas between."""
-    names = [name.strip() for name in settings.provider.split(",")]
+    names = settings.provider_names
     if any(name.lower().endswith(":shared") for name in names):
         raise SettingsError("WEBSEARCH_PROVIDER: only a tenant's or a plan's list can say :shared")
-    providers = [open_provider(name, settings) for name in filter(None, names)]
+    providers = [open_provider(name, settings) for name in names]
     known = {*registered(), *(provider.name.lower() for provider in providers)}
     if unknown := {name for name, _ in settings.prices} - known:
         raise SettingsError(f"WEBSEARCH_PRICES: no provider is named {min(unknown)}")

@@ -172,6 +172,8 @@ class Traits(NamedTuple):
         most_excluded: The most `exclude_domains` that it is told of. The service applies them all.
         takes_suffixes: Whether an included domain may be a suffix, such as `.gov`.
         takes_dates: Whether `freshness` may be two dates, as well as a period.
+        aws_service: The AWS service for which its requests are signed, in `aws_search_region`. On a
+            stack the functions' role signs them, so it serves only as a shared key.
     """
 
     kinds: Collection[str] = DEFAULT_KINDS
@@ -185,6 +187,7 @@ class Traits(NamedTuple):
     most_excluded: int = MAX_DOMAINS
     takes_suffixes: bool = True
     takes_dates: bool = True
+    aws_service: str | None = None
 
 
 class NeedsConfig(Exception):

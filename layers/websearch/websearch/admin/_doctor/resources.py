@@ -122,6 +122,11 @@ def _shared_keys(visit: Visit) -> str:
     stack, view = visit.stack, View(visit.stack)
     keys, has_key = _keys.shared_keys(view), KeyRing(view).has_key(())
     for key in keys:
+        if stack.is_signed(key.provider) and not stack.aws_search_region:
+            raise Problem(
+                f"The one for {key.provider} has limits, but the stack has no AwsSearchRegion.",
+                f"Deploy with that, or run: {stack.suggest('shared', 'remove', key.provider)}",
+            )
         if not has_key(Entry(key.provider, is_shared=True)):
             raise Problem(
                 f"The one for {key.provider} has limits, but no secret.",

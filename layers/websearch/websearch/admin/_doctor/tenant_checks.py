@@ -25,6 +25,7 @@ Search = Callable[..., Answer]
 _REPORT = "Please report this, with the output of --json."
 _SITE = "python.org"  # Its documentation is on a subdomain.
 _LONG_QUERY = ("international " * 40)[:MAX_QUERY_CHARS]  # within every limit on words
+_FULL_ANSWER = 10
 _ADULT_QUERY = "free porn videos"
 _ADULT_HOST = re.compile(r"porn|xxx|xvideos|xnxx|xhamster")
 
@@ -142,6 +143,21 @@ def _passages_are_filtered(search: Search) -> str:
     return "Adult sites came back under off, and not under strict."
 
 
+def _dates(search: Search) -> str:
+    """Undated pages are dropped, so any that pass the provider's filter leave the answer short."""
+    found = search("python release", freshness="year", count=_FULL_ANSWER).count
+    if found < _FULL_ANSWER:
+        raise Problem(f"freshness left only {found} of {_FULL_ANSWER} results.", _REPORT)
+    return "freshness fills an answer with dated pages."
+
+
+def _adult_sites(search: Search) -> str:
+    """For a provider that has no safesearch. Nothing is assumed, so either finding passes."""
+    if any(map(_ADULT_HOST.search, _hosts(search(_ADULT_QUERY)))):
+        return "Adult sites came back. A tenant's floor for safesearch keeps this provider out."
+    return "No adult site came back, although this provider promises no filter."
+
+
 def _long_news_query(search: Search) -> str:
     try:
         search(_LONG_QUERY, kind="news", count=1)
@@ -176,4 +192,5 @@ TRIALS = {
     "exa": (Trial("the news category", partial(_is_taken, advice=_REPORT, kind="news")),),
     "serper": (Trial("subdomains", _subdomains),),
     "perplexity": (Trial("a long query", partial(_is_taken, advice=_REPORT, query=_LONG_QUERY)),),
+    "aws": (Trial("a suffix", _suffix), Trial("dates", _dates), Trial("adult sites", _adult_sites)),
 }
