@@ -156,8 +156,9 @@ def _check_none_was_refused(visit: Visit, providers: list[str]) -> None:
         for provider in filter(refused.__contains__, providers):
             fault, mend = "has no credit", "Add credit with the provider."
             if refused[provider] != "quota_exceeded":
-                fault = "is refused"
-                mend = f"To replace it, run: {suggest('shared', 'set-key', provider)}"
+                fault, mend = "is refused", "Check your account with the provider."
+                if visit.stack.key_names(provider):
+                    mend += f" To replace the key, run: {suggest('shared', 'set-key', provider)}"
             raise Problem(
                 f"The log shows that the one for {provider} {fault}. It has not answered since.",
                 f"{mend}\nThen make one billed search: {suggest('shared', 'check', provider)}",
