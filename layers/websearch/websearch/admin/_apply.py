@@ -80,7 +80,7 @@ def _marking_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     """Keeping only the last of two entries for a tenant would drop the other's restrictions."""
     found: dict[str, object] = {}
     for name, value in pairs:
-        found[name] = value if found.get(name, value) == value else _TWICE
+        found[name] = _TWICE if name in found and found[name] != value else value
     return found
 
 
@@ -193,11 +193,11 @@ class Application:
             raise AdminError(f"It needs {' and '.join(shared.LIMITS)}, each a number or off.")
         return Change(before, after)
 
-    def _turn(self, change: Change) -> int:
+    def _turn(self, change: Change) -> tuple[int, Subject]:
         """A restriction that moves between a plan and its tenants is added before it is lifted."""
         if change.subject.kind == "tenant":
-            return 1
-        return 2 if _preview.loosened(self._view, change) else 0
+            return 1, change.subject
+        return 2 if _preview.loosened(self._view, change) else 0, change.subject
 
     def _rehearse(self, changes: list[Change]) -> None:
         """Try the changes in turn. One that is refused is tried again once others have passed."""

@@ -174,7 +174,7 @@ class Table:
         try:
             self._aws.call("transact_write_items", TransactItems=actions)
         except Exception as error:
-            reasons = getattr(error, "response", {}).get("CancellationReasons", ())
+            reasons = (getattr(error, "response", None) or {}).get("CancellationReasons", ())
             codes = [reason.get("Code") for reason in reasons]
             if record and codes[len(updates) :] == ["ConditionalCheckFailed"]:
                 return True  # Its record is there, so a reply was lost and botocore sent it again.

@@ -27,7 +27,7 @@ _DIGITS = re.compile(r"[0-9]{1,12}")
 def of(config: Config) -> Fields:
     """A subject's state, and all that is set for it."""
     fields: Fields = {"state": config.state} if config.state else {}
-    for name, value in config.settings.items():
+    for name, value in sorted(config.settings.items()):
         if isinstance(value, Mapping):
             fields |= {USER_PREFIX + user: budget or "off" for user, budget in value.items()}
         else:

@@ -108,9 +108,11 @@ def _action(change: Change) -> str:
     before, after = change.before.state, change.after.state
     if before == after:
         return "change"
-    if after == "enabled":
-        return "enable" if before and change.subject.kind == "tenant" else "create"
-    return "disable" if after == "disabled" else "remove"
+    if after == "removed":
+        return "remove"
+    if after == "disabled":  # A tenant that has only a secret is disabled by its first write.
+        return "disable" if before or not change.settings else "create"
+    return "enable" if before and change.subject.kind == "tenant" else "create"
 
 
 def _put(stack: Stack, subject: Subject, action: str, before: Fields, after: Fields) -> Put | None:

@@ -57,14 +57,14 @@ def for_signup(stack: Stack) -> Policy:
 def for_support(stack: Stack) -> Policy:
     """The policy for the commands that only look. It gets no key, and changes nothing."""
     secrets, table, records = _resources(stack)
-    log = _arn(stack, "logs", f"log-group:{stack.output('LogGroup')}:*")
+    log = _arn(stack, "logs", f"log-group:{stack.output('LogGroup')}")
     statements = [
         _allow("cloudformation", ["DescribeStacks"], stack.arn),
         _allow("secretsmanager", ["DescribeSecret"], f"{secrets}/*"),
         _allow("secretsmanager", ["ListSecrets"], "*"),  # AWS takes no narrower resource for it.
         _allow("dynamodb", ["BatchGetItem", "GetItem", "Scan"], table),
         _allow("dynamodb", ["GetItem", "Query", "Scan"], records),
-        _allow("logs", ["FilterLogEvents"], log),
+        _allow("logs", ["FilterLogEvents"], [log, f"{log}:*"]),  # AWS spells it both ways.
     ]
     return {"Version": "2012-10-17", "Statement": statements}
 
@@ -83,6 +83,6 @@ def _arn(stack: Stack, service: str, resource: str) -> str:
     return f"arn:{partition}:{service}:{region}:{account}:{resource}"
 
 
-def _allow(service: str, actions: list[str], resource: str) -> dict[str, Any]:
+def _allow(service: str, actions: list[str], resource: str | list[str]) -> dict[str, Any]:
     named = [f"{service}:{action}" for action in actions]
     return {"Effect": "Allow", "Action": named, "Resource": resource}

@@ -64,4 +64,5 @@ def apply(admin: Admin, arguments: Namespace) -> None:
 
 
 def _in_short(values: Mapping[str, Any]) -> str:
-    return "; ".join(f"{key}={review.as_text(key, value)}" for key, value in values.items())
+    held = {key: value for key, value in values.items() if value is not None}
+    return "; ".join(f"{key}={review.as_text(key, value)}" for key, value in held.items())

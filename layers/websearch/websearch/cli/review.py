@@ -32,7 +32,7 @@ def review(arguments: Namespace, previews: Sequence["Preview"], *, stops: bool) 
     if len(shown) < len(previews):
         output.note(f"There are {len(previews) - len(shown)} more changes, which --dry-run shows.")
     if is_the_output:
-        print("Nothing was written." if previews else "Nothing would change.")
+        print("Nothing was written." if previews else "No setting would change.")
         raise DryRun
 
     if output.may_ask(arguments):
