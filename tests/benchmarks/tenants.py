@@ -16,6 +16,9 @@ from tests.stack.cloud import ministack
 from tests.standins.aws import create_records_table, create_table
 from tests.standins.usage import counted, store, users
 from tests.support import ROOT
+from websearch._store import profiles
+from websearch._store.profiles import Profile
+from websearch.admin import Restrictions
 
 IMPORTED = 1000
 SAMPLED = 20  # One set-key for each of the 1,000 would take ten minutes.
@@ -50,6 +53,7 @@ def main():
         measure_export(cloud)
         measure_list(cloud)
         measure_users(cloud)
+        measure_settings(cloud)
 
 
 def measure_import(cloud):
@@ -117,6 +121,24 @@ def measure_users(cloud):
     show("Listing one tenant's users", ["", "Users", *COSTS], rows)
 
 
+def measure_settings(cloud, tenants=EXPORTED[-1]):
+    """Each tenant has a year of counts, a plan, and restrictions of its own."""
+    deploy(cloud, "settings")
+    fill(cloud, "settings", tenants)
+    own = Profile(Restrictions(safesearch="strict", exclude_domains=("a.org", "b.org")), plan="pro")
+    items = [profiles.to_item(profiles.item_key(f"t{n}"), own) for n in range(1, tenants + 1)]
+    items.append(profiles.to_item(profiles.plan_key("pro"), Profile(limits={"monthly_budget": 9})))
+    store(cloud.client("dynamodb"), items, "settings")
+
+    exported = run(cloud, "settings", group="export")
+    plans = [each["plan"] for each in json.loads(exported.printed)["tenants"].values()]
+    assert plans == ["pro"] * tenants
+    applied = run(cloud, "settings", "-", group="apply", stdin=exported.printed)
+    assert applied.printed.endswith("Changes: 0.\n")
+    rows = [["export", *exported[:3]], ["apply, with no difference", *applied[:3]]]
+    show(f"The settings of {tenants} tenants", ["", *COSTS], rows)
+
+
 def deploy(cloud, name):
     """A stack with only the outputs that the command reads, since no search is run."""
     table = create_table(cloud.client("dynamodb"), name)
@@ -147,12 +169,12 @@ def fill(cloud, table, tenants, with_days=MONTHS[-1:]):
         store(dynamodb, [own, *moved], table)
 
 
-def run(cloud, stack, *arguments, stdin=""):
-    """Run a tenant command, and return what it took and what it printed."""
+def run(cloud, stack, *arguments, group="tenant", stdin=""):
+    """Run a command, and return what it took and what it printed."""
     variables = {"PYTHONPATH": str(ROOT / "layers/websearch"), "WEBSEARCH_BRAVE_URL": cloud.url}
     started = time.monotonic()
     done = subprocess.run(
-        [sys.executable, "-c", COMMAND, "tenant", *arguments, "--stack-name", stack],
+        [sys.executable, "-c", COMMAND, group, *arguments, "--stack-name", stack],
         env=cloud.environment | variables,
         input=stdin,
         capture_output=True,

@@ -1,6 +1,7 @@
 """Restrictions, and what each role may do to the table and the keys, with IAM enforced."""
 
 import json
+from operator import methodcaller
 
 import pytest
 from botocore.exceptions import ClientError
@@ -19,6 +20,7 @@ ITEMS = (
     "plan#some",
     "shared#some",
 )
+RECORDS = ("history#tenant:some", "history#plan:some", "history#shared:some", "users#some#2027-01")
 FUNCTIONS_RIGHTS = {
     "get_item": {"someone", "restrictions#someone", "days#someone#2027-01", "plan#some"},
     "update_item": {"someone", "days#someone#2027-01", "shared#some"},
@@ -213,3 +215,60 @@ def test_sign_up_code_needs_only_the_printed_policy(
     read = cloud.client("secretsmanager", sign_up).get_secret_value
     for name in ("tokens/newcomer/BRAVE_SEARCH_KEY", SECRET):
         assert not is_allowed(read, SecretId=name)
+
+
+def rights_to_records(cloud, session):
+    """The keys of the records table that a session may reach, by each method that reaches any."""
+    dynamodb = cloud.client("dynamodb", session)
+    table = {"TableName": cloud.resources("tokens")["RecordsTable"]}
+    rights = {"scan": {"all"}} if is_allowed(dynamodb.scan, **table) else {}
+    for pk in RECORDS:
+        key = {"pk": {"S": pk}, "sk": {"S": "some"}}
+        query = {
+            "KeyConditionExpression": "pk = :p",
+            "ExpressionAttributeValues": {":p": {"S": pk}},
+        }
+        calls = {method: {"Key": key} for method in ("get_item", "update_item", "delete_item")}
+        for method, arguments in (calls | {"put_item": {"Item": key}, "query": query}).items():
+            if is_allowed(getattr(dynamodb, method), **arguments, **table):
+                rights.setdefault(method, set()).add(pk)
+    return rights
+
+
+def test_sign_up_code_only_adds_tenants_records_and_the_functions_touch_none(
+    cloud, operator, sign_up
+):
+    Admin("tokens", sign_up, actor="dana").create("recorded", plan="free")
+    (record,) = operator.history("recorded")
+    assert (record.actor, record.after["plan"]) == ("dana", "free")
+    assert record.who == cloud.client("sts", sign_up).get_caller_identity()["Arn"]
+    assert rights_to_records(cloud, sign_up) == {"put_item": {"history#tenant:some"}}
+    for function in ("ApiFunction", "AuthorizerFunction"):
+        rights = rights_to_records(cloud, cloud.as_role_of(cloud.resources("tokens")[function]))
+        assert set().union(*rights.values()) <= {"users#some#2027-01"}
+
+
+def test_support_staff_can_look_at_everything_and_change_nothing(cloud, operator, school):
+    session = cloud.user("support", cloud.tenant("tokens", "support-policy"))
+    staff = Admin("tokens", session)
+    looks = [
+        *(methodcaller(name) for name in ("tenants", "plans", "shared_keys", "history", "export")),
+        *(methodcaller(name, "school") for name in ("show", "history", "usage", "failures")),
+        lambda admin: list(admin.usage(by="day")),
+        lambda admin: list(admin.usage("school", by="user")),
+    ]
+    for look in looks:
+        assert look(staff) == look(operator)
+
+    records = operator.history()
+    assert not is_allowed(staff.disable, tenant="school")
+    assert not is_allowed(staff.set_key, tenant="school", key=KEY)
+    assert not is_allowed(staff.create_token, tenant="school")
+    assert not is_allowed(staff.set_plan, plan="free", monthly_budget=2)
+    assert operator.history() == records
+    assert rights_to_records(cloud, session).keys() == {"get_item", "query", "scan"}
+    secrets, secret = cloud.client("secretsmanager", session), "tokens/school/BRAVE_SEARCH_KEY"
+    for call in (secrets.get_secret_value, secrets.update_secret, secrets.delete_secret):
+        assert not is_allowed(call, SecretId=secret)
+    invoke = cloud.client("lambda", session).invoke
+    assert not is_allowed(invoke, FunctionName=operator.outputs["SearchFunction"])

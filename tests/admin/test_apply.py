@@ -1,0 +1,236 @@
+"""`export` and `apply`, and bringing a restored table up to date with them."""
+
+import io
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.standins.aws import error
+from tests.support import KEY, samples
+from websearch.admin import AdminError
+
+FILE = {
+    "plans": {"free": {"monthly_budget": 100, "providers": ["brave:shared"], "user_budget": "off"}},
+    "shared_keys": {"brave": {"monthly_budget": "off", "rate_per_second": 5}},
+    "tenants": {
+        "acme": {
+            "customer_id": "007",
+            "exclude_domains": ["a.org", ".xxx"],
+            "kinds": ["web"],
+            "plan": "free",
+            "reading": False,
+            "safesearch": "strict",
+            "user_budgets": {"alice": 3, "bob": "off"},
+        },
+        "late": {"disabled": True, "max_in_flight": "off"},
+    },
+}
+TEXT = json.dumps(FILE, indent=2)
+
+
+@pytest.fixture
+def keyed(acme):
+    acme.set_shared_key("brave", KEY, rate_per_second=1, monthly_budget=9)
+    return acme
+
+
+@pytest.fixture
+def applied(keyed):
+    keyed.apply(FILE, new=True)
+    return keyed
+
+
+def test_what_is_applied_is_exported_and_a_second_run_changes_nothing(keyed, run, aws):
+    keyed.create_token("acme")
+    keyed.create("gone")
+    keyed.remove("gone")
+    assert run("- --new", TEXT, group="apply").out == "Applied the file. Changes: 4.\n"
+    assert run("", group="export").out == TEXT + "\n"
+    aws.seen.clear()
+    assert keyed.apply(FILE) == []
+    assert (len(aws.calls("Scan")), aws.calls("GetItem")) == (1, [])
+    assert aws.calls("TransactWriteItems") == []
+
+
+def test_the_manuals_file(keyed):
+    (sample,) = samples("docs/changes.md", "json")
+    keyed.apply(io.BytesIO(sample.encode()), new=True)
+    assert keyed.export() == json.loads(sample)
+
+
+def test_it_replaces_what_it_names_whole_and_never_enables(applied):
+    applied.apply({"tenants": {"late": {"disabled": False, "rate_per_second": 1}}})
+    late = {"disabled": True, "rate_per_second": 1}
+    assert applied.export() == FILE | {"tenants": FILE["tenants"] | {"late": late}}
+
+
+def test_it_loosens_only_with_yes_even_away_from_a_terminal(applied, run, tmp_path):
+    (path := tmp_path / "file.json").write_text('{"tenants": {"late": {}, "acme": {}}}')
+    assert "give --yes" in run(str(path), group="apply").err
+    assert run(str(path), "n\n", terminal=True, group="apply").code == 1
+    assert "(loosens)" in run(f"{path} --dry-run", group="apply").out
+    assert applied.export() == FILE
+    assert run(f"{path} --yes", group="apply").code == 0
+    assert applied.export()["tenants"]["acme"] == {}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-16"),  # as PowerShell redirects
+        TEXT.replace("100", '" 100"').replace(": 5", ": 5.0").replace('"off"', '"OFF"').encode(),
+        TEXT.replace("strict", "Strict").replace("a.org", "https://A.org/").encode(),
+        TEXT.replace('"disabled"', '"plan": null, "exclude_domains": [], "disabled"').encode(),
+    ],
+    ids=["Notepad", "UTF-16", "limits", "words", "empty"],
+)
+def test_a_file_as_people_save_it_gives_the_same_result(keyed, data):
+    keyed.apply(io.BytesIO(data), new=True)
+    assert keyed.export() == FILE
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        ('"late"', '"acme"', "tenants: acme is given twice"),
+        ('"plan"', '"safesearch": "off", "plan"', "tenants.acme: safesearch is given twice"),
+        ('"bob"', '"alice"', "tenants.acme.user_budgets: alice is given twice"),
+        ('"safesearch"', '"safeSearch"', "acme: safeSearch is unknown. Did you mean safesearch?"),
+        ('"tenants"', '"tenant"', "The file: tenant is unknown. Did you mean tenants?"),
+        ('"user_budget"', '"plan"', "plans.free: plan is unknown"),
+        ("100", "0", "plans.free: monthly_budget of 0 is ambiguous"),
+        ("100", "true", "plans.free: monthly_budget must be a whole number"),
+        ("100", "NaN", "plans.free: monthly_budget must be a whole number"),
+        ("100", "null", "plans.free: That would let the plan free spend brave:shared"),
+        ("100", "1,000", "see line 4, column 27"),
+        ('"web"', "", "tenants.acme: kinds is empty"),
+        ('"plan": "free"', '"plan": "pro"', "tenants.acme: No plan is named pro"),
+        ('"brave": {', '"exa": {', "shared_keys.exa: There is no shared key for exa"),
+        (": 5", ": null", "shared_keys.brave: It needs"),
+        ("true", '"yes"', "tenants.late: disabled must be true or false"),
+        ('"late"', '"gone"', "tenants.gone: gone was removed"),
+        ('"late"', '"a\\u001bb"', "tenants.a?b: tenant must be"),
+        ('"late"', f'"BSA{"x7Q" * 9}"', "tenants.(a key): tenant looks like a key"),
+        (TEXT, "[]", "The file must be a JSON object"),
+        (TEXT, "[" * 100_000, "nests too deeply"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_file_names_the_place_and_the_cause_and_writes_nothing(keyed, old, new, says):
+    keyed.create("gone")
+    keyed.remove("gone")
+    records = keyed.history()
+    with pytest.raises(AdminError) as refusal:
+        keyed.apply(io.BytesIO(TEXT.replace(old, new).encode()), new=True)
+    assert says in str(refusal.value)
+    assert keyed.history() == records
+
+
+def test_new_names_need_new(keyed, run):
+    refused = run("-", TEXT, group="apply").err
+    assert "plans.free: No plan has this name" in refused
+    assert "tenants.late: No tenant has this name" in refused
+
+
+def test_a_file_over_100_mb_is_refused_before_the_table_is_read(admin, aws, tmp_path):
+    with (path := tmp_path / "huge.json").open("wb") as file:
+        file.truncate(10**10)
+    with pytest.raises(AdminError, match="over 100 MB"):
+        admin.apply(path)
+    assert aws.calls("Scan") == []
+
+
+def test_changes_that_depend_on_each_other_are_put_in_order(keyed):
+    tenant = {"plan": "pro", "providers": "brave:shared"}
+    held = {"monthly_budget": 5, "safesearch": "strict"}
+    keyed.apply({"plans": {"pro": held}, "tenants": {"acme": tenant}}, new=True)
+    keyed.apply({"plans": {"pro": {}}, "tenants": {"acme": tenant | held}}, yes=True)
+    assert [each.subject for each in keyed.history()[:2]] == ["plan:pro", "tenant:acme"]
+
+
+def test_tenants_that_trade_their_budgets_for_a_plans_all_move_before_any_waits(keyed, pauses):
+    own = {"monthly_budget": 5, "providers": "brave:shared"}
+    keyed.apply({"tenants": {"a": own, "b": own}}, new=True)
+    moved = {name: {"plan": "free"} for name in "ab"}
+    keyed.apply({"plans": FILE["plans"], "tenants": moved}, new=True)
+    assert ["monthly_budget" in each.after for each in keyed.history()[:4]] == [1, 1, 0, 0]
+    assert max(pauses) > 50
+
+
+def test_a_failure_says_how_far_it_got_and_a_second_run_finishes(keyed, aws):
+    aws.next_replies("TransactWriteItems", None, None, error("AccessDeniedException"))
+    with pytest.raises(AdminError, match=r"stopped at tenants\.acme, after 2 of 4"):
+        keyed.apply(FILE, new=True)
+    assert len(keyed.apply(FILE, new=True)) == 2
+    assert keyed.export() == FILE
+
+
+def test_it_does_not_overwrite_a_change_that_was_made_meanwhile(acme, before):
+    before("TransactWriteItems", lambda: acme.restrict("acme", safesearch="strict"))
+    with pytest.raises(AdminError, match="Someone else changed it"):
+        acme.apply({"tenants": {"acme": {"monthly_budget": 5}}})
+    assert acme.export()["tenants"]["acme"] == {"safesearch": "strict"}
+
+
+# After a restore
+
+
+def history_check(admin):
+    return next(check for check in admin.doctor().run() if check.name == "history")
+
+
+def test_after_a_restore_the_doctors_commands_bring_the_table_up_to_date(
+    applied, dynamodb, run, tmp_path, monkeypatch
+):
+    admin = applied
+    admin.set_plan("old")
+    for tenant in ("barred", "gone", "back", "again", "same"):
+        admin.create(tenant)
+    admin.remove("back")
+    kept, leaked, _ = (admin.create_token(tenant) for tenant in ("acme", "acme", "again"))
+    backup = dynamodb.scan(TableName="limits")["Items"]
+
+    admin.revoke_token("acme", leaked.id)
+    admin.limit("acme", user="alice", monthly_budget="default")
+    admin.set_shared_key("exa", KEY, rate_per_second=2, monthly_budget="off")
+    admin.set_plan("school", safesearch="strict", providers="exa:shared", monthly_budget=5)
+    admin.create("oakhill", plan="school")
+    admin.remove_plan("old")
+    admin.disable("barred")
+    admin.create("brief")
+    for tenant in ("gone", "again", "brief"):
+        admin.remove(tenant)
+    for tenant in ("back", "again", "late"):
+        admin.enable(tenant)
+    latest = admin.export()
+    assert history_check(admin).status == "ok"
+
+    for item in dynamodb.scan(TableName="limits")["Items"]:
+        dynamodb.delete_item(TableName="limits", Key={"pk": item["pk"]})
+    for item in backup:
+        dynamodb.put_item(TableName="limits", Item=item)
+    admin.set_key("oakhill", KEY)  # A later change does not hide what was lost.
+    check = history_check(admin)
+
+    names = ["acme", "again", "back", "barred", "brief", "gone", "late", "oakhill"]
+    behind = ["plan:old", "plan:school", "shared:exa", *(f"tenant:{name}" for name in names)]
+    assert (check.status, check.detail.endswith(f": {', '.join(behind)}.")) == ("failed", True)
+    monkeypatch.chdir(tmp_path)
+    for line in check.advice.splitlines()[1:]:
+        command, _, target = line.partition(" > ")
+        _, group, *words = shlex.split(command)
+        result = run(shlex.join(words), KEY, group=group)
+        assert result.code == 0, (line, result.err)
+        if target:
+            Path(target).write_text(result.out)
+    assert history_check(admin).status == "ok"
+    assert admin.export() == latest
+    assert [token.id for token in admin.tokens("acme") + admin.tokens("again")] == [kept.id]
+
+
+def test_a_change_beside_the_doctor_is_not_taken_for_a_lost_one(acme, before):
+    before("Scan history#", lambda: acme.limit("acme", monthly_budget=5))
+    assert history_check(acme).status == "ok"
