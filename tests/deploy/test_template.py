@@ -10,6 +10,7 @@ from tests.standins.events import http_api
 from tests.support import ROOT
 from websearch import Settings, __version__
 from websearch._function.authorizer import BARE_TOKEN_ROUTE
+from websearch.providers.aws import ACTION, REGIONS
 
 TEMPLATE = cfn_yaml.load(str(ROOT / "template.yaml"))
 PARAMETERS, RESOURCES = TEMPLATE["Parameters"], TEMPLATE["Resources"]
@@ -41,6 +42,16 @@ def test_the_stack_says_which_release_it_is():
 def test_no_right_goes_while_a_function_may_still_need_it(role, setting):
     """An update changes a role before its functions, and moves no secret."""
     assert setting not in json.dumps(RESOURCES[role])
+
+
+def test_the_role_may_use_awss_search_only_in_a_region_that_was_chosen():
+    (policy,) = RESOURCES["FunctionRole"]["Properties"]["Policies"]
+    (right,) = (each for each in policy["PolicyDocument"]["Statement"] if ACTION in str(each))
+    condition, allowed, _ = right["Fn::If"]
+    assert condition == "HasAwsSearch"
+    assert ":${AwsSearchRegion}:aws:tool/web-search.v1" in allowed["Resource"]["Fn::Sub"]
+    assert PARAMETERS["AwsSearchRegion"]["Default"] == ""
+    assert PARAMETERS["AwsSearchRegion"]["AllowedValues"] == ["", *REGIONS]
 
 
 def test_the_functions_decrypt_only_the_secrets_that_they_may_read():

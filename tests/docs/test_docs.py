@@ -65,8 +65,9 @@ def test_every_page_is_linked_from_the_readme():
     assert [page.name for page in PAGES[1:] if f"{page.name})" not in read("README.md")] == []
 
 
-def test_the_readmes_search_with_no_aws(brave, monkeypatch, capsys):
-    monkeypatch.setenv("BRAVE_SEARCH_KEY", KEY)
+def test_the_readmes_search_from_another_lambda(start, aws, monkeypatch, capsys):
+    aws.function = start()
+    monkeypatch.setenv("SEARCH_FUNCTION", "search")
     exec(samples("README.md", "python")[0], {})
     assert capsys.readouterr().out.count("https://") == 3
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -14,7 +15,7 @@ from botocore.exceptions import ClientError
 
 from tests.standins.aws_search import FACT, ROLE, failure
 from tests.standins.server import Server, http, stall
-from tests.support import EVENT, QUERY, outcome
+from tests.support import EVENT, QUERY, ROOT, outcome
 from websearch import (
     InvalidRequest,
     LocalClient,
@@ -291,6 +292,24 @@ def test_the_command_takes_a_profile_and_a_region(
     monkeypatch.setenv("WEBSEARCH_AWS_SEARCH_REGION", "us-east-2")
     assert main([*command, "--region", "eu-west-1"]) == 0
     assert capsys.readouterr().out.count("https://") == 20
+
+
+def test_the_mcp_server_needs_only_credentials(server):
+    call = {"name": "web_search", "arguments": {"query": QUERY}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    reply = subprocess.check_output(
+        [
+            sys.executable,
+            "-c",
+            "import websearch.cli; websearch.cli.main()",
+            "mcp",
+            "--provider=aws",
+        ],
+        cwd=ROOT / "layers/websearch",
+        input=json.dumps(message).encode(),
+    )
+    assert json.loads(reply)["result"]["structuredContent"]["results"]
+    assert server.billed == 1
 
 
 def test_it_is_never_chosen_unasked(server, monkeypatch, capsys):

@@ -9,6 +9,7 @@ import io
 import json
 import re
 import subprocess
+import tomllib
 import zipfile
 
 import pytest
@@ -87,7 +88,8 @@ def tutorial(terminal):
 def readme(terminal, tutorial):
     """What the README's deploy and first search printed. The tutorial had removed acme."""
     terminal.sh("websearch tenant enable acme")
-    printed = terminal.sh(samples("README.md", "sh")[1])
+    printed = terminal.sh(samples("README.md", "sh")[0])
+    printed += terminal.python(samples("README.md", "python")[0])
     terminal.sh("export WEBSEARCH_TOKEN=$(websearch tenant token create acme)")
     return printed
 
@@ -96,7 +98,7 @@ def test_the_tutorial(tutorial):
     assert " 2. " in tutorial["search"]
     assert "TokenApiUrl" in tutorial["deploy"]
     assert "ok: brave answered for acme" in tutorial["sign up"]
-    assert "ok: brave:shared answered for wayne" in tutorial["sign up"]
+    assert "ok: aws:shared answered for wayne" in tutorial["sign up"]
     assert json.loads(tutorial["curl"])["count"] == 2
     assert tutorial["tavily"].startswith("https://")
     assert json.loads(tutorial["agent"].splitlines()[1])["results"][0]["passages"]
@@ -107,8 +109,9 @@ def test_the_tutorial(tutorial):
     }
 
 
-def test_the_readme_ends_in_a_search(readme):
-    assert "10. " in readme
+def test_the_readme_starts_with_a_search(terminal, readme):
+    assert readme.splitlines()[-1].count("https://") == 3
+    assert "10. " in terminal.sh(samples("README.md", "sh")[1].splitlines()[1])
 
 
 def test_calling_it_from_python(terminal, readme):
@@ -160,6 +163,34 @@ def test_every_provider_that_takes_a_key_can_be_tried(terminal, readme):
     found = json.loads(terminal.sh("websearch search lambda --provider exa --json"))
     assert "lambda" in terminal.sh(f"websearch read {found['results'][0]['url']}").lower()
     terminal.sh("websearch tenant remove trier --yes")
+
+
+def test_a_company_on_bedrock(terminal, readme):
+    stack, team, budgets = samples("docs/bedrock.md", "sh")
+    terminal.sh(stack.replace('PARAMETERS="', 'PARAMETERS="$STAND_IN '))
+    token = re.search(r"wst_\w+", terminal.sh(team))[0]
+    url = terminal.cloud.outputs("websearch")["TokenApiUrl"]
+
+    def filled(sample):
+        return re.sub(
+            r"\$\{WEBSEARCH_TOKEN\}|YOUR_TOKEN", token, sample.replace("TOKEN_API_URL", url)
+        )
+
+    def post(url, headers, body):
+        headers = headers | {"Content-Type": "application/json"}
+        return terminal.cloud.request("POST", url, json.dumps(body), headers=headers).json()
+
+    code, desktop = (json.loads(filled(each)) for each in samples("docs/bedrock.md", "json"))
+    code = code["mcpServers"]["websearch"]
+    codex = tomllib.loads(filled(samples("docs/bedrock.md", "toml")[0]))["mcp_servers"]["websearch"]
+    bearer = filled(f"Bearer ${{{codex['bearer_token_env_var']}}}")
+    call = {"name": "web_search", "arguments": {"query": "lambda"}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    for mcp in ((code["url"], code["headers"]), (codex["url"], {"Authorization": bearer})):
+        assert post(*mcp, message)["result"]["structuredContent"]["results"]
+    assert post(desktop["customUrl"], desktop["headers"], {"q": "lambda"})["results"]
+    assert re.search(r"u-1042 +3\n", terminal.sh(budgets))
+    terminal.sh("websearch tenant remove payments --yes")
 
 
 def test_running_a_list_of_queries(terminal, readme):
