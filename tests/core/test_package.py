@@ -46,6 +46,7 @@ def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, functio
     unwanted += ("websearch._clients", "websearch._tool.mcp", "websearch._tool.specs")
     unwanted += ("boto3", "botocore.session", "botocore.client", "botocore.credentials")
     unwanted += ("websearch._net.client_dialer", "websearch._edges.dropin")
+    unwanted += ("websearch.providers.aws", "websearch._aws.own_account")
     unwanted += tuple(module for name, module in PROTOCOLS.items() if name != NATIVE)
     assert [name for name in loaded if name.startswith(unwanted)] == []
 
