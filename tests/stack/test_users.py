@@ -25,7 +25,7 @@ def test_a_users_budget_holds_by_token_by_jwt_and_in_the_state_machine(
     tenant("set-key acme", stdin=KEY)
     adas = tenant("token create acme --user ada").strip()
 
-    assert status(adas, "/token/search", user="bob") == 400
+    assert status(adas, "/token/search", user="bob") == 403
     assert status(adas, "/token/search") == 200
     assert [status(issuer.token(tenant="acme", sub="ada")) for _ in range(2)] == [200, 402]
     assert status(adas, "/token/search") == 402
