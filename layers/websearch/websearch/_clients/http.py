@@ -172,7 +172,7 @@ def api_endpoint(root: str) -> Endpoint:
 
 def _about_the_api(error: SearchError) -> SearchError:
     """Reword an error that speaks of the provider. One about a proxy or a certificate does not."""
-    if isinstance(error, ConnectionFailed) and error.message != ConnectionFailed.message:
+    if isinstance(error, ConnectionFailed) and not error.is_generic:
         return error
     return type(error)(_NETWORK_MESSAGES.get(type(error), _NOT_THE_API), cause=error.cause)
 

@@ -94,7 +94,6 @@ class LocalClient(BaseClient):
             return call.run(operation, lambda: call.ask(operation, request))
         except SearchError as error:
             error.message = self._with_advice(error, call.report.provider)
-            error.args = (error.message,)
             raise
 
     def _with_advice(self, error: SearchError, provider: str) -> str:
@@ -104,7 +103,7 @@ class LocalClient(BaseClient):
         names = self._key_names[provider]
         if isinstance(error, MissingSecret):
             return _how_to_set(names)
-        if error.message == ProviderAuth.message:
+        if isinstance(error, ProviderAuth) and error.is_generic:
             return f"The provider refused the key. Check {' and '.join(names)}."
         return error.message
 

@@ -54,6 +54,10 @@ class SearchError(Exception):
     query: str | None = None
     provider: str | None = None
     cause: str | None = None
+    is_generic: bool = False  # whether it has only its class's message
+    fact: str = (
+        ""  # the message without its `advice` to the caller, which an operator does not need
+    )
 
     def __init__(
         self,
@@ -65,8 +69,11 @@ class SearchError(Exception):
         request_id: str | None = None,
         cause: str | None = None,
         field: str | None = None,
+        advice: str | None = None,
     ) -> None:
-        self.message = message or self.message
+        self.is_generic = not message
+        self.fact = message or self.message
+        self.message = f"{self.fact} {advice}" if advice else self.fact
         self.field = field
         if retryable is not None:
             self.retryable = retryable
@@ -76,6 +83,9 @@ class SearchError(Exception):
         self.request_id = request_id
         self.cause = cause
         super().__init__(self.message)
+
+    def __str__(self) -> str:
+        return str(self.message)  # An edge may have reworded it for its caller.
 
     @property
     def kind(self) -> Stage:
@@ -290,8 +300,6 @@ class AgainstPolicy(InvalidRequest):
 
 class NoKey(MissingSecret):
     """No key is stored, as opposed to one that is stored and cannot be used."""
-
-    message = "The tenant has no key. Ask the operator to store one."
 
 
 class AccountBlocked(ProviderError):

@@ -94,7 +94,8 @@ class Restrictions:
             return request
         if not self.kinds:
             raise InvalidRequest(
-                "The tenant's restrictions and its plan's leave nothing. Tell the operator.",
+                "The tenant's restrictions and its plan's leave nothing.",
+                advice="Tell the operator.",
                 cause="restrictions: nothing allowed",
             )
         if request.kind not in self.kinds:

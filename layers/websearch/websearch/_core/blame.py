@@ -23,6 +23,7 @@ from websearch._contract.errors import (
 )
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import OPTIONS, Fields
+from websearch._store import shared
 from websearch.providers.adapter import DEFAULTS
 
 # A provider answers well within this. One that had less is not blamed for a timeout.
@@ -96,7 +97,7 @@ def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) ->
             return error
     ours.blame = blame
     ours.is_about_a_shared_key = True
-    ours.cause = f"shared key: {error.cause or type(error).__name__}"
+    ours.cause = shared.CAUSE_PREFIX + (error.cause or type(error).__name__)
     return ours
 
 

@@ -184,7 +184,8 @@ class Lineup:
     def _check_may_read(self) -> None:
         if not self.profile.reading:
             raise InvalidRequest(
-                "Reading pages is not switched on for this tenant. Ask the operator to allow it.",
+                "Reading pages is not switched on for this tenant.",
+                advice="Ask the operator to allow it.",
                 cause="reading: off",
             )
         if not self.profile.restrictions.allow_reading:
@@ -222,7 +223,7 @@ class Lineup:
         able = [place for place in places if not place.reason]
         able.sort(key=lambda place: self.is_down(place.entry))
         for number, (entry, request, _, _) in enumerate(able, 1):
-            reason = None if self.has_key(entry) else NoKey(cause="ABSENT")
+            reason = None if self.has_key(entry) else _no_key()
             yield Place(entry, request, reason, followers=len(able) - number)
 
     def _tried(self, places: Iterable[Place[R]]) -> Iterator[Entry]:
@@ -268,8 +269,8 @@ def _at_a_level_that_holds(
         ]
         if not stricter:
             raise InvalidRequest(
-                f"safesearch is restricted for this tenant, but {provider.name} cannot apply it. "
-                "Tell the operator.",
+                f"safesearch is restricted for this tenant, but {provider.name} cannot apply it.",
+                advice="Tell the operator.",
                 field="safesearch",
                 cause="restrictions: safesearch",
             )
@@ -318,15 +319,21 @@ def _if_it_reads(request: ReadRequest, provider: Adapter) -> ReadRequest:
 
 def _only_shared(entry: Entry) -> InternalError:
     return InternalError(
-        f"The provider {entry.provider} serves only as {entry.provider}:shared. Tell the operator.",
+        f"The provider {entry.provider} serves only as {entry.provider}:shared.",
+        advice="Tell the operator.",
         retryable=False,
         cause=f"providers: {entry.provider} is not shared",
     )
 
 
+def _no_key() -> NoKey:
+    return NoKey("The tenant has no key.", advice="Ask the operator to store one.", cause="ABSENT")
+
+
 def _not_set_up(entry: Entry) -> InternalError:
     return InternalError(
-        f"The provider {entry.provider} is not set up. Tell the operator.",
+        f"The provider {entry.provider} is not set up.",
+        advice="Tell the operator.",
         retryable=False,
         cause=f"providers: {entry.provider} is not set up",
     )

@@ -108,7 +108,6 @@ def read(job: Job, request: ReadRequest) -> PageText:
             f"The page is over the limit of {settings.max_response_bytes} bytes, so no part of it "
             "can be read. Choose another page, or ask the operator to raise the limit."
         )
-        error.args = (error.message,)
         raise
     return report.answer
 

@@ -232,7 +232,7 @@ def _in_words(result: Result) -> str:
     return "1 day ago" if days == 1 else f"{days} days ago"
 
 
-def _failure(error: SearchError, call: Call) -> HttpReply:
+def _failure(error: SearchError) -> HttpReply:
     status = dropin.status(error, when_spent=429)
     status = 422 if status == 400 else status
     code = "QUOTA_LIMITED" if isinstance(error, QuotaExceeded) else _CODES.get(status, "INTERNAL")

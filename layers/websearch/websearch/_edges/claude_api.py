@@ -5,7 +5,6 @@ one user's account, and are unconfirmed.
 """
 
 from websearch._contract.answer import Result
-from websearch._contract.errors import SearchError
 from websearch._contract.operations import SEARCH
 from websearch._core.call import Call
 from websearch._edges import dropin
@@ -27,13 +26,8 @@ def _result(result: Result) -> Fields:
     return dropin.marked(result, fields)
 
 
-def _failure(error: SearchError, call: Call) -> HttpReply:
-    body = {"error": dropin.message(error), "request_id": error.request_id}
-    return dropin.failure(dropin.status(error, when_spent=402), body, error)
-
-
 PROTOCOL = Protocol(
     routes={"search": Route(_search, SEARCH, methods=("POST",))},
-    failure=_failure,
+    failure=dropin.plain_failure,
     advice="Claude Desktop's custom search is at /claude/search.",
 )

@@ -299,3 +299,9 @@ def failure(status: int, body: Fields, error: SearchError) -> HttpReply:
     if error.billed or not error.retryable:
         answer["headers"]["X-Should-Retry"] = "false"
     return answer
+
+
+def plain_failure(error: SearchError) -> HttpReply:
+    """The reply for a failure, in a protocol that has no shape of its own for one."""
+    body = {"error": message(error), "request_id": error.request_id}
+    return failure(status(error, when_spent=402), body, error)

@@ -30,7 +30,7 @@ def _serve(event: HttpEvent, call: Call) -> HttpReply:
         call.admit(tenant, identity.user_of(event, settings.tenant_claim, settings.user_claim))
         return route.serve(event, call)
     except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
-        reply = protocol.failure(call.failed(caught), call)
+        reply = protocol.failure(call.failed(caught))
         if route and isinstance(caught, routes.WrongMethod):
             reply["headers"]["Allow"] = ", ".join(route.methods)
         return reply

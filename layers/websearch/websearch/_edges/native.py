@@ -24,7 +24,7 @@ def _route(operation: Operation[Any]) -> Route:
     return Route(partial(_serve, operation), operation, methods)
 
 
-def _failure(error: SearchError, call: Call) -> HttpReply:
+def _failure(error: SearchError) -> HttpReply:
     return error_reply(error.http_status, Failure.of(error).model_dump(), error)
 
 

@@ -80,7 +80,7 @@ def _result(result: Result) -> Fields:
     return dropin.marked(result, fields)
 
 
-def _failure(error: SearchError, call: Call) -> HttpReply:
+def _failure(error: SearchError) -> HttpReply:
     status = dropin.status(error, when_spent=401)
     is_spent = isinstance(error, QuotaExceeded)
     detail = {

@@ -45,7 +45,7 @@ class Protocol(NamedTuple):
     """A protocol's routes, by the rest of their paths, and its own way to report a failure."""
 
     routes: Mapping[str, Route]
-    failure: Callable[[SearchError, Call], HttpReply]
+    failure: Callable[[SearchError], HttpReply]
     advice: str  # what to tell a caller whose path is none of the routes
 
 

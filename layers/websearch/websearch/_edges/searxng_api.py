@@ -3,7 +3,7 @@
 from pydantic_core import Url
 
 from websearch._contract.answer import Answer, Result
-from websearch._contract.errors import InvalidRequest, SearchError
+from websearch._contract.errors import InvalidRequest
 from websearch._contract.operations import CAPABILITIES, SEARCH
 from websearch._contract.request import MAX_PAGE
 from websearch._core.call import Call
@@ -124,17 +124,12 @@ def _config(event: HttpEvent, call: Call) -> HttpReply:
     )
 
 
-def _failure(error: SearchError, call: Call) -> HttpReply:
-    body = {"error": dropin.message(error), "request_id": error.request_id}
-    return dropin.failure(dropin.status(error, when_spent=402), body, error)
-
-
 PROTOCOL = Protocol(
     routes={
         "": Route(_search, SEARCH),  # for clients that take a whole URL
         "search": Route(_search, SEARCH),
         "config": Route(_config, methods=("GET",)),
     },
-    failure=_failure,
+    failure=dropin.plain_failure,
     advice="Of SearXNG's API, this serves /searxng, /searxng/search and /searxng/config.",
 )

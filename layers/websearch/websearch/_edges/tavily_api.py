@@ -148,7 +148,7 @@ def _extract(event: HttpEvent, call: Call) -> HttpReply:
     for error in errors.values():
         error.message = dropin.reworded(error, {"url": "urls"}, call.report.provider)
     if len(errors) == len(outcomes) and _is_one_failure(list(errors.values())):
-        return _failure(next(iter(errors.values())), call)
+        return _failure(next(iter(errors.values())))
     body: Fields = {
         "results": [
             _page(url, each) for url, each in outcomes.items() if isinstance(each, PageText)
@@ -212,7 +212,7 @@ def _success(body: Fields, call: Call, fields: Fields, *, counted: int) -> HttpR
     return dropin.success(body | {"response_time": seconds, "request_id": request_id})
 
 
-def _failure(error: SearchError, call: Call) -> HttpReply:
+def _failure(error: SearchError) -> HttpReply:
     body = {
         "detail": {"error": dropin.message(error)},
         "request_id": error.request_id,

@@ -1,1 +1,5 @@
-"""Holds tenants and shared keys to their limits. The limiter's docstring says how."""
+"""Holds tenants, users and shared keys to their limits.
+
+Each limit's rule is in `quota`, and again in DynamoDB's language in `writes`. The `limiter` sends
+those writes, and its docstring says how it all fits together.
+"""

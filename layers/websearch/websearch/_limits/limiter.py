@@ -339,7 +339,7 @@ class Limiter:
 
     def _copy_days(self, tenant: str, settled: Mapping[str, int]) -> Mapping[str, int]:
         if settled:
-            key = days.item_key(tenant, days.month_of(min(settled)))
+            key = days.item_key(tenant, days.month_in(min(settled)))
             table.update_item(self._client, self._table_name, key, days.copy(settled))
         return settled
 

@@ -26,7 +26,6 @@ LAPSE_SECONDS = 30
 QUICK_SECONDS = 0.5
 
 _SENT = 0
-_MAX_REMOVED = 50  # An expression holds at most 4 KB.
 
 
 def due(item: Item, budget: int, now: float) -> list[int]:
@@ -97,7 +96,7 @@ def _is_free(item: Item, marker: str, now: float) -> bool:
 def _take(item: Item, marker: str, now: float) -> Update:
     """Take a marker if it is free, and remove those of months that are well over."""
     recent = PREFIX + counters.month_of(now - 86400)
-    old = [name for name in item if PREFIX < name < recent][:_MAX_REMOVED]
+    old = [name for name in item if PREFIX < name < recent][: table.MAX_REMOVED]
     is_free = table.Condition(
         "attribute_not_exists({0}) OR ({0} > {1} AND {0} <= {2})",
         marker,

@@ -12,7 +12,6 @@ from websearch._settings import Limits
 from websearch._store import counters, days, table
 from websearch._store.table import Condition, Item, Update, number
 
-_MAX_REMOVED = 50  # An expression holds at most 4 KB.
 # A turn that has only just passed will do, so fewer guesses that there is a queue are wrong.
 _LEEWAY_MS = round(quota.MAX_SECONDS_LATE * 1000 / 2)
 _SHOW_THE_ITEM = {"ReturnValues": "ALL_NEW", "ReturnValuesOnConditionCheckFailure": "ALL_OLD"}
@@ -193,7 +192,7 @@ def release(claim: Claim, item: Item, changes: Mapping[str, int], moved: Iterabl
     if claim.lease:
         leases.add(claim.lease)
         is_held = Condition("contains(leases, {})", {"S": claim.lease})
-    old = [*moved, *counters.old_minutes(item, claim.now)[:_MAX_REMOVED]]
+    old = [*moved, *counters.old_minutes(item, claim.now)[: table.MAX_REMOVED]]
     return table.build_update(
         dict.fromkeys(old),
         is_held,

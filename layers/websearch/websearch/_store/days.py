@@ -73,7 +73,7 @@ def to_move(item: Item, now: float) -> Mapping[str, int]:
     settled = sorted(name for name in item if PREFIX < name < unsettled)
     if len(settled) < MOVE_AT:
         return {}
-    oldest = [name for name in settled if month_of(name) == month_of(settled[0])]
+    oldest = [name for name in settled if month_in(name) == month_in(settled[0])]
     return {name: table.whole_number(item, name) for name in oldest[:_MAX_MOVED]}
 
 
@@ -83,7 +83,7 @@ def copy(moved: Mapping[str, int]) -> Update:
     return table.build_update({"format": table.number(table.FORMAT), **counts})
 
 
-def month_of(counter_name: str) -> str:
+def month_in(counter_name: str) -> str:
     """The month that a counter belongs to."""
     return counter_name.removeprefix(PREFIX)[: len("2027-01")]
 

@@ -11,6 +11,7 @@ from websearch._store.table import Item
 
 OWNER = "_shared"
 KEY_PREFIX = "shared#"
+CAUSE_PREFIX = "shared key: "  # in the log, before the cause of a failure of the key itself
 LIMITS = ("rate_per_second", "monthly_budget")
 
 

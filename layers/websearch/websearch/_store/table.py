@@ -25,6 +25,7 @@ from websearch._contract.errors import InternalError
 
 FORMAT = 1
 STORE = "limits table"  # the table's name in messages and in the log
+MAX_REMOVED = 50  # attributes in one write, whose expression holds at most 4 KB
 # An operator's change is a transaction, which holds its items for some milliseconds.
 CONFLICT_PAUSES = (0.01, 0.02, 0.04, 0.08)
 
@@ -102,8 +103,8 @@ def whole_number(item: Item, name: str) -> int:
         owner = name_of(item)
         whose = owner.replace("#", " ") if "#" in owner else f"the tenant {owner}"
         raise UnreadableItem(
-            f"The stored {name} of {whose} is not a whole number. "
-            "Ask the operator to set it again.",
+            f"The stored {name} of {whose} is not a whole number.",
+            advice="Ask the operator to set it again.",
             cause=f"{STORE}: {name} is not a whole number",
         )
     return int(text)

@@ -37,7 +37,7 @@ class StoredToken(NamedTuple):
     user: str | None = None
 
 
-class Verdict(NamedTuple):
+class TokenCheck(NamedTuple):
     """Whose a token is, or why it is nobody's. No field holds anything secret.
 
     `claimed_tenant` is the name in an unknown token, such as a revoked one. Anyone can write a name
@@ -111,20 +111,20 @@ class TokenStore:
         self._table_name = table_name
         self._wall_clock = wall_clock
 
-    def check(self, token: str) -> Verdict:
+    def check(self, token: str) -> TokenCheck:
         """Say whose a token is. Raises `InternalError` if the table cannot be read."""
         tenant = named_tenant(token)
         if not tenant:
-            return Verdict("malformed")
+            return TokenCheck("malformed")
         name = token_id(token)
         reading = in_background(lambda: read_item(self._client, self._table_name, item_key(tenant)))
         item = calls.wait(reading, READ_SECONDS, table.STORE)
         stored = from_item(item).get(name)
         if not stored or not hmac.compare_digest(stored.hash, _hash(token)):
-            return Verdict("unknown", token_id=name, claimed_tenant=tenant if item else None)
+            return TokenCheck("unknown", token_id=name, claimed_tenant=tenant if item else None)
         if stored.expires is not None and stored.expires <= self._wall_clock():
-            return Verdict("expired", tenant, name, user=stored.user)
-        return Verdict("ok", tenant, name, user=stored.user)
+            return TokenCheck("expired", tenant, name, user=stored.user)
+        return TokenCheck("ok", tenant, name, user=stored.user)
 
 
 def _hash(token: str) -> str:

@@ -99,7 +99,12 @@ class Spec(ABC, Generic[A]):
     max_bytes: int = DEFAULT_MAX_BYTES
 
     def __post_init__(self) -> None:
-        check_name(self.name)
+        """Raise `InvalidRequest` unless every model API takes the tool's name."""
+        if not _NAME.fullmatch(self.name):
+            raise InvalidRequest(
+                "The tool's name must be 1 to 64 of A-Z a-z 0-9 _ -, starting with a letter.",
+                cause="tool name: not valid",
+            )
 
     @property
     @abstractmethod
@@ -410,15 +415,6 @@ class ReadSpec(Spec[PageText]):
             "description": "With start, the provider that came with the piece before.",
         }
         return self._with_defaults(properties, max_bytes=self.max_bytes)
-
-
-def check_name(name: str) -> None:
-    """Raise `InvalidRequest` unless every model API takes this as a tool's name."""
-    if not _NAME.fullmatch(name):
-        raise InvalidRequest(
-            "The tool's name must be 1 to 64 of A-Z a-z 0-9 _ -, starting with a letter.",
-            cause="tool name: not valid",
-        )
 
 
 def _fields(arguments: object) -> Mapping[str, object]:

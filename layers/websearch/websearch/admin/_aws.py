@@ -285,4 +285,4 @@ def readable(item: Item) -> Iterator[None]:
     except table.UnknownFormat:
         raise later_format(item) from None
     except table.UnreadableItem as error:
-        raise AdminError(f"{error.message.partition('. ')[0]}. Correct it in the table.") from None
+        raise AdminError(f"{error.fact} Correct it in the table.") from None

@@ -8,6 +8,7 @@ from typing import Any
 
 from websearch._aws.calls import json_object
 from websearch._contract.text import plain
+from websearch._store import shared
 from websearch._store.profiles import Entry
 from websearch.admin import _probes
 from websearch.admin._stack import Stack
@@ -98,7 +99,7 @@ def refused_shared_keys(stack: Stack, seconds: int) -> dict[str, str]:
 
 def _is_a_refusal_of_the_key(attempt: Fields) -> bool:
     """An outage's cause does not name the key, and a refusal by our own budget has no status."""
-    names_the_key = attempt.get("cause", "").startswith("shared key:")
+    names_the_key = attempt.get("cause", "").startswith(shared.CAUSE_PREFIX)
     return names_the_key and attempt["outcome"] in _OF_THE_KEY and "status" in attempt
 
 

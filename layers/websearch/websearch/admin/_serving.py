@@ -3,7 +3,6 @@
 This only gives the lineup what an operator can see of a stack, and puts its answers into words.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, cached_property, lru_cache, partial
@@ -36,7 +35,7 @@ class Prospect(NamedTuple):
             if self.entry.provider == "aws":
                 return f"{self.entry} is not set up."
             return f"No key is stored for {self.entry}."
-        return _for_the_operator(self.reason)
+        return self.reason.fact if self.reason else ""
 
 
 class KeyRing:
@@ -135,7 +134,7 @@ def why_no_reading(stack: Stack, profile: Profile, has_key: HasKey = lambda _: T
     try:
         place = refusal(list(lineup.for_any_page()))
     except InvalidRequest as refused:
-        return _for_the_operator(refused)
+        return refused.fact if refused else ""
     if not stack.adapter(place.entry.provider):
         return None
     return Prospect(place.entry, None, place.reason).why_not
@@ -146,8 +145,3 @@ def is_unused(stack: Stack, profile: Profile, key_name: str) -> bool:
     own = (entry for entry in profile.providers if not entry.is_shared)
     is_read = any(key_name in stack.key_names(entry.provider) for entry in own)
     return key_name in stack.all_key_names and not is_read
-
-
-def _for_the_operator(reason: SearchError | None) -> str:
-    """The lineup words its reasons for a caller, who is then sent to the operator."""
-    return re.sub(r" (Tell|Ask) the operator.*", "", reason.message) if reason else ""

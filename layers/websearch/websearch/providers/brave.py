@@ -71,8 +71,32 @@ class Brave(BuiltIn):
         )
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Return our error for one of Brave's."""
-        return _classify(request, response)
+        """Decide by Brave's error code before the status: a wrong key is 422, a spent quota 429."""
+        error = fields_of(response).get("error")
+        match dig(error, "code"):
+            case "SUBSCRIPTION_TOKEN_INVALID":
+                return ProviderAuth()
+            case "SUBSCRIPTION_NOT_FOUND":
+                return ProviderAuth("Brave has no subscription for the tenant's key. Renew it.")
+            case "VALIDATION":
+                return _refused_input(request, dig(error, "meta", "errors"))
+            case "OPTION_NOT_IN_PLAN":
+                return _not_in_subscription(request)
+            case "QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED":
+                return QuotaExceeded()
+            case "RATE_LIMITED":
+                return _rate_limited(response)
+        match response.status:
+            case 402:
+                return QuotaExceeded()
+            case 414:
+                return InvalidRequest(
+                    "The query and the domains are too long together. Shorten them.",
+                    cause="query and domains: too long for the provider",
+                )
+            case 429:
+                return _rate_limited(response)
+        return by_usual_status(response, is_own=isinstance(error, dict))
 
     def doubts(self, request: Request) -> list[str]:
         """The fields whose values Brave is not known to take."""
@@ -285,35 +309,6 @@ class _RefusedHeader(InvalidRequest):
         "Brave refused a header that this service sends. The key and the request are not at fault. "
         "Tell the operator."
     )
-
-
-def _classify(request: Request, response: Response) -> SearchError:
-    """Decide by Brave's error code before the status: a wrong key is 422, a spent quota 429."""
-    error = fields_of(response).get("error")
-    match dig(error, "code"):
-        case "SUBSCRIPTION_TOKEN_INVALID":
-            return ProviderAuth()
-        case "SUBSCRIPTION_NOT_FOUND":
-            return ProviderAuth("Brave has no subscription for the tenant's key. Renew it.")
-        case "VALIDATION":
-            return _refused_input(request, dig(error, "meta", "errors"))
-        case "OPTION_NOT_IN_PLAN":
-            return _not_in_subscription(request)
-        case "QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED":
-            return QuotaExceeded()
-        case "RATE_LIMITED":
-            return _rate_limited(response)
-    match response.status:
-        case 402:
-            return QuotaExceeded()
-        case 414:
-            return InvalidRequest(
-                "The query and the domains are too long together. Shorten them.",
-                cause="query and domains: too long for the provider",
-            )
-        case 429:
-            return _rate_limited(response)
-    return by_usual_status(response, is_own=isinstance(error, dict))
 
 
 def _not_in_subscription(request: Request) -> InvalidRequest:
