@@ -24,7 +24,7 @@ from websearch.admin import (
     _keys,
     _preview,
 )
-from websearch.admin._config import ATTRIBUTES, Change, Config, Kind, Subject, View
+from websearch.admin._config import Change, Config, Kind, Subject, View
 from websearch.admin._fields import Fields
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, Preview, was_removed
@@ -40,7 +40,7 @@ _TWICE = object()  # what stands for two different values under one name
 
 def export(stack: Stack) -> Document:
     """All that is set for every plan, shared key and tenant that has not been removed."""
-    view = View.scanned(stack, *ATTRIBUTES)
+    view = View.scanned(stack)
     configs = (view.config(Subject(kind, name)) for kind in _SECTIONS for name in view.names(kind))
     return document((config.subject, _fields.of(config)) for config in configs if config.exists)
 
@@ -90,7 +90,7 @@ class Application:
     def __init__(self, stack: Stack, data: object, *, new: bool, force: bool) -> None:
         stack.require_table()
         self._stack, self._new, self._force = stack, new, force
-        self._view = View.scanned(stack, *ATTRIBUTES)
+        self._view = View.scanned(stack)
         self._problems: list[str] = []
         self._steps: list[Change] = []
         self._last_steps: list[Change] = []
