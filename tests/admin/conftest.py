@@ -1,7 +1,6 @@
 """A stack in moto's CloudFormation, Secrets Manager and DynamoDB, and the ways to manage it."""
 
 import io
-import json
 import shlex
 import sys
 from types import SimpleNamespace
@@ -9,18 +8,10 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
-from tests.standins.aws import create_records_table
+from tests.standins.aws import create_records_table, stack_template
 from tests.support import EVENT, KEY, outcome
 from websearch.admin import Admin
 from websearch.cli import main
-
-OUTPUTS = {
-    "SearchFunction": "search",
-    "SecretPrefix": "websearch",
-    "LimitsTable": "limits",
-    "RecordsTable": "records",
-}
-PARAMETERS = {"Provider": "brave", "TenantLimits": "true", "ApiTokens": "true", "KmsKeyArn": ""}
 
 
 class Input(io.TextIOWrapper):
@@ -36,23 +27,15 @@ class Input(io.TextIOWrapper):
 
 @pytest.fixture
 def deploy(aws, dynamodb, start):
-    """Makes a stack, and returns its `Admin`. None leaves a parameter or an output out."""
+    """Makes a stack, and returns its `Admin`."""
     create_records_table(dynamodb)
     aws.seen.clear()
     aws.secrets = None
     aws.function = lambda event: start(limits_table="limits", records_table="records")(event)
 
     def deploy(name="websearch", outputs=None, **parameters):
-        parameters = {k: v for k, v in (PARAMETERS | parameters).items() if v is not None}
-        outputs = {k: v for k, v in (OUTPUTS | (outputs or {})).items() if v is not None}
-        template = {
-            "Parameters": {key: {"Type": "String", "Default": v} for key, v in parameters.items()},
-            "Resources": {},
-            "Outputs": {key: {"Value": value} for key, value in outputs.items()},
-        }
-        boto3.client("cloudformation").create_stack(
-            StackName=name, TemplateBody=json.dumps(template)
-        )
+        template = stack_template(outputs, **parameters)
+        boto3.client("cloudformation").create_stack(StackName=name, TemplateBody=template)
         return Admin(name)
 
     return deploy

@@ -1,11 +1,17 @@
-"""`make soak`: warm functions, many tenants, every kind of caller, and faults in all they call."""
+"""`make soak`: warm functions, many tenants, every kind of caller, and faults in all they call.
+
+An operator changes tenants' settings all the while.
+"""
 
 import json
+import os
 import random
 import re
 import sys
+import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,7 +19,15 @@ import boto3
 
 from tests.benchmarks.interfaces import tool_call
 from tests.benchmarks.rig import Rig, Started, show
-from tests.standins.aws import Aws, create_records_table, create_table, error, set_limits
+from tests.standins.aws import (
+    Aws,
+    create_records_table,
+    create_table,
+    error,
+    set_limits,
+    stack_template,
+)
+from tests.standins.aws_search import AwsSearch
 from tests.standins.brave import Brave, hit, web
 from tests.standins.events import http_api, to_authorize
 from tests.standins.server import Server, drip, hang_up, http, stall
@@ -21,16 +35,18 @@ from tests.standins.tavily import Tavily
 from websearch._contract.restrictions import Restrictions
 from websearch._store import counters, days, profiles, shared, table, tokens, users
 from websearch._store.profiles import Entry, Profile
+from websearch.admin import Admin
 
 CALLS, TENANTS, MAX_SECONDS = 20_000, 1_000, 2400
 DEADLINE, GRACE = 0.5, 0.1
 RESTRICTED = Restrictions(safesearch="strict", exclude_domains=("denied.example",))
 KEY_NAMES = {"brave": Brave.key_name, "tavily": Tavily.key_name}
 
-# A tenant's number chooses its profile. The last two kinds have no key of their own.
+# A tenant's number chooses its profile. The last three kinds have no key of their own.
 PLANS = {
     "open": Profile(providers=(Entry("tavily", True), Entry("brave", True)), reading=True),
     "school": Profile(RESTRICTED, (Entry("brave", True), Entry("tavily", True))),
+    "keyless": Profile(providers=(Entry("aws", True), Entry("brave", True))),
 }
 KINDS = (
     Profile(),
@@ -39,6 +55,7 @@ KINDS = (
     Profile(RESTRICTED, (Entry("tavily"), Entry("brave", True))),
     Profile(plan="open"),
     Profile(plan="school"),
+    Profile(plan="keyless"),
 )
 
 chance = random.Random(1)
@@ -67,12 +84,14 @@ class Echo(Server):
         mark = re.search(r"mark-[0-9]+(-[0-9])?", asked)[0]  # Each page of a batch has its own.
         keys = re.findall(r"key-of-(\w+)-at-(\w+)", f"{seen.headers} {asked}")
         self.keys_astray += "user-" in asked
-        self.keys_astray += [provider for _, provider in keys] != [self.stand_in.name]
+        own = [self.stand_in.name] if self.stand_in.key_name else []
+        self.keys_astray += [provider for _, provider in keys] != own
         if chance.random() < 0.05:
             return http(*chance.choice(list(self.stand_in.refusals.values())))
         self.billed[mark] += 1
         is_strict = "safesearch=strict" in asked or '"safe_search":true' in asked
-        echo = f"echo {mark} {keys[0][0]} {self.stand_in.name} {is_strict}"
+        owner = keys[0][0] if keys else shared.OWNER
+        echo = f"echo {mark} {owner} {self.stand_in.name} {is_strict}"
         reply = http(200, self.body(seen, echo))
 
         def late(connection):
@@ -109,27 +128,77 @@ class TavilyEcho(Echo):
         return {"results": [{"title": echo, "url": url, "content": "Text."} for url in urls]}
 
 
+class AwsEcho(Echo):
+    stand_in = AwsSearch
+
+    def body(self, seen, echo):
+        urls = ("https://example.org/", "https://denied.example/")
+        return {"results": [{"title": echo, "url": url, "text": "Text."} for url in urls]}
+
+
 def main():
     with Rig(BraveEcho, Aws) as rig, ExitStack() as stack:
         tavily = stack.enter_context(TavilyEcho(rig.tls, remember=0))
-        session = boto3.Session("test", "test", region_name="us-east-1")
-        dynamodb = session.client("dynamodb", endpoint_url=rig.dynamodb.url, verify=str(rig.bundle))
+        aws = stack.enter_context(AwsEcho(rig.tls, remember=0))
+        os.environ.update(rig.environment)
+        dynamodb = boto3.client("dynamodb")
+        admin = deploy(dynamodb)
         token_of = sign_up(rig, dynamodb)
         for server in (rig.aws, rig.dynamodb):
-            server.answer = lambda seen, sound=server.answer: sometimes(AWS_FAULTS) or sound(seen)
+            server.answer = faulty(server.answer)
         settings = {
             "WEBSEARCH_TIMEOUT": str(DEADLINE),
             "WEBSEARCH_TAVILY_URL": tavily.url,
+            "WEBSEARCH_AWS_URL": aws.url,
+            "WEBSEARCH_AWS_SEARCH_REGION": "us-east-1",
             "WEBSEARCH_RECORDS_TABLE": "records",
         }
         functions = {
             name: stack.enter_context(Started(f"functions/{name}", rig.environment | settings))
             for name in ("search", "api", "authorizer")
         }
-        callers, faults = soak(functions, token_of)
-        del rig.dynamodb.answer
-        faults |= audit(dynamodb, [rig.provider, tavily], callers)
+        has_ended = threading.Event()
+        operator = stack.enter_context(ThreadPoolExecutor()).submit(operate, admin, has_ended)
+        try:
+            callers, faults = soak(functions, token_of)
+        finally:
+            has_ended.set()
+        faults |= operator.result() | audit(dynamodb, [rig.provider, tavily, aws], callers)
         return "; ".join(fault for fault, found in faults.items() if found) or None
+
+
+def faulty(sound):
+    """Make a server fail the functions now and then. The operator and the audit use boto3."""
+
+    def answer(seen):
+        is_spared = "Boto3" in seen.headers.get("user-agent", "")
+        return (not is_spared and sometimes(AWS_FAULTS)) or sound(seen)
+
+    return answer
+
+
+def deploy(dynamodb):
+    """Make the tables and a stack that names them, and return its `Admin`."""
+    cloudformation = boto3.client("cloudformation")
+    cloudformation.list_stacks()  # Each stand-in empties moto at its first call.
+    create_table(dynamodb)
+    create_records_table(dynamodb)
+    cloudformation.create_stack(StackName="websearch", TemplateBody=stack_template())
+    return Admin()
+
+
+def operate(admin, has_ended):
+    """Change budgets, and undo half of the changes, until the calls end. None is ever reached."""
+    own_chance, changes = random.Random(2), 0
+    while not has_ended.wait(0.5):
+        tenant, budget = f"t{own_chance.randrange(TENANTS)}", 10**6 + changes
+        admin.limit(tenant, monthly_budget=budget, user_budget=budget)
+        changes += 1
+        if own_chance.random() < 0.5:
+            admin.undo(admin.history(tenant)[0].id)
+            changes += 1
+    print(f"The operator made {changes} changes.")
+    return {"a change has no record, or has two": len(admin.history()) != changes}
 
 
 def profile_of(tenant):
@@ -152,12 +221,11 @@ def sign_up(rig, dynamodb):
         secret = f"websearch/{owner}/{KEY_NAMES[provider]}"
         rig.aws.secrets[secret] = f"key-of-{owner}-at-{provider}"
 
-    create_table(dynamodb)
-    create_records_table(dynamodb)
     for name, plan in PLANS.items():
         put(profiles.to_item(profiles.plan_key(name), plan))
     for provider in KEY_NAMES:
         store_key(shared.OWNER, provider)
+    for provider in (*KEY_NAMES, "aws"):
         set_limits(
             dynamodb, shared.KEY_PREFIX + provider, rate_per_second=200, monthly_budget=10**6
         )
@@ -169,7 +237,9 @@ def sign_up(rig, dynamodb):
         stored = {name: tokens.to_attribute(token, "", 0, None, user)}
         put(tokens.item_key(tenant) | stored)
         for entry in entries_of(tenant):
-            if not entry.is_shared:
+            if entry.is_shared:  # That takes a budget, and 0 stands for off.
+                set_limits(dynamodb, tenant, monthly_budget=0)
+            else:
                 store_key(tenant, entry.provider)
     return token_of
 
@@ -287,6 +357,7 @@ def audit(dynamodb, providers, tenants):
         "a key reached another provider, or a user's name any": any(
             provider.keys_astray for provider in providers
         ),
+        "a provider was never used": not all(provider.billed for provider in providers),
         "a search was billed twice": max(bills.values()) > 1,
         "a billed search was not counted": billed - counted,
         "a tenant's days do not add up to its month": undated,

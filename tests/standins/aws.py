@@ -7,6 +7,14 @@ from functools import cache
 
 from tests.standins.server import Server, http
 
+OUTPUTS = {
+    "SearchFunction": "search",
+    "SecretPrefix": "websearch",
+    "LimitsTable": "limits",
+    "RecordsTable": "records",
+}
+PARAMETERS = {"Provider": "brave", "TenantLimits": "true", "ApiTokens": "true", "KmsKeyArn": ""}
+
 
 def environment(url):
     """Variables that keep every AWS SDK on loopback, with dummy credentials."""
@@ -46,6 +54,18 @@ def create_records_table(dynamodb, name="records"):
         KeySchema=[{"AttributeName": key, "KeyType": kind} for key, kind in keys.items()],
     )
     return name
+
+
+def stack_template(outputs=None, **parameters):
+    """A template with what `Admin` reads from a stack. None leaves a parameter or an output out."""
+    parameters = {k: v for k, v in (PARAMETERS | parameters).items() if v is not None}
+    outputs = {k: v for k, v in (OUTPUTS | (outputs or {})).items() if v is not None}
+    template = {
+        "Parameters": {key: {"Type": "String", "Default": v} for key, v in parameters.items()},
+        "Resources": {},
+        "Outputs": {key: {"Value": value} for key, value in outputs.items()},
+    }
+    return json.dumps(template)
 
 
 def set_limits(dynamodb, tenant, table="limits", **attributes):

@@ -61,7 +61,7 @@ def patient_releases(monkeypatch):
 
 @pytest.mark.parametrize(("seed", "max_in_flight"), [(1, 100), (2, 100), (3, 0)])
 def test_the_days_add_up_whatever_happens(dynamodb, aws, seed, max_in_flight):
-    """Searches race, fall over, are refunded or die, days and months turn, and moves fail."""
+    """Searches race, fail over, are refunded or die, days and months turn, and moves fail."""
     books, dice = Books(dynamodb, max_in_flight), random.Random(seed)
     expected = Counter()
 
