@@ -470,3 +470,20 @@ def test_a_search_with_a_slow_connection_to_open_does_not_crowd_the_next_turn(st
         time.sleep(0.3)
         assert outcome(warm(EVENT)) == "ok"
         assert outcome(first.result()) == "ok"
+
+
+def test_a_turn_allows_for_a_slow_table_but_never_lies_past_the_deadline(fleet, aws):
+    def slowly(seen, usual=aws.answer):
+        fleet.clock.now += 1
+        return usual(seen)
+
+    instance = fleet.instance()
+    fleet.configure(rate_per_second=100)
+    aws.answer = slowly
+    with pytest.raises(SearchError, match="No turn could be kept"):
+        fleet.take(instance=instance)
+    del aws.answer
+    fleet.clock.now += 5
+    fleet.take(instance=instance, seconds=0.24)
+    turn_ms = counters.next_turn_ms(fleet.item()) - quota.gap_ms(100)
+    assert 0 < turn_ms - fleet.clock.now * 1000 <= 240

@@ -285,8 +285,10 @@ class Limiter:
         return None
 
     def _pace(self, rate_per_second: int, queue_until: int, ends: float, terms: Terms) -> Pace:
-        """Ask for a turn that is no sooner than the write can return."""
-        allowance = min(self._write_seconds, MAX_WRITE_ALLOWANCE_SECONDS)
+        """Ask for a turn that is no sooner than the write can return, if the deadline allows."""
+        allowance = min(
+            self._write_seconds, MAX_WRITE_ALLOWANCE_SECONDS, terms.deadline.remaining()
+        )
         earliest = round((self.now() + allowance) * 1000)
         latest = round(quota.latest_turn(ends) * 1000)
         if terms.is_busy(rate_per_second):
