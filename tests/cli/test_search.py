@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import boto3
 import pytest
 
-from tests.standins.aws import error
+from tests.standins.aws import create_records_table, error
 from tests.standins.brave import context, hit, web
 from tests.standins.gateway import Gateway
 from tests.standins.server import http
@@ -55,7 +55,7 @@ def secrets(start, aws, dynamodb):
     """A stack with limits. Each invocation is a cold start, so that no key is cached."""
     aws.secrets = None
     aws.function = lambda event: start(limits_table="limits")(event)
-    deploy("websearch", LimitsTable="limits")
+    deploy("websearch", LimitsTable="limits", RecordsTable=create_records_table(dynamodb))
     return boto3.client("secretsmanager")
 
 

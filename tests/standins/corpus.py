@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 HOSTS = ("docs.example.org", "www.example.com", "blog.example.com", "wiki.example.net")
 SMALL_SITE = "tiny.example"  # holds one page in twenty
+STARTED = datetime.now(UTC).replace(microsecond=0, tzinfo=None)  # so that a page keeps its date
 
 
 class Document(NamedTuple):
@@ -68,11 +69,10 @@ class Corpus:
                 " FROM pages WHERE pages MATCH ? ORDER BY rank",
                 (terms or '""',),
             ).fetchall()
-        now = datetime.now(UTC).replace(microsecond=0, tzinfo=None)
         for number, title, body, path, snippet in rows:
             host = SMALL_SITE if number % 20 == 0 else HOSTS[number % len(HOSTS)]
             marked = html.escape(snippet).replace("\2", "<strong>").replace("\3", "</strong>")
-            published = now - timedelta(hours=(number * 37 % 120) ** 2)
+            published = STARTED - timedelta(hours=(number * 37 % 120) ** 2)
             yield Document(
                 title, f"https://{host}{path}", host, marked, body.split(". "), published
             )
