@@ -1,10 +1,12 @@
 """Values and small helpers that many tests share."""
 
 import re
+import subprocess
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+LAST_RELEASE = "db8398a"  # 0.3.0
 KEY = "BSAcanary0123456789abcdefKEY"
 OTHER_KEY = "BSAother9876543210fedcbaKEY"  # well formed, and unknown to the stand-ins
 SECRET = "websearch/acme/BRAVE_SEARCH_KEY"
@@ -21,9 +23,13 @@ def eventually(check):
     return any(check() or time.sleep(0.05) for _ in range(100))
 
 
-def samples(page, language):
-    """The fenced blocks of one language in a page of the docs."""
-    text = (ROOT / page).read_text(encoding="utf-8")
+def samples(page, language, commit=None):
+    """The fenced blocks of one language in a page of the docs, as it is or as it was."""
+    if commit:
+        command = ["git", "show", f"{commit}:{page}"]
+        text = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+    else:
+        text = (ROOT / page).read_text(encoding="utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 

@@ -12,9 +12,9 @@ from tests.benchmarks import bodies
 from tests.benchmarks.rig import Provider, Started, cpu_ms, show
 from tests.standins.events import to_authorize, with_jwt
 from tests.standins.runtime import LAYER, PYTHON, ROOT
+from tests.support import LAST_RELEASE
 from websearch._store import profiles, tokens
 
-RELEASE = "db8398a"  # 0.3.0
 COLD_STARTS, WARM_ROUNDS, CALLS = 21, 40, 20
 CONNECT_SECONDS = 0.15
 TOKEN = tokens.new_token("acme")
@@ -100,7 +100,7 @@ def _ratio(ours, theirs):
 def _built_release(folder):
     """The release's own sources, and the layer that its own build script makes of them."""
     folder.mkdir()
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    archive = subprocess.check_output(["git", "archive", LAST_RELEASE], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
     build = [PYTHON, folder / "layers/websearch/build.py", folder / "layer"]
     subprocess.run(build, check=True, capture_output=True)

@@ -15,7 +15,7 @@ from openapi_spec_validator import validate
 
 from tests.standins.gateway import Gateway
 from tests.standins.server import Server, http
-from tests.support import KEY, ROOT, samples
+from tests.support import KEY, LAST_RELEASE, ROOT, samples
 from websearch import Answer, Failure, PageText, Settings
 from websearch._contract.errors import BY_CODE, CODE_PREFIX
 from websearch._contract.request import DirectRequest
@@ -139,32 +139,40 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_the_agent_loop_searches_reads_and_cites(platform, aws, brave, exa, monkeypatch):
-    def says(*content):
+class Bedrock(Server):
+    """A model that opens the first result of its search, and then quotes that page."""
+
+    def answer(self, seen):
+        content = self.reply_to(json.loads(seen.body)["messages"][-1]["content"][0])
         return http(200, {"output": {"message": {"role": "assistant", "content": content}}})
 
-    def calls(name, **arguments):
-        return says({"toolUse": {"toolUseId": name, "name": name, "input": arguments}})
+    def reply_to(self, last):
+        def calls(name, **arguments):
+            return [{"toolUse": {"toolUseId": name, "name": name, "input": arguments}}]
 
-    class Model(Server):
-        """It opens the first result of its search, and then quotes that page."""
+        if "toolResult" not in last:
+            return calls("web_search", query="lambda", safesearch="off")
+        block = last["toolResult"]["content"][0]
+        if "text" in block:
+            output = json.loads(block["text"])
+            if "results" in output:
+                return calls("web_read", url=output["results"][0]["url"])
+            return [{"text": f"It says: {output['text']} ({output['url']})."}]
+        page = block["searchResult"]
+        if last["toolResult"]["toolUseId"] == "web_search":
+            return calls("web_read", url=page["source"])
+        cited = {"content": page["content"][-1:], "citations": [{"source": page["source"]}]}
+        return [{"text": "It says: "}, {"citationsContent": cited}, {"text": "."}]
 
-        def answer(self, seen):
-            last = json.loads(seen.body)["messages"][-1]["content"][0]
-            if "toolResult" not in last:
-                return calls("web_search", query="lambda", safesearch="off")
-            page = last["toolResult"]["content"][0]["searchResult"]
-            if last["toolResult"]["toolUseId"] == "web_search":
-                return calls("web_read", url=page["source"])
-            cited = {"content": page["content"][-1:], "citations": [{"source": page["source"]}]}
-            return says({"text": "It says: "}, {"citationsContent": cited}, {"text": "."})
 
+@pytest.mark.parametrize("commit", [None, LAST_RELEASE])
+def test_the_agent_loop_searches_reads_and_cites(platform, aws, brave, exa, monkeypatch, commit):
     platform.tenant(providers="brave,exa", reading=True)
     aws.function = platform.start()
-    with Model() as bedrock:
+    with Bedrock() as bedrock:
         monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", bedrock.url)
         monkeypatch.setenv("SEARCH_FUNCTION", "search")
-        exec(samples("docs/agents.md", "python")[-1], loop := {})
+        exec(samples("docs/agents.md", "python", commit)[-1], loop := {})
         said = loop["ask"]("model", "What is a lambda?")
     assert re.fullmatch(r"(?is)It says: .*lambda.* \(https://\S+\)\.", said)
     assert brave.seen[0].params["safesearch"] == "strict"

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from tests.interop import models
 from tests.interop.programs import FRAMEWORKS, HERE, run
-from tests.support import samples
+from tests.support import KEY, LAST_RELEASE, samples
 from websearch import LocalClient, ReadTool, Tool
 
 # The model API that each sample calls, in the order of the page.
@@ -93,6 +93,17 @@ def test_the_model_searches_and_reads_only_what_it_found(framework, maker, tavil
     search, _, read = (json.loads(seen.body) for seen in tavily.seen)
     assert search["exclude_domains"] == ["ads.example"]
     assert read["urls"] == [results[0]["url"]]
+
+
+@pytest.mark.parametrize(("place", "framework"), list(enumerate(MODELS))[:4])
+def test_the_samples_of_the_last_manual_run(place, framework, brave):
+    program = samples("docs/agents.md", "python", LAST_RELEASE)[place]
+    with MODELS[framework]({"query": "lambda", "count": 2}) as model:
+        variables = model.environment() | {"BRAVE_SEARCH_KEY": KEY}
+        printed = run(FRAMEWORKS / "python", "-c", program, **variables)
+    assert printed.strip() == model.LAST_WORDS
+    assert len(json.loads(model.result(0))["results"]) == 2
+    assert brave.seen[0].params["safesearch"] == "strict"
 
 
 @pytest.mark.parametrize("vendor", ["openai", "anthropic", "google"])

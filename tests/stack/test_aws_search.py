@@ -4,13 +4,12 @@ import pytest
 
 from tests.stack.conftest import reaching
 from tests.standins.aws_search import AwsSearch
-from tests.support import KEY, QUERY, outcome
+from tests.support import KEY, LAST_RELEASE, QUERY, outcome
 from websearch.admin import Admin
 from websearch.providers.aws import ACTION
 
 NAME = "keyless"
 REGION = "eu-west-1"
-RELEASE_0_3_0 = "db8398a"
 
 
 @pytest.fixture
@@ -56,7 +55,7 @@ def test_the_role_may_search_only_in_its_region_and_a_rollback_spares_other_tena
     }
 
     billed = server.billed
-    cloud.deploy(NAME, cloud.release(RELEASE_0_3_0, tmp_path).template, **reaching(provider))
+    cloud.deploy(NAME, cloud.release(LAST_RELEASE, tmp_path).template, **reaching(provider))
     replies = {
         tenant: cloud.invoke(function, tenant=tenant, query=QUERY)
         for tenant in ("acme", "mixed", "keyless")

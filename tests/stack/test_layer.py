@@ -68,7 +68,7 @@ def test_lambdas_tenant_id_and_remaining_time_are_used(instance, brave):
 
 def test_a_bad_setting_stops_the_start_by_name(instance):
     with instance(WEBSEARCH_PROVIDER="bing") as search:
-        assert "WEBSEARCH_PROVIDER: must be brave, exa" in search.invoke(EVENT)["errorMessage"]
+        assert "WEBSEARCH_PROVIDER: must be aws, brave" in search.invoke(EVENT)["errorMessage"]
 
 
 def test_the_layer_is_small_compiled_and_serves_both_architectures():

@@ -8,16 +8,15 @@ import pytest
 
 from tests.stack.conftest import KEYS, keys_used, reaching
 from tests.standins.brave import Plan
-from tests.support import KEY, outcome, samples
+from tests.support import KEY, LAST_RELEASE, outcome, samples
 
-RELEASE = "db8398a"  # 0.3.0
 STACK = "veteran"
 BODY = json.dumps({"query": "class"})
 
 
 @pytest.fixture(scope="module")
 def release(cloud, deployed, tmp_path_factory):
-    return cloud.release(RELEASE, tmp_path_factory.mktemp("release"))
+    return cloud.release(LAST_RELEASE, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ def queue_for_emails(cloud):
     stacks = cloud.client("cloudformation")
     stacks.create_stack(
         StackName="emails",
-        TemplateBody=samples("docs/limits.md", "yaml")[0],
+        TemplateBody=samples("docs/operating.md", "yaml")[0],
         Parameters=[{"ParameterKey": "Email", "ParameterValue": "finance@example.com"}],
     )
     stacks.get_waiter("stack_create_complete").wait(StackName="emails", WaiterConfig={"Delay": 1})
