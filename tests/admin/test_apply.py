@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.standins.aws import error
-from tests.support import KEY, samples
+from tests.support import EVENT, KEY, outcome, samples
 from websearch.admin import AdminError
 
 FILE = {
@@ -149,6 +149,26 @@ def test_changes_that_depend_on_each_other_are_put_in_order(keyed):
     keyed.apply({"plans": {"pro": held}, "tenants": {"acme": tenant}}, new=True)
     keyed.apply({"plans": {"pro": {}}, "tenants": {"acme": tenant | held}}, yes=True)
     assert [each.subject for each in keyed.history()[:2]] == ["plan:pro", "tenant:acme"]
+
+
+@pytest.mark.parametrize(
+    ("held", "refusal"),
+    [({"kinds": ["news"]}, "invalid_request"), ({"user_budget": 1}, "quota_exceeded")],
+)
+@pytest.mark.parametrize("old_plan", [None, "old"])
+def test_what_moves_to_a_plan_holds_on_an_instance_that_remembers_that_plan(
+    acme, start, search, held, refusal, old_plan
+):
+    tenant = {"plan": old_plan} if old_plan else {"plan": "pro"} | held
+    tenants = {"acme": tenant, "other": {"plan": "pro"}}
+    acme.apply({"plans": {"old": held, "pro": {}}, "tenants": tenants}, new=True)
+    search(user="ada")
+    assert search(user="ada") == refusal
+    instance = start(limits_table="limits", records_table="records")
+    instance(EVENT | {"tenant": "other"})
+
+    acme.apply({"plans": {"pro": held}, "tenants": {"acme": {"plan": "pro"}}})
+    assert outcome(instance(EVENT | {"user": "ada"})) == refusal
 
 
 def test_tenants_that_trade_their_budgets_for_a_plans_all_move_before_any_waits(keyed, pauses):

@@ -8,6 +8,7 @@
 | `plan`, `reading`          | the field of `Profile` that has its name                 | 2      |
 | each field of `Limits`     | a plan's limit. A tenant's own are beside its counters   | 2      |
 | `changed`                  | the time of a change that a tenant's budget must outlast |        |
+| `handed_over`              | the time of a change that may rely on the tenant's plan  |        |
 | `user_budget`              | each user's monthly budget                               | 3      |
 | `user_budgets`             | a map of the budgets that single users have instead      | 3      |
 | `removed`                  | anything, once a plan is removed. Searches ignore it     |        |
@@ -44,6 +45,7 @@ KEY_PREFIX = "restrictions#"
 PLAN_PREFIX = "plan#"
 FORMATS = (1, 2, 3)
 CACHE_SECONDS = 60
+HANDED_OVER = "handed_over"
 REMEMBER_SECONDS = 24 * 3600  # A wrong guess at a tenant's providers costs one read of a key.
 
 # Each setting's type in DynamoDB.
@@ -254,7 +256,11 @@ def _unreadable(what: str) -> table.UnreadableItem:
 
 
 class ProfileStore:
-    """Reads each tenant's profile, and each plan, at most once a minute."""
+    """Reads each tenant's profile, and each plan, once a minute.
+
+    A setting may have moved from a tenant to its plan. The new profile with the old plan would have
+    it in neither, so a profile that has just changed has its plan read again.
+    """
 
     def __init__(
         self, client: Any, table_name: str, wall_clock: Callable[[], float] = time.time
@@ -285,7 +291,10 @@ class ProfileStore:
         profile = self._tenants.get(tenant)
         if not profile:
             read_at = self._tenants.now()
-            profile = from_item(read_item(self._client, self._table_name, item_key(tenant)))
+            item = read_item(self._client, self._table_name, item_key(tenant))
+            profile = from_item(item)
+            if profile.plan and read_at < table.whole_number(item, HANDED_OVER) + CACHE_SECONDS:
+                self._plans.drop(profile.plan)
             self._tenants.put(tenant, profile, read_at)
         if profile.plan:
             profile = profile.on(self._plans.get(profile.plan) or self._read_plan(profile.plan))

@@ -111,8 +111,11 @@ def _attributes(view: View, change: Change, place: Place) -> dict[str, Attribute
         attributes |= change.after.marks
     if attributes and place.is_profile:
         attributes["format"] = profiles.format_for(settings.keys() & place.settings)
+        now = table.number(math.ceil(time.time()))
         if _budgets.needs_a_stamp(view, change):
-            attributes[_budgets.STAMP] = table.number(math.ceil(time.time()))
+            attributes[_budgets.STAMP] = now
+        if change.after.readable.plan and change.before.readable != profiles.PLAIN:
+            attributes[profiles.HANDED_OVER] = now
     elif attributes:
         attributes["format"] = table.number(table.FORMAT)
     return attributes
