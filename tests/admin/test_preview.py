@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.standins.usage import item, store
 from tests.support import KEY, samples
+from websearch.admin import AdminError
 
 
 @pytest.fixture
@@ -70,6 +72,13 @@ def test_what_counts_as_loosening(acme, name, old, new, loosens):
     acme.apply({"tenants": {"acme": {name: old}}})
     (preview,) = acme.apply({"tenants": {"acme": {name: new}}}, dry_run=True)
     assert preview.loosened == ((name,) if loosens else ())
+
+
+def test_clearing_a_restriction_that_cannot_be_read_loosens_it(acme, dynamodb):
+    store(dynamodb, [item("restrictions#acme", safesearch="Strict")])
+    with pytest.raises(AdminError, match="would loosen tenant:acme"):
+        acme.apply({"tenants": {"acme": {}}})
+    assert acme.apply({"tenants": {"acme": {"safesearch": "strict"}}})[0].loosened == ()
 
 
 def test_it_asks_again_only_if_someone_else_changed_the_tenant_meanwhile(school, run, before):

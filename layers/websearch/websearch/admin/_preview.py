@@ -7,7 +7,7 @@ from websearch._contract.restrictions import LEVELS, RESTRICTION_NAMES
 from websearch._store import profiles
 from websearch._store.profiles import Profile
 from websearch.admin import _fields, _history
-from websearch.admin._config import Change, Config, View, with_a_list
+from websearch.admin._config import Change, Config, Damage, View, with_a_list
 from websearch.admin._fields import USER_PREFIX, Fields
 from websearch.admin._types import Preview
 
@@ -45,6 +45,8 @@ def loosened(view: View, change: Change) -> tuple[str, ...]:
         "kinds": not set(new.kinds) <= set(old.kinds),
         "reading": bool(after.reading) and not before.reading,
     }
+    for name in change.settings.intersection(RESTRICTION_NAMES) - change.after.settings.keys():
+        is_looser[name] |= isinstance(change.before.settings[name], Damage)  # It allowed nothing.
     return tuple(name for name, is_so in is_looser.items() if is_so)
 
 
