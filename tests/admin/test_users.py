@@ -82,6 +82,28 @@ def test_damaged_budgets_are_not_replaced_by_one_users(acme, dynamodb):
         acme.limit("acme", user="bob", monthly_budget=1)
 
 
+@pytest.mark.parametrize("form", ["{}", "key:{}"])
+def test_a_token_given_as_the_user_is_neither_logged_nor_stored(
+    acme, search, dynamodb, capsys, form
+):
+    token = acme.create_token("acme").token
+    searched = search(user=form.format(token))
+    assert token not in str(capsys.readouterr()) + str(dynamodb.scan(TableName="records"))
+    assert searched == "invalid_request"
+
+
+def test_a_users_name_that_was_written_around_admin_stays_text(acme, run, dynamodb, stored):
+    name, token = "ada\x1b[2J\u202e", acme.create_token("acme", user="ada")
+    tokens = stored("tokens#acme")
+    tokens[f"user-token:{token.id}"]["M"]["user"] = {"S": name}
+    budgets = {"user_budgets": {"M": {name: {"N": "5"}}}}
+    store(dynamodb, [tokens, item("restrictions#acme", format=3) | budgets])
+    for line in ("show acme", "token list acme", f"token revoke acme {token.id}"):
+        shown = run(line).out
+        assert "ada" in shown
+        assert shown.replace("\n", "").isprintable()
+
+
 def test_a_customers_id_outlives_a_removal_and_needs_no_newer_format(admin, run, stored):
     run("create acme --customer-id ' 007 '")
     assert (stored("acme")["format"], stored("restrictions#acme")) == ({"N": "1"}, {})

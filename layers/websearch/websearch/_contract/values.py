@@ -10,7 +10,7 @@ import re
 from datetime import date
 
 from websearch._contract import hosts
-from websearch._contract.names import USER
+from websearch._contract.names import USER, tokens_in
 from websearch._contract.text import plain
 
 MAX_QUERY_WORDS = 75  # Brave's limit
@@ -83,6 +83,8 @@ def user(value: object) -> str:
     name = str(value) if type(value) is int and 0 <= value < 10**30 else value
     if not isinstance(name, str) or not USER.fullmatch(name.strip()):
         raise BrokenRule("not a name")
+    if tokens_in(name):
+        raise BrokenRule("a token", "must not be a token, because it is logged and stored.")
     return name.strip()
 
 

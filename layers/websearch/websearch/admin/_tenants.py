@@ -150,7 +150,9 @@ def status(view: View, tenant: str, now: float | None = None) -> Status:
         plan_limits=frozenset(from_plan.keys() - config.settings),
         user_budget=shown_limit(user_budget),
         user_budget_from=_origin("user_budget", config, plan),
-        user_budgets={user: each or "off" for user, each in config.readable.user_budgets.items()},
+        user_budgets={
+            plain(user): each or "off" for user, each in config.readable.user_budgets.items()
+        },
         customer_id=customer_id(item),
     )
 

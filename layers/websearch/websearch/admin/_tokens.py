@@ -84,7 +84,7 @@ def _in_item(item: Item) -> list[Token]:
             label=plain(stored.label),
             created=datetime.fromtimestamp(stored.created, UTC),
             expires=None if stored.expires is None else datetime.fromtimestamp(stored.expires, UTC),
-            user=stored.user,
+            user=stored.user and plain(stored.user),
         )
         for token_id, stored in tokens.from_item(item).items()
     ]
