@@ -171,6 +171,25 @@ def test_what_moves_to_a_plan_holds_on_an_instance_that_remembers_that_plan(
     assert outcome(instance(EVENT | {"user": "ada"})) == refusal
 
 
+@pytest.mark.parametrize("held", [{"kinds": ["news"]}, {"user_budget": 1}])
+def test_a_plan_keeps_what_moves_to_its_tenants_until_no_instance_remembers_them_without_it(
+    acme, monkeypatch, held
+):
+    acme.apply({"plans": {"pro": held}, "tenants": {"acme": {"plan": "pro"}}}, new=True)
+    waits = []
+    monkeypatch.setattr("time.sleep", lambda seconds: waits.append((seconds, acme.export())))
+    moved = {"plans": {"pro": {}}, "shared_keys": {}, "tenants": {"acme": {"plan": "pro"} | held}}
+    acme.apply(moved, yes=True)
+    assert waits == [(60, moved | {"plans": {"pro": held}})]
+    assert acme.export() == moved
+
+
+def test_reading_is_a_loosening_for_a_tenant_that_has_only_a_secret(admin, secrets):
+    secrets.create_secret(Name="websearch/old/TAVILY_API_KEY", SecretString="tvly-dev-0123456789")
+    with pytest.raises(AdminError, match="would loosen tenant:old"):
+        admin.apply({"tenants": {"old": {"providers": "tavily", "reading": True}}})
+
+
 def test_tenants_that_trade_their_budgets_for_a_plans_all_move_before_any_waits(keyed, pauses):
     own = {"monthly_budget": 5, "providers": "brave:shared"}
     keyed.apply({"tenants": {"a": own, "b": own}}, new=True)

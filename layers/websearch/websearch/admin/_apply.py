@@ -5,6 +5,7 @@ on one view, each as if those before it were made, and are then written in the o
 """
 
 import json
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from os import PathLike
@@ -13,7 +14,7 @@ from typing import Any, BinaryIO
 
 from websearch._contract.hints import first_few, near_miss, printable
 from websearch._contract.text import plain
-from websearch._store import shared
+from websearch._store import profiles, shared
 from websearch.admin import (
     _budgets,
     _changes,
@@ -97,6 +98,7 @@ class Application:
         self.previews: list[Preview] = []
 
         changes = [change for change in self._read(data) if change.before != change.after]
+        self._lifting = [change for change in changes if self._lifts(change)]
         if not self._problems:
             self._rehearse(sorted(changes, key=self._turn))
         if self._problems:
@@ -117,7 +119,14 @@ class Application:
                 "If it is meant, give --yes (in Python, yes=True)."
             )
         steps = self._steps + self._last_steps
+        in_use: set[str | None] = set()  # the plans of tenants that have only just changed
         for done, step in enumerate(steps):
+            if step.subject.kind == "tenant" and step.before.exists:
+                in_use.add(step.after.readable.plan)
+            elif step.subject.name in in_use and step in self._lifting:
+                # An instance may still remember those tenants without what they take over from it.
+                time.sleep(profiles.CACHE_SECONDS)
+                in_use.clear()
             try:
                 edit = partial(_unless_changed, step)
                 _changes.make(self._stack, step.subject, edit, force=self._force, is_reviewed=True)
@@ -163,12 +172,15 @@ class Application:
             raise was_removed(name)
         if not config.exists:
             _key_shapes.check_new_name(kind, _inputs.plan_name(name) if kind == "plan" else name)
-            if not self._new and not (kind == "tenant" and name in self._owners_of_keys):
+            if not self._new and not self._has_a_key(config.subject):
                 raise AdminError(
                     f"No {kind} has this name. If a new one is meant, give --new (in Python, "
                     "new=True)."
                 )
         return config.subject
+
+    def _has_a_key(self, subject: Subject) -> bool:
+        return subject.kind == "tenant" and subject.name in self._owners_of_keys
 
     @cached_property
     def _owners_of_keys(self) -> set[str]:
@@ -194,10 +206,17 @@ class Application:
         return Change(before, after)
 
     def _turn(self, change: Change) -> tuple[int, Subject]:
-        """A restriction that moves between a plan and its tenants is added before it is lifted."""
+        """What moves between a plan and its tenants is added before it is lifted."""
         if change.subject.kind == "tenant":
             return 1, change.subject
-        return 2 if _preview.loosened(self._view, change) else 0, change.subject
+        return 2 if change in self._lifting else 0, change.subject
+
+    def _lifts(self, change: Change) -> bool:
+        """Whether a plan loosens a restriction, or gives up its users' budget."""
+        if change.subject.kind != "plan":
+            return False
+        cleared = change.before.settings.keys() - change.after.settings.keys()
+        return "user_budget" in cleared or bool(_preview.loosened(self._view, change))
 
     def _rehearse(self, changes: list[Change]) -> None:
         """Try the changes in turn. One that is refused is tried again once others have passed."""
@@ -216,7 +235,10 @@ class Application:
             changes = [change for change, _ in refused]
 
     def _accept(self, change: Change) -> None:
-        self.previews.append(_preview.of(self._view, change))
+        shown = change
+        if not change.before.state and self._has_a_key(change.subject):  # It is not new.
+            shown = Change(Config(change.subject, "enabled", change.before.settings), change.after)
+        self.previews.append(_preview.of(self._view, shown))
         if first := _budgets.first_step(self._view, change):  # All wait out the same minute.
             self._last_steps.append(Change(first.after, change.after))
         self._steps.append(first or change)
