@@ -18,6 +18,7 @@ GAP_LINE = "\n...\n"
 # lone surrogates. Cleaned text has none of its own.
 _HIDE = {ord(mark): 0xD800 + ord(mark) for mark in punctuation}
 _SHOW = {hidden: mark for mark, hidden in _HIDE.items()}
+_HIDDEN = re.compile(r"[\ud800-\ud87f]+")
 
 _CODE = re.compile(
     r"\\[\\`]"  # An escaped backtick opens no code.
@@ -34,16 +35,19 @@ _PATH = re.compile(
 _ESCAPE = re.compile(rf"\\([{re.escape(punctuation)}\n])")
 
 # Each pattern is replaced by its group, if it has one. They spare `**kwargs`, `2**8` and `C#`.
+# One that starts with a fixed character is found much sooner, so each looks behind only after that.
 _MARKUP = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         r"!\[[^\[\]]*+\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)()",  # an image
-        r"(?<!\w)\[([^\[\]]*+)\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)",  # a link
-        r"^ *+```[\w+-]*+$|```()",  # a code fence that has lost its partner
+        r"\[(?<!\w\[)([^\[\]]*+)\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)",  # a link
+        r"^ *+```[\w+-]*+$()",  # a code fence that has lost its partner
+        r"```()",  # or its line
         r"^[ |:]*+[-=*_]{3}[ |:=*_-]*+$()",  # a rule, or the line under a table's head
         r"^ *+(?:#{1,6}|[-*+>]) ()",  # a heading, a bullet or a quotation
-        r"(?:(?<= )#{2,6}|(?<=\. )#) ()",  # a heading that has lost its line break
-        r"(?<![\w*])\*{1,3}(?=[\w\ud800-\ud87f])([^*\n]++)(?<![\s(])\*{1,3}(?![\w*])",  # emphasis
+        r"#(?:(?<= #)#{1,5}|(?<=\. #)) ()",  # a heading that has lost its line break
+        r"\*(?<![\w*]\*)\*{0,2}(?=[\w\ud800-\ud87f])"  # emphasis
+        r"([^*\n]++)(?<![\s(])\*{1,3}(?![\w*])",
     )
 ]
 
@@ -62,13 +66,15 @@ def with_excerpts(request: Request, hit: Hit, texts: list[object], gap: str) -> 
 
 
 def _without_markup(markdown: str) -> str:
-    text = _CODE.sub(_code_as_text, clean_passage(markdown)[:_MAX_MARKDOWN_CHARS])
+    text = clean_passage(markdown)[:_MAX_MARKDOWN_CHARS]
+    if "`" in text or "~~~" in text:
+        text = _CODE.sub(_code_as_text, text)
     if "\\" in text:
         text = _PATH.sub(lambda path: path[0].replace("\\", "\\".translate(_HIDE)), text)
         text = _ESCAPE.sub(lambda escape: escape[1].translate(_HIDE), text)
     for pattern in _MARKUP:
         text = pattern.sub(r"\1", text)
-    return " ".join(text.translate(_SHOW).split())
+    return " ".join(_HIDDEN.sub(lambda hidden: hidden[0].translate(_SHOW), text).split())
 
 
 def _code_as_text(match: re.Match[str]) -> str:
