@@ -49,8 +49,10 @@ def run(rig, peer):
         code = release / "functions" / function
         subjects[f"{function} 0.3.0"] = Subject(code, release / "layer", event)
     pairs = [(function, f"{function} 0.3.0") for function in EVENTS]
-    subjects["search, on Tavily"] = _on_another_provider(rig)
-    pairs.append(("search, on Tavily", "search 0.3.0"))
+    on_tavily = _on_another_provider(rig)
+    subjects["on Tavily"] = subjects["search"]._replace(event=on_tavily)
+    subjects["on Tavily 0.3.0"] = subjects["search 0.3.0"]._replace(event=on_tavily)
+    pairs.append(("on Tavily", "on Tavily 0.3.0"))
     if peer:
         for name, layer in _untrimmed_layers(rig.folder).items():
             subjects[name] = Subject(peer.resolve(), layer, EVENTS["search"])
@@ -76,7 +78,7 @@ def run(rig, peer):
 
 
 def _on_another_provider(rig):
-    """A tenant whose provider is not the stack's, so that its key cannot be read ahead."""
+    """The event of a tenant whose provider is not the stack's, so that no key is read ahead."""
     tavily = rig.enter_context(Provider(rig.tls, remember=0))
     tavily.serve(bodies.excerpts_body(24_000, 0, "content"))
     rig.servers += (tavily,)
@@ -84,7 +86,7 @@ def _on_another_provider(rig):
     rig.aws.secrets["websearch/globex/TAVILY_API_KEY"] = "key-of-globex"
     profile = profiles.Profile(providers=(profiles.Entry("tavily"),))
     rig.dynamodb.put(profiles.to_item(profiles.item_key("globex"), profile))
-    return Subject("functions/search", LAYER, EVENTS["search"] | {"tenant": "globex"})
+    return EVENTS["search"] | {"tenant": "globex"}
 
 
 def _one_after_the_other(first, second):

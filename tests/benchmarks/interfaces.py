@@ -88,8 +88,37 @@ def run(rig, seed):
     show("CPU ms for a 5 KB body / a 1 MiB body", ["", *FUNCTIONS, *CALLERS], rows)
     print(f"\n`websearch --help` takes {_command(rig.environment, ['--help']):.0f} ms.")
     protocols(rig, seed)
+    on_a_stack(rig, seed)
     _enquiries(rig)
     _authorizer(rig)
+
+
+def on_a_stack(rig, seed):
+    """What only a stack does: counting a user, and searching on its own role."""
+    environment = rig.environment | {
+        "WEBSEARCH_RECORDS_TABLE": "records",
+        "WEBSEARCH_AWS_SEARCH_REGION": "us-east-1",
+    }
+    keyless = Profile(providers=(Entry("aws", True),))
+    features = {
+        "plain": Feature({}, profile=Profile()),
+        "a user": Feature({"user": "ada"}, profile=Profile(user_budget=10**6)),
+        "aws": Feature({}, excerpts("text"), profile=keyless),
+    }
+    rows = []
+    for name, feature in features.items():
+        rig.dynamodb.put(profiles.to_item(profiles.item_key("acme"), feature.profile))
+        with (
+            Started("functions/search", environment) as search,
+            Started("functions/api", environment) as api,
+        ):
+            for size, basics in SIZES:
+                rig.provider.serve(feature.body(size, seed))
+                request = basics | {"query": "tides"} | feature.options
+                direct = _warm(search, request | {"tenant": "acme"})
+                rows.append([name, size // 1000, direct, _warm(api, with_jwt(body=request))])
+    rig.restrict()
+    show("CPU ms", ["", "Body, KB", "Direct", "HTTP"], rows)
 
 
 def _enquiries(rig):
