@@ -60,7 +60,7 @@ FEATURES = {
     "snippets": Feature({"extra_snippets": True}),
     "max_bytes": Feature({"max_bytes": 4096, "extra_snippets": True}),
     "plan, shared keys": Feature({}, profile=Profile(USUAL_RESTRICTIONS, plan="paid")),
-    "searxng": Feature({}, of_hits(bodies.flat_body), "searxng"),
+    "searxng": Feature({}, of_hits(bodies.flat_body), "searxng", NO_FLOOR),
     "tavily": Feature({}, excerpts("content"), "tavily"),
     "tavily passages": Feature(PASSAGES, excerpts("content"), "tavily"),
     "exa": Feature({}, excerpts("highlights"), "exa"),
