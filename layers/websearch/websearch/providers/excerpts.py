@@ -3,7 +3,7 @@
 import re
 from string import punctuation
 
-from websearch._contract.binary import is_binary
+from websearch._contract.binary import is_binary, without_data_uris
 from websearch._contract.request import Request
 from websearch._contract.text import clean_passage
 from websearch.providers.interface import Hit
@@ -66,7 +66,7 @@ def with_excerpts(request: Request, hit: Hit, texts: list[object], gap: str) -> 
 
 
 def _without_markup(markdown: str) -> str:
-    text = clean_passage(markdown)[:_MAX_MARKDOWN_CHARS]
+    text = clean_passage(without_data_uris(markdown)[:_MAX_MARKDOWN_CHARS])
     if "`" in text or "~~~" in text:
         text = _CODE.sub(_code_as_text, text)
     if "\\" in text:
