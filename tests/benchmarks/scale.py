@@ -15,8 +15,8 @@ BODIES = {
     "tags in every field": lambda size: (
         [hit(**dict.fromkeys(("title", "description", "age"), "<b>x" * (size // 120 - 5)))] * 10
     ),
-    "unusable hits": lambda size: [{"url": "http://a"}] * (size // 21),
-    "empty hits": lambda size: [{}] * (size // 4),
+    "unusable hits": lambda size: [hit()] + [{"url": "http://a"}] * (size // 21),
+    "empty hits": lambda size: [hit()] + [{}] * (size // 4),
     "tiny snippets": lambda size: [hit(extra_snippets=["a"] * (size // 5))],
 }
 
