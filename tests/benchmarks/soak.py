@@ -190,7 +190,7 @@ def deploy(dynamodb):
 def operate(admin, has_ended):
     """Change budgets, and undo half of the changes, until the calls end. None is ever reached."""
     own_chance, changes = random.Random(2), 0
-    while not has_ended.wait(0.5):
+    while not has_ended.wait(5):  # For each transaction, moto copies whole tables.
         tenant, budget = f"t{own_chance.randrange(TENANTS)}", 10**6 + changes
         admin.limit(tenant, monthly_budget=budget, user_budget=budget)
         changes += 1
