@@ -50,16 +50,9 @@ def _serve(event: HttpEvent, call: Call) -> HttpReply:
 
 def _check(event: HttpEvent, settings: Settings) -> None:
     if public.is_foreign(event, settings.allowed_origins):
-        raise mcp.ProtocolError(
-            mcp.INVALID_REQUEST,
-            "This origin is not allowed.",
-            status=403,
-            cause="origin: not allowed",
-        )
+        raise mcp.ProtocolError("This origin is not allowed.", "origin: not allowed", status=403)
     if event.method != "POST":
-        raise mcp.ProtocolError(
-            mcp.INVALID_REQUEST, "The method must be POST.", status=405, cause=None
-        )
+        raise mcp.ProtocolError("The method must be POST.", cause=None, status=405)
 
 
 def _server(event: HttpEvent) -> mcp.Server:
@@ -76,7 +69,7 @@ def _server(event: HttpEvent) -> mcp.Server:
             named("tool_name", DEFAULT_NAME), named("read_tool_name", DEFAULT_READ_NAME)
         )
     except InvalidRequest as error:
-        raise mcp.ProtocolError(mcp.INVALID_REQUEST, error.message, cause=error.cause) from None
+        raise mcp.ProtocolError(error.message, error.cause) from None
 
 
 def _body(event: HttpEvent) -> bytes:
@@ -85,7 +78,7 @@ def _body(event: HttpEvent) -> bytes:
     except BodyTooLarge:
         raise mcp.too_large() from None
     except InvalidRequest as error:
-        raise mcp.ProtocolError(mcp.PARSE_ERROR, error.message, cause=error.cause) from None
+        raise mcp.ProtocolError(error.message, error.cause, mcp.PARSE_ERROR) from None
 
 
 # A caller who is refused before any message is read gets our own protocol's failure.

@@ -35,7 +35,7 @@ _META_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
 _META_SERVER = "io.modelcontextprotocol/serverInfo"
 
 _SERVER = {"name": "websearch", "version": VERSION}
-_CAPABILITIES: dict[str, Any] = {"tools": {}}
+_CAPABILITIES: dict[str, Any] = {"capabilities": {"tools": {}}}
 _CACHE_HINTS = {"ttlMs": 3_600_000, "cacheScope": "private"}
 # A tenant's tools follow its restrictions and providers, which can change within a minute.
 _TOOLS_CACHE_HINTS = _CACHE_HINTS | {"ttlMs": 60_000}
@@ -71,11 +71,11 @@ class ProtocolError(Exception):
     """
 
     def __init__(
-        self, code: int, message: str, status: int = 400, data: object = None, *, cause: str | None
+        self, message: str, cause: str | None, code: int = INVALID_REQUEST, status: int = 400
     ) -> None:
         super().__init__(message)
         self.status = status
-        self.error = {"code": code, "message": message} | ({"data": data} if data else {})
+        self.error: _Object = {"code": code, "message": message}
         self.refusal = InvalidRequest(message, cause=cause) if cause else None
 
     def reply(self) -> Reply:
@@ -83,42 +83,38 @@ class ProtocolError(Exception):
         return _reply(self.status, error=self.error)
 
 
-class _Request(NamedTuple):
-    id: RequestId
-    method: str
-    params: _Object
-
-
 class Message(NamedTuple):
-    """A message as JSON, and the request in it or its fault. A notification has neither."""
+    """A message. Only a sound request has an `id`, and any other message may have a `fault`."""
 
-    value: object
-    request: _Request | None = None
-    fault: ProtocolError | None = None
+    method: Any
+    params: _Object
+    id: RequestId | None
+    fault: ProtocolError | None
 
     @property
     def starts(self) -> RequestId | None:
         """The id of the tool call that it starts, if it starts one."""
-        return self.request.id if self.request and self.request.method == "tools/call" else None
+        return self.id if self.method == "tools/call" else None
 
     @property
     def cancels(self) -> RequestId | None:
         """The id of the request that it cancels, if it cancels one."""
-        is_notification = not (self.request or self.fault)
-        if is_notification and as_object(self.value).get("method") == "notifications/cancelled":
-            target = _member(self.value, "params").get("requestId")
+        if self.method == "notifications/cancelled" and self.id is None and not self.fault:
+            target = self.params.get("requestId")
             return target if _is_id(target) else None
         return None
 
 
 def read(data: bytes) -> Message:
     """Parse one message. A fault in it is kept, for `Server.handle` to answer."""
-    value = None
+    value = request_id = fault = None
     try:
         value = _decode(data)
-        return Message(value, _parse(value))
-    except ProtocolError as fault:
-        return Message(value, fault=fault)
+        request_id = _request_id(value)
+    except ProtocolError as error:
+        fault = error
+    fields = as_object(value)
+    return Message(fields.get("method"), as_object(fields.get("params")), request_id, fault)
 
 
 class Server:
@@ -144,55 +140,43 @@ class Server:
         on_fault: Callable[[ProtocolError], None] = lambda _: None,
     ) -> Reply:
         """Answer one message. It makes one search or read at most, and only for `tools/call`."""
-        request, is_stateless = message.request, _is_stateless(message.value, headers)
-        try:
-            if message.fault:
-                raise message.fault
-            if request is None:
-                return Reply(202, "")
+        is_stateless = _is_stateless(message, headers)
+        if fault := message.fault:
+            on_fault(fault)
             if is_stateless:
-                _check_stateless(request, headers)
-                result = self._stateless_result(request, backend)
-            else:
-                result = self._handshake_result(request, backend)
+                return fault.reply()  # JSON-RPC asks for a null id here, which 2026 forbids.
+            return _reply(fault.status, id=None, error=fault.error)
+        if message.id is None:
+            return Reply(202, "")
+        try:
+            if is_stateless:
+                _check_stateless(message, headers)
+            result = self._result(message, backend, is_stateless)
         except ProtocolError as fault:
             on_fault(fault)
-            if request is None and is_stateless:
-                return fault.reply()  # JSON-RPC asks for a null id here, which 2026 forbids.
-            return _reply(fault.status, id=request.id if request else None, error=fault.error)
-        return _reply(200, id=request.id, result=result)
+            # Before 2026, a sound request gets the status 200 even if its answer is an error.
+            return _reply(fault.status if is_stateless else 200, id=message.id, error=fault.error)
+        if is_stateless:
+            result |= {"resultType": "complete", "_meta": {_META_SERVER: _SERVER}}
+        return _reply(200, id=message.id, result=result)
 
-    def _handshake_result(self, request: _Request, backend: Backend) -> _Object:
+    def _result(self, request: Message, backend: Backend, is_stateless: bool) -> _Object:
         match request.method:
-            case "initialize":
+            case "tools/call":
+                return self._call(request.params, backend)
+            case "tools/list":
+                hints = _TOOLS_CACHE_HINTS if is_stateless else {}
+                return {"tools": self._tools(backend), **hints}
+            case "server/discover" if is_stateless:
+                return {"supportedVersions": _VERSIONS, **_CAPABILITIES, **_CACHE_HINTS}
+            case "initialize" if not is_stateless:
                 asked = request.params.get("protocolVersion")
                 version = asked if asked in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[0]
-                return {
-                    "protocolVersion": version,
-                    "capabilities": _CAPABILITIES,
-                    "serverInfo": _SERVER,
-                }
-            case "ping":
+                return {"protocolVersion": version, **_CAPABILITIES, "serverInfo": _SERVER}
+            case "ping" if not is_stateless:
                 return {}
-            case "tools/list":
-                return {"tools": self._tools(backend)}
-            case "tools/call":
-                return self._call(request.params, backend, error_status=200)
-        raise _unknown_method(request, status=200)
-
-    def _stateless_result(self, request: _Request, backend: Backend) -> _Object:
-        result: _Object
-        match request.method:
-            case "server/discover":
-                result = {"supportedVersions": _VERSIONS, "capabilities": _CAPABILITIES}
-                result |= _CACHE_HINTS
-            case "tools/list":
-                result = {"tools": self._tools(backend), **_TOOLS_CACHE_HINTS}
-            case "tools/call":
-                result = self._call(request.params, backend, error_status=400)
-            case _:
-                raise _unknown_method(request, status=404)
-        return result | {"resultType": "complete", "_meta": {_META_SERVER: _SERVER}}
+        name = "/".join(map(printable, request.method[:40].split("/")))
+        raise ProtocolError(f"Unknown method '{name}'.", None, METHOD_NOT_FOUND, status=404)
 
     def _tools(self, backend: Backend) -> list[_Object]:
         """The tools that the tenant can use. If that is not known, it is offered every search."""
@@ -207,25 +191,19 @@ class Server:
             tools.append(_tool(self._read_spec))
         return tools
 
-    def _call(self, params: _Object, backend: Backend, error_status: int) -> _Object:
+    def _call(self, params: _Object, backend: Backend) -> _Object:
         # A tool that was not listed is still called, and the service refuses what is not allowed.
         for spec in (self._search_spec, self._read_spec):
             if params.get("name") == spec.name:
-                return _result(spec, backend, params, error_status)
+                return _tool_result(spec, params.get("arguments"), backend)
         message = f"Unknown tool. Use {self._search_spec.name}, or another that tools/list names."
-        raise ProtocolError(INVALID_PARAMS, message, error_status, cause="tool: unknown")
+        raise ProtocolError(message, "tool: unknown", INVALID_PARAMS)
 
 
-def _result(spec: Spec[Any], backend: Backend, params: _Object, error_status: int) -> _Object:
-    """Call a tool."""
-    arguments = params.get("arguments")
+def _tool_result(spec: Spec[Any], arguments: object, backend: Backend) -> _Object:
     if not isinstance(arguments, dict | None):
-        raise ProtocolError(
-            INVALID_PARAMS,
-            "arguments must be an object.",
-            error_status,
-            cause="arguments: not an object",
-        )
+        message = "arguments must be an object."
+        raise ProtocolError(message, "arguments: not an object", INVALID_PARAMS)
     try:
         output = backend.call(spec, arguments or {})
     except SearchError as error:
@@ -249,7 +227,7 @@ def _tool(spec: Spec[Any]) -> _Object:
 def too_large() -> ProtocolError:
     """The error for a message that is over the limit."""
     message = f"A message must be at most {MAX_INPUT_BYTES} bytes."
-    return ProtocolError(INVALID_REQUEST, message, status=413, cause="message: too large")
+    return ProtocolError(message, "message: too large", status=413)
 
 
 def _decode(data: bytes) -> object:
@@ -258,68 +236,52 @@ def _decode(data: bytes) -> object:
     try:
         return json_value(data, "message")
     except InvalidRequest as error:
-        raise ProtocolError(PARSE_ERROR, error.message, cause=error.cause) from None
+        raise ProtocolError(error.message, error.cause, PARSE_ERROR) from None
 
 
-def _parse(message: object) -> _Request | None:
-    """Read a request. A notification, or a client's own response, needs no reply and is `None`."""
-    if isinstance(message, list):
-        raise ProtocolError(
-            INVALID_REQUEST,
-            "Batches are not served. Send one message at a time.",
-            cause="message: a batch",
-        )
-    if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
-        raise ProtocolError(
-            INVALID_REQUEST,
-            'A message must be an object with "jsonrpc": "2.0".',
-            cause="message: not JSON-RPC 2.0",
-        )
-    if "method" not in message and ("result" in message or "error" in message):
+def _request_id(value: object) -> RequestId | None:
+    """A request's id. A notification, or a client's own response, needs no reply and has none."""
+    if isinstance(value, list):
+        message = "Batches are not served. Send one message at a time."
+        raise ProtocolError(message, "message: a batch")
+    if not isinstance(value, dict) or value.get("jsonrpc") != "2.0":
+        message = 'A message must be an object with "jsonrpc": "2.0".'
+        raise ProtocolError(message, "message: not JSON-RPC 2.0")
+    if "method" not in value and ("result" in value or "error" in value):
         return None
-    if not isinstance(message.get("method"), str):
-        raise ProtocolError(INVALID_REQUEST, "method must be a string.", cause="method: not text")
-    if "id" not in message:
-        return None
-    if not _is_id(message["id"]):
-        raise ProtocolError(
-            INVALID_REQUEST,
-            "id must be a string or a whole number.",
-            cause="id: not text or a whole number",
-        )
-    return _Request(message["id"], message["method"], _member(message, "params"))
+    if not isinstance(value.get("method"), str):
+        raise ProtocolError("method must be a string.", "method: not text")
+    if "id" in value and not _is_id(value["id"]):
+        message = "id must be a string or a whole number."
+        raise ProtocolError(message, "id: not text or a whole number")
+    return value.get("id")
 
 
 def _is_id(value: object) -> bool:
     return type(value) in (str, int)  # isinstance would take true for a number.
 
 
-def _member(value: object, name: str) -> _Object:
-    """The object under a name, which is empty if the message has something else there."""
-    return as_object(as_object(value).get(name))
-
-
 def _version_header(headers: Headers) -> str | None:
     return (headers or {}).get("mcp-protocol-version") or None
 
 
-def _is_stateless(message: object, headers: Headers) -> bool:
+def _is_stateless(message: Message, headers: Headers) -> bool:
     """Whether a message must keep to the rules of 2026. Older clients send `_meta` too."""
-    if _META_VERSION in _member(_member(message, "params"), "_meta"):
+    if _META_VERSION in as_object(message.params.get("_meta")):
         return True
-    is_handshake = as_object(message).get("method") == "initialize"
+    is_handshake = message.method == "initialize"
     return not is_handshake and _version_header(headers) not in (None, *_HANDSHAKE_VERSIONS)
 
 
-def _check_stateless(request: _Request, headers: Headers) -> None:
-    meta = _member(request.params, "_meta")
+def _check_stateless(request: Message, headers: Headers) -> None:
+    meta = as_object(request.params.get("_meta"))
     if _META_VERSION not in meta:
         # A client of a revision that we do not know may owe us no `_meta`.
         _check_version(_version_header(headers))
     version = meta.get(_META_VERSION)
     if not isinstance(version, str) or not isinstance(meta.get(_META_CAPABILITIES), dict):
         message = f"params._meta must hold {_META_VERSION} and {_META_CAPABILITIES}."
-        raise ProtocolError(INVALID_PARAMS, message, cause="_meta: incomplete")
+        raise ProtocolError(message, "_meta: incomplete", INVALID_PARAMS)
     if headers is not None:
         # A proxy may route or authorize by these headers, so they must say what the body does.
         expected = {"MCP-Protocol-Version": version, "Mcp-Method": request.method}
@@ -328,19 +290,17 @@ def _check_stateless(request: _Request, headers: Headers) -> None:
         for name, value in expected.items():
             if _decoded_header(headers.get(name.lower(), "")) != value:
                 message = f"The header {name} is missing, or differs from the body."
-                raise ProtocolError(
-                    HEADER_MISMATCH, message, cause=f"{name}: missing, or differs from the body"
-                )
+                cause = f"{name}: missing, or differs from the body"
+                raise ProtocolError(message, cause, HEADER_MISMATCH)
     _check_version(version)
 
 
 def _check_version(version: str | None) -> None:
     if version not in _VERSIONS:
         message = f"Unsupported protocol version. The supported ones are {', '.join(_VERSIONS)}."
-        data = {"supported": _VERSIONS, "requested": version}
-        raise ProtocolError(
-            UNSUPPORTED_VERSION, message, data=data, cause="protocol version: not served"
-        )
+        fault = ProtocolError(message, "protocol version: not served", UNSUPPORTED_VERSION)
+        fault.error["data"] = {"supported": _VERSIONS, "requested": version}
+        raise fault
 
 
 def _decoded_header(value: str) -> str | None:
@@ -351,11 +311,6 @@ def _decoded_header(value: str) -> str | None:
         return b64decode(value.removeprefix("=?base64?").removesuffix("?="), validate=True).decode()
     except ValueError:
         return None
-
-
-def _unknown_method(request: _Request, status: int) -> ProtocolError:
-    name = "/".join(map(printable, request.method[:40].split("/")))
-    return ProtocolError(METHOD_NOT_FOUND, f"Unknown method '{name}'.", status, cause=None)
 
 
 def _text(text: str) -> list[_Object]:
