@@ -47,6 +47,7 @@ _NETWORK_MESSAGES: dict[type[SearchError], str] = {
     DnsFailed: "The API's name could not be resolved. Check its URL, or try again.",
     ConnectionFailed: "The connection to the API failed or was cut off. Try again.",
 }
+_HEADERS = {"Content-Type": "application/json", "User-Agent": f"websearch/{VERSION}"}
 _NOT_THE_API = "The reply is not a search answer. Check the API's URL."
 
 
@@ -87,11 +88,6 @@ class HttpClient(base.BaseClient):
         else:
             raise SettingsError("HttpClient needs a token, or a tenant to sign for with IAM.")
         self._endpoint = api_endpoint(self._root)
-        self._headers = {
-            "Host": urlsplit(self._root).netloc,
-            "Content-Type": "application/json",
-            "User-Agent": f"websearch/{VERSION}",
-        }
 
     def __repr__(self) -> str:
         return f"HttpClient({self._root!r})"
@@ -112,7 +108,7 @@ class HttpClient(base.BaseClient):
         tenant = request.tenant or self._tenant
         # The time spent on a credential counts, so nothing is sent once `asearch` has given up.
         deadline = Deadline.after(base.seconds_to_wait(request))
-        route, headers = self._credential.authorize(self._root, tenant, self._headers, outgoing)
+        route, headers = self._credential.authorize(tenant, outgoing)
         target, progress = self._endpoint.root + route, Progress()
         try:
             response = self._endpoint.request(
@@ -211,9 +207,7 @@ class Bearer:
     def __init__(self, token: str | Callable[[], str]) -> None:
         self._get_token = token if callable(token) else lambda: token
 
-    def authorize(
-        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: Outgoing
-    ) -> tuple[str, dict[str, str]]:
+    def authorize(self, tenant: str | None, outgoing: Outgoing) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
         token = self.token()
         route = outgoing.route
@@ -223,7 +217,7 @@ class Bearer:
                 raise NoTenant("The token belongs to another tenant than the one named.")
         elif tenant:
             route = f"/tenants/{tenant}{route}"  # There the service compares the JWT's claim.
-        return route, headers | {"Authorization": f"Bearer {token}"}
+        return route, _HEADERS | {"Authorization": f"Bearer {token}"}
 
     def token(self) -> str:
         """The token of whoever is calling now."""
@@ -257,6 +251,7 @@ class Iam:
     def __init__(self, root: str, session: Any) -> None:
         import boto3
 
+        self._root = root
         self._credentials = (session or boto3.Session()).get_credentials()
         in_url = _REGION_IN_URL.search(root)
         self._region = in_url[1] if in_url else calls.region(session) or boto3.Session().region_name
@@ -265,19 +260,13 @@ class Iam:
         if not self._region:
             raise SettingsError("No AWS region is set. Set AWS_REGION, or give a session.")
 
-    def authorize(
-        self, root: str, tenant: str | None, headers: dict[str, str], outgoing: Outgoing
-    ) -> tuple[str, dict[str, str]]:
+    def authorize(self, tenant: str | None, outgoing: Outgoing) -> tuple[str, dict[str, str]]:
         """The route to call, and the headers to send."""
-        from websearch._aws.signing import sign  # A client with a token does without botocore.
+        from websearch._aws.signing import Signer  # A client with a token needs no botocore.
 
         route = f"/tenants/{tenant}{outgoing.route}"
-        signer = {
-            "service": "execute-api",
-            "region": self._region,
-            "credentials": self._credentials,
-        }
         try:
-            return route, sign(outgoing.method, root + route, headers, outgoing.body, **signer)
+            signer = Signer(self._credentials.get_frozen_credentials(), "execute-api", self._region)
+            return route, signer.sign(outgoing.method, self._root + route, _HEADERS, outgoing.body)
         except Exception as error:
             raise NoTenant("The AWS credentials could not be renewed. Sign in again.") from error

@@ -121,12 +121,12 @@ class _Api:
 
     def _signed(self, outgoing: Outgoing) -> Headers:
         iam = Iam(self._root, self._visit.stack.session)
-        return iam.authorize(self._root, self._visit.nobody, {}, outgoing)[1]
+        return iam.authorize(self._visit.nobody, outgoing)[1]
 
     def _with_jwt(self, outgoing: Outgoing) -> Headers:
         if not self._jwt:
             raise Skip("It refuses a bad JWT. To try a good one, put it in WEBSEARCH_TOKEN.")
-        return Bearer(self._jwt).authorize(self._root, None, {}, outgoing)[1]
+        return Bearer(self._jwt).authorize(None, outgoing)[1]
 
     def _with_token(self, outgoing: Outgoing) -> Headers:
         return _carrying(self._token, outgoing)
