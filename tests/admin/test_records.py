@@ -6,7 +6,7 @@ from websearch.admin import AdminError
 from websearch.admin._stack import Stack
 
 
-def test_a_query_reads_every_page_of_one_key_in_either_order(admin, dynamodb, aws, monkeypatch):
+def test_a_query_reads_every_page_of_one_key_in_order(admin, dynamodb, aws, monkeypatch):
     monkeypatch.setattr("websearch.admin._aws.PAGE_SIZE", 2)
     for pk, sk in [*(("ours", sk) for sk in "cadbe"), ("theirs", "f")]:
         dynamodb.put_item(TableName="records", Item={"pk": {"S": pk}, "sk": {"S": sk}})
@@ -16,7 +16,7 @@ def test_a_query_reads_every_page_of_one_key_in_either_order(admin, dynamodb, aw
 
     assert query() == "abcde"
     assert len(aws.calls("Query")) == 3
-    assert query(start="c", backwards=True) == "edc"
+    assert query(start="c") == "cde"
 
 
 def test_a_stack_without_the_table_is_told_to_upgrade(deploy):

@@ -1,4 +1,4 @@
-"""The operator's calls to AWS, and to the table in particular.
+"""The operator's calls to AWS, and to the tables in particular.
 
 Errors are known by their codes, so that botocore is loaded only when a call is made.
 """
@@ -71,15 +71,15 @@ class AwsService:
         with muted(loggers_of("botocore", "urllib3")):
             return dict(send(**arguments))
 
-    def pages(self, method: str, **arguments: Any) -> Iterator[dict[str, Any]]:
-        """Each page of a method's answer. The log is muted only while one is being fetched."""
+    def listed(self, method: str, field: str, **arguments: Any) -> Iterator[Any]:
+        """The entries of a list that comes in pages. The log is muted only while one is fetched."""
         pages = iter(self.client.get_paginator(method).paginate(**arguments))
         while True:
             with muted(loggers_of("botocore", "urllib3")):
                 page = next(pages, None)
             if page is None:
                 return
-            yield page
+            yield from page[field]
 
     def _connect(self) -> Any:
         client = calls.client(self._name, self._session, attempts=3, seconds=self._seconds)
@@ -117,7 +117,7 @@ def ignoring(*codes: str) -> Iterator[None]:
 
 
 class Table:
-    """One stack's table. A stack has one even with `TenantLimits=false`."""
+    """Either of a stack's tables. Only the records table has the sort key `sk`."""
 
     def __init__(self, name: str, session: Any) -> None:
         self.name = name
@@ -128,30 +128,43 @@ class Table:
         return dict(self._call("get_item", Key=key, ConsistentRead=True).get("Item", {}))
 
     def get_many(self, keys: Sequence[Item], *attributes: str) -> dict[str, Item]:
-        """Those of up to `BATCH_SIZE` items that exist, by their `pk`. Attributes as for `scan`."""
+        """Those of the items that exist, by their `pk`. The attributes are as for `scan`."""
         found: dict[str, Item] = {}
         pause = 0.05
         while keys:
-            request = {self.name: {"Keys": keys, "ConsistentRead": True, **_only(attributes)}}
+            batch, keys = keys[:BATCH_SIZE], keys[BATCH_SIZE:]
+            request = {self.name: {"Keys": batch, "ConsistentRead": True, **_only(attributes)}}
             reply = self._aws.call("batch_get_item", RequestItems=request)
             found |= {table.name_of(item): item for item in reply["Responses"].get(self.name, ())}
             # A throttled call reads only some. One that can read none fails, so this loop ends.
-            if keys := reply.get("UnprocessedKeys", {}).get(self.name, {}).get("Keys", ()):
+            if unread := reply.get("UnprocessedKeys", {}).get(self.name, {}).get("Keys"):
+                keys = [*unread, *keys]
                 time.sleep(pause)
                 pause = min(2 * pause, 1)
         return found
 
-    def scan(self, *attributes: str, without: str = "") -> Iterator[Item]:
-        """Every item, one page at a time. If attributes are named, only they and `pk` are read.
+    def scan(self, *attributes: str, without: str) -> Iterator[Item]:
+        """Every item whose `pk` does not hold the text `without`, one page at a time.
 
-        Items whose `pk` holds the text `without` are left out.
+        If attributes are named, only they and `pk` are read.
         """
-        request: dict[str, Any] = {"ConsistentRead": True, "Limit": PAGE_SIZE, **_only(attributes)}
-        if without:
-            request["FilterExpression"] = "NOT contains(pk, :without)"
-            request["ExpressionAttributeValues"] = {":without": {"S": without}}
-        for page in self._aws.pages("scan", TableName=self.name, **request):
-            yield from page["Items"]
+        condition = "NOT contains(pk, :without)"
+        return self._items(
+            "scan", {":without": without}, FilterExpression=condition, **_only(attributes)
+        )
+
+    def query(self, pk: str, start: str = "") -> Iterator[Item]:
+        """The items of one `pk`, a page at a time, leaving out those that sort before `start`."""
+        condition, values = "pk = :pk", {":pk": pk}
+        if start:
+            condition += " AND sk >= :start"
+            values[":start"] = start
+        return self._items("query", values, KeyConditionExpression=condition)
+
+    def query_all(self, prefix: str, start: str) -> Iterator[Item]:
+        """The same for every `pk` that has a prefix, in no order. It scans the whole table."""
+        condition = "begins_with(pk, :prefix) AND sk >= :start"
+        return self._items("scan", {":prefix": prefix, ":start": start}, FilterExpression=condition)
 
     def transact(self, updates: Sequence[tuple[Item, Update]], record: Put | None) -> bool:
         """Apply an update to each key and add the record, or do nothing.
@@ -192,61 +205,8 @@ class Table:
         known = table.number(table.FORMAT)
         is_known = Condition("attribute_not_exists({0}) OR {0} = {1}", "format", known)
         update = table.build_update({"format": known, **attributes}, is_known)
-        if record:
-            if not any(self.transact([(key, update)], record) for _ in range(MAX_TRIES)):
-                raise too_busy()
-            return
-        with ignoring("ConditionalCheckFailed"):
-            self._call("update_item", Key=key, **update)
-            return
-        raise later_format(key)
-
-    def delete(self, key: Item) -> Item:
-        """Delete an item, and return what it held."""
-        return dict(
-            self._call("delete_item", Key=key, ReturnValues="ALL_OLD").get("Attributes", {})
-        )
-
-    def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
-        return self._aws.call(method, TableName=self.name, **arguments)
-
-
-def _only(attributes: Sequence[str]) -> dict[str, Any]:
-    """The arguments of a read that gets only these attributes and `pk`, or all if none is named."""
-    if not attributes:
-        return {}
-    aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
-    return {"ProjectionExpression": ", ".join(aliases), "ExpressionAttributeNames": aliases}
-
-
-class Records:
-    """One stack's second table, whose items are sorted by `sk` within each `pk`."""
-
-    def __init__(self, name: str, session: Any) -> None:
-        self.name = name
-        self._aws = AwsService("dynamodb", session)
-
-    def query(self, pk: str, start: str = "", backwards: bool = False) -> Iterator[Item]:
-        """The items of one `pk`, a page at a time, leaving out those that sort before `start`."""
-        condition, values = "pk = :pk", {":pk": {"S": pk}}
-        if start:
-            condition += " AND sk >= :start"
-            values[":start"] = {"S": start}
-        return self._items(
-            "query", values, KeyConditionExpression=condition, ScanIndexForward=not backwards
-        )
-
-    def scan(self, prefix: str, start: str) -> Iterator[Item]:
-        """The same for every `pk` that has a prefix, in no order. It reads the whole table."""
-        values = {":prefix": {"S": prefix}, ":start": {"S": start}}
-        condition = "begins_with(pk, :prefix) AND sk >= :start"
-        return self._items("scan", values, FilterExpression=condition)
-
-    def get(self, pk: str, sk: str) -> Item:
-        """An item, which is empty if there is none."""
-        key = {"pk": {"S": pk}, "sk": {"S": sk}}
-        reply = self._aws.call("get_item", TableName=self.name, Key=key, ConsistentRead=True)
-        return dict(reply.get("Item", {}))
+        if not any(self.transact([(key, update)], record) for _ in range(MAX_TRIES)):
+            raise too_busy()
 
     def put(self, item: Item) -> Put:
         """The write of a new item, for `add` or for a transaction. It replaces none."""
@@ -258,10 +218,27 @@ class Records:
         with ignoring("ConditionalCheckFailed"):
             self._aws.call("put_item", **put)
 
-    def _items(self, method: str, values: Item, **request: Any) -> Iterator[Item]:
+    def delete(self, key: Item) -> Item:
+        """Delete an item, and return what it held."""
+        return dict(
+            self._call("delete_item", Key=key, ReturnValues="ALL_OLD").get("Attributes", {})
+        )
+
+    def _call(self, method: str, **arguments: Any) -> dict[str, Any]:
+        return self._aws.call(method, TableName=self.name, **arguments)
+
+    def _items(self, method: str, texts: Mapping[str, str], **request: Any) -> Iterator[Item]:
+        values = {placeholder: {"S": text} for placeholder, text in texts.items()}
         request |= {"ExpressionAttributeValues": values, "ConsistentRead": True, "Limit": PAGE_SIZE}
-        for page in self._aws.pages(method, TableName=self.name, **request):
-            yield from page["Items"]
+        return self._aws.listed(method, "Items", TableName=self.name, **request)
+
+
+def _only(attributes: Sequence[str]) -> dict[str, Any]:
+    """The arguments of a read that gets only these attributes and `pk`, or all if none is named."""
+    if not attributes:
+        return {}
+    aliases = {f"#a{index}": name for index, name in enumerate({"pk", *attributes})}
+    return {"ProjectionExpression": ", ".join(aliases), "ExpressionAttributeNames": aliases}
 
 
 def too_busy() -> AdminError:

@@ -1,7 +1,7 @@
 """The bill, for one tenant or for all: reading its counters, and adding them up into rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
@@ -174,18 +174,11 @@ def of_tenants(store: Table, period: Period) -> Iterator[Ledger]:
     owned = ((name, item) for item in store.scan(without="#") if (name := counters.owner(item)))
     while batch := dict(islice(owned, BATCH_SIZE)):
         keys = [key for name, item in batch.items() for key in _days_needed(name, item, period)]
-        settled = _get_all(store, keys)
+        settled = store.get_many(keys)
         plans = store.get_many(list(map(profiles.item_key, batch)), "plan")
         for name, item in batch.items():
             profile = plans.get(profiles.KEY_PREFIX + name, {})
             yield _ledger(name, item, profile, settled, period)
-
-
-def _get_all(store: Table, keys: Sequence[Item]) -> dict[str, Item]:
-    found: dict[str, Item] = {}
-    for start in range(0, len(keys), BATCH_SIZE):
-        found |= store.get_many(keys[start : start + BATCH_SIZE])
-    return found
 
 
 def _months(item: Item, period: Period) -> list[str]:

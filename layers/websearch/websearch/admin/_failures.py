@@ -134,10 +134,9 @@ def _lines(stack: Stack, pattern: str, start: float) -> Iterator[tuple[float, Fi
         "startTime": int(start * 1000),
         "filterPattern": f"{{ {pattern} }}",
     }
-    for page in stack.aws("logs").pages("filter_log_events", **request):
-        for event in page["events"]:
-            # Lambda's own lines may be plain text.
-            yield event["timestamp"] / 1000, json_object(event["message"]) or {}
+    for event in stack.aws("logs").listed("filter_log_events", "events", **request):
+        # Lambda's own lines may be plain text.
+        yield event["timestamp"] / 1000, json_object(event["message"]) or {}
 
 
 def _failures_in(line: Fields) -> Iterator[tuple[str, str | None, bool]]:

@@ -155,7 +155,7 @@ def listed(stack: Stack, subject: Subject | None, since: timedelta | None) -> li
     if subject:
         items = stack.records.query(KEY_PREFIX + label(subject), start)
     else:
-        items = stack.records.scan(KEY_PREFIX, start)
+        items = stack.records.query_all(KEY_PREFIX, start)
     records = (record for item in items for record in _in_item(item))
     return sorted(records, key=lambda record: record.time, reverse=True)
 
@@ -163,7 +163,8 @@ def listed(stack: Stack, subject: Subject | None, since: timedelta | None) -> li
 def find(stack: Stack, record_id: object) -> Record:
     """The record with this id. The refusal does not repeat it, since it may be a misplaced key."""
     if isinstance(record_id, str) and (match := _ID.fullmatch(record_id.strip())):
-        item = stack.records.get(KEY_PREFIX + match["subject"], match["sk"])
+        key = {"pk": {"S": KEY_PREFIX + match["subject"]}, "sk": {"S": match["sk"]}}
+        item = stack.records.get(key)
         for record in _in_item(item) if item else ():
             if record.id == match[0]:
                 return record

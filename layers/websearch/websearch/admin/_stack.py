@@ -11,7 +11,7 @@ from websearch._contract.names import NAME
 from websearch._contract.text import plain
 from websearch._settings import Limits, Settings
 from websearch._store.profiles import Entry
-from websearch.admin._aws import AwsService, Records, Table
+from websearch.admin._aws import AwsService, Table
 from websearch.admin._secrets import Secrets
 from websearch.admin._types import AdminError, Preview
 from websearch.providers import BUILT_IN, Provider, load_provider
@@ -100,10 +100,10 @@ class Stack:
             )
 
     @cached_property
-    def records(self) -> Records:
+    def records(self) -> Table:
         """The table of history and of users' counts."""
         self.require_records()
-        return Records(self.outputs["RecordsTable"], self.session)
+        return Table(self.outputs["RecordsTable"], self.session)
 
     @cached_property
     def who(self) -> str:

@@ -30,13 +30,9 @@ def _check(visit: Visit, arn: str) -> str:
     _check_policy("Its policy", topic.get("Policy") or "{}", "sns:Publish", arn)
     if key_id := topic.get("KmsMasterKeyId"):
         _check_key(visit, key_id)
-    pages = sns.pages("list_subscriptions_by_topic", TopicArn=arn)
+    subscriptions = sns.listed("list_subscriptions_by_topic", "Subscriptions", TopicArn=arn)
     # A subscription has an ARN only once it is confirmed.
-    if not any(
-        each["SubscriptionArn"].startswith("arn:")
-        for page in pages
-        for each in page["Subscriptions"]
-    ):
+    if not any(each["SubscriptionArn"].startswith("arn:") for each in subscriptions):
         raise Problem(
             "It has no confirmed subscriber, so nobody is told of an alarm.",
             "Subscribe to it. An email address must follow the link that AWS sends.",
