@@ -41,9 +41,7 @@ class _Pins(request.Fields):
     include_domains: request.IncludeDomainsField = ()
     exclude_domains: request.ExcludeDomainsField = ()
     max_bytes: request.MaxBytesField = MAX_ANSWER_BYTES
-    any_url: Annotated[request.Flag, request.Doc("Whether any URL is read", "true or false")] = (
-        False
-    )
+    any_url: Annotated[bool, *request.flag("Whether any URL is read")] = False
 
 
 def _checked_pins(**given: object) -> _Pins:

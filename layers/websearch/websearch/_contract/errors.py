@@ -55,9 +55,7 @@ class SearchError(Exception):
     provider: str | None = None
     cause: str | None = None
     is_generic: bool = False  # whether it has only its class's message
-    fact: str = (
-        ""  # the message without its `advice` to the caller, which an operator does not need
-    )
+    fact: str = ""  # the message without its `advice` to the caller, for an operator
 
     def __init__(
         self,

@@ -52,12 +52,14 @@ def near_miss(typed: str, names: Iterable[str], cutoff: float = 0.8) -> str | No
     return by_lower_case[nearest[0]] if nearest else None
 
 
-def unknown_field(name: str, known: Collection[str]) -> InvalidRequest:
-    """The refusal of a field that is not among the known ones."""
-    name = printable(name)
-    meant = meant_field(name, known)
-    hint = f"Did you mean {meant}?" if meant else f"The fields are {', '.join(known)}."
-    return InvalidRequest(f"Unknown field '{name}'. {hint}", cause="field: unknown")
+def check_names(names: Iterable[object], known: Collection[str]) -> None:
+    """Refuse the first field that is not a known one."""
+    for name in names:
+        if name not in known:
+            quoted = printable(str(name))
+            meant = meant_field(quoted, known)
+            hint = f"Did you mean {meant}?" if meant else f"The fields are {', '.join(known)}."
+            raise InvalidRequest(f"Unknown field '{quoted}'. {hint}", cause="field: unknown")
 
 
 def meant_field(name: str, known: Collection[str]) -> str | None:

@@ -11,7 +11,7 @@ from websearch._contract import hosts, request, values
 from websearch._contract.answer import optional
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.request import Doc
-from websearch._contract.restrictions import Restrictions, listed
+from websearch._contract.restrictions import Restrictions, listed, restricted
 
 DEFAULT_PAGE_BYTES = 32768
 MAX_URL_CHARS = 2048
@@ -120,7 +120,7 @@ class ReadRequest(request.Fields):
     start: Annotated[
         int,
         Field(ge=0, le=MAX_START),
-        request.Number,
+        BeforeValidator(values.number),
         Doc("Where in the page's text to begin", "0, or the next_start of the piece before"),
     ] = 0
     max_bytes: request.MaxBytesField = DEFAULT_PAGE_BYTES
@@ -166,13 +166,9 @@ def check_allowed(url: str, restrictions: Restrictions, denied: Collection[str] 
     host = hosts.host_of(url) or ""
     allowed = restrictions.include_domains
     if allowed and not hosts.within(host, allowed):
-        raise InvalidRequest(
-            f"url must be within {listed(allowed)}.", field="url", cause="restrictions: url"
-        )
+        raise restricted("url", f"must be within {listed(allowed)}.")
     if hosts.within(host, restrictions.exclude_domains) or hosts.within(host, denied):
-        raise InvalidRequest(
-            "url is on a site that is not allowed here.", field="url", cause="restrictions: url"
-        )
+        raise restricted("url", "is on a site that is not allowed here.")
 
 
 def final_url(

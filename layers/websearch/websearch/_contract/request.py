@@ -1,7 +1,7 @@
 """What a caller may ask for. Each rule is worded once, for the schemas and for refusals."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar, overload
 
@@ -19,7 +19,7 @@ from pydantic_core import CoreSchema
 
 from websearch._contract import hosts, values
 from websearch._contract.errors import InvalidRequest
-from websearch._contract.hints import unknown_field
+from websearch._contract.hints import check_names
 from websearch._contract.names import NAME, NAME_RULE, USER_RULE
 from websearch._contract.values import MAX_QUERY_WORDS
 
@@ -30,6 +30,10 @@ MAX_DOMAINS = 20  # Domain filters are sent in the provider's URL.
 MIN_ANSWER_BYTES = 4096  # room for one result with the longest URL
 MAX_ANSWER_BYTES = 131072  # half of what a Step Functions state holds
 BYTES_PER_TOKEN = 4  # about right for English prose
+# These are Tavily's, the widest that any of the other APIs whose protocols we serve states.
+MAX_WIDE_QUERY_CHARS = 1500
+MAX_WIDE_INCLUDED = 300
+MAX_WIDE_EXCLUDED = 150
 
 Kind = Literal["web", "news", "passages"]
 SafeSearch = Literal["off", "moderate", "strict"]  # from the most permissive to the least
@@ -75,15 +79,29 @@ class Doc:
         return handler(schema) | {"description": str(self)}
 
 
-Number = BeforeValidator(values.number)
-Flag = Annotated[bool, BeforeValidator(values.flag)]
-_Domains = Annotated[
-    tuple[str, ...],
-    Field(max_length=MAX_DOMAINS),
-    BeforeValidator(lambda value: values.domains(value, MAX_DOMAINS)),
-    PlainSerializer(lambda domains: tuple(map(hosts.as_written, domains))),
-]
-_DOMAINS_RULE = f"up to {MAX_DOMAINS} hosts such as example.com, with no path, port or space"
+# Each of these gives the annotations for one sort of field: its checks, and its rule in words.
+
+
+def _whole_number(purpose: str, least: int, most: int) -> tuple[object, ...]:
+    """A number within bounds, which may be written as text."""
+    doc = Doc(purpose, f"a whole number from {least} to {most}")
+    return Field(ge=least, le=most), BeforeValidator(values.number), doc
+
+
+def flag(purpose: str) -> tuple[object, ...]:
+    """A boolean, which may be written as text."""
+    return BeforeValidator(values.flag), Doc(purpose, "true or false")
+
+
+def _sites(verb: str, most: int) -> tuple[object, ...]:
+    rule = f"up to {most} hosts such as example.com, with no path, port or space"
+    return (
+        Field(max_length=most),
+        BeforeValidator(lambda value: values.domains(value, most)),
+        PlainSerializer(lambda domains: tuple(map(hosts.as_written, domains))),
+        Doc(f"{verb} results from these sites and their subdomains", rule),
+    )
+
 
 # The fields that a read, or a tool's pins, have too.
 SafeSearchField = Annotated[
@@ -91,24 +109,17 @@ SafeSearchField = Annotated[
     BeforeValidator(values.word),
     Doc("The filter for adult content", "off, moderate or strict"),
 ]
-IncludeDomainsField = Annotated[
-    _Domains, Doc("Keep only results from these sites and their subdomains", _DOMAINS_RULE)
-]
-ExcludeDomainsField = Annotated[
-    _Domains, Doc("Drop results from these sites and their subdomains", _DOMAINS_RULE)
-]
+IncludeDomainsField = Annotated[tuple[str, ...], *_sites("Keep only", MAX_DOMAINS)]
+ExcludeDomainsField = Annotated[tuple[str, ...], *_sites("Drop", MAX_DOMAINS)]
 MaxBytesField = Annotated[
     int,
-    Field(ge=MIN_ANSWER_BYTES, le=MAX_ANSWER_BYTES),
-    Number,
-    Doc(
-        "The size in bytes that the answer must fit",
-        f"a whole number from {MIN_ANSWER_BYTES} to {MAX_ANSWER_BYTES}",
+    *_whole_number(
+        "The size in bytes that the answer must fit", MIN_ANSWER_BYTES, MAX_ANSWER_BYTES
     ),
 ]
 TimeoutField = Annotated[
     Annotated[float, Field(gt=0, allow_inf_nan=False)] | None,
-    Number,
+    BeforeValidator(values.number),
     Doc("A deadline shorter than the operator's", "a number of seconds above 0"),
 ]
 ProviderField = Annotated[
@@ -160,12 +171,7 @@ class Request(Fields):
     kind: Annotated[
         Kind, BeforeValidator(values.word), Doc("What to return", "web, news or passages")
     ] = "web"
-    count: Annotated[
-        int,
-        Field(ge=1, le=MAX_COUNT),
-        Number,
-        Doc("How many results to return at most", f"a whole number from 1 to {MAX_COUNT}"),
-    ] = 10
+    count: Annotated[int, *_whole_number("How many results to return at most", 1, MAX_COUNT)] = 10
     country: Annotated[
         str | None,
         BeforeValidator(values.country),
@@ -188,18 +194,9 @@ class Request(Fields):
     safesearch: SafeSearchField = "moderate"
     include_domains: IncludeDomainsField = ()
     exclude_domains: ExcludeDomainsField = ()
-    page: Annotated[
-        int,
-        Field(ge=1, le=MAX_PAGE),
-        Number,
-        Doc("Which page of count results to return", f"a whole number from 1 to {MAX_PAGE}"),
-    ] = 1
-    extra_snippets: Annotated[
-        Flag, Doc("Whether to add further excerpts of each page", "true or false")
-    ] = False
-    with_news: Annotated[
-        Flag, Doc("Whether to add the top news stories to a web search", "true or false")
-    ] = False
+    page: Annotated[int, *_whole_number("Which page of count results to return", 1, MAX_PAGE)] = 1
+    extra_snippets: Annotated[bool, *flag("Whether to add further excerpts of each page")] = False
+    with_news: Annotated[bool, *flag("Whether to add the top news stories to a web search")] = False
     max_bytes: MaxBytesField = MAX_ANSWER_BYTES
 
 
@@ -209,6 +206,25 @@ class TimedRequest(Request):
     timeout: TimeoutField = None
     provider: ProviderField = None
     user: UserField = None
+
+
+class WideRequest(TimedRequest):
+    """A search through another API's protocol, which may be larger than our own API allows.
+
+    Whether a provider can serve so large a search is for the lineup to say.
+    """
+
+    query: Annotated[
+        str,
+        Field(min_length=1, max_length=MAX_WIDE_QUERY_CHARS),
+        BeforeValidator(values.prose),
+        Doc("What to search for", f"text of 1 to {MAX_WIDE_QUERY_CHARS} characters"),
+    ]
+    include_domains: Annotated[tuple[str, ...], *_sites("Keep only", MAX_WIDE_INCLUDED)] = ()
+    exclude_domains: Annotated[tuple[str, ...], *_sites("Drop", MAX_WIDE_EXCLUDED)] = ()
+    prefers_strict: Annotated[
+        bool, *flag("Whether safesearch is strict at a provider with every level")
+    ] = False
 
 
 def doc_of(model: type[BaseModel], name: str) -> Doc:
@@ -233,13 +249,6 @@ def parse(fields: object, model: type[Fields] = Request) -> Fields:
     if isinstance(request, Request):
         _check_options_suit_the_kind(request)
     return request
-
-
-def check_names(names: Iterable[object], known: Collection[str]) -> None:
-    """Refuse the first field that is not a known one."""
-    for name in names:
-        if name not in known:
-            raise unknown_field(str(name), known)
 
 
 def _is_given(name: str, value: object) -> bool:
@@ -328,7 +337,7 @@ class Direct(Fields):
 
     tenant: Annotated[str | None, Doc("Whose key to use", NAME_RULE)] = None
     stack: StackField = None
-    raise_errors: Annotated[Flag, Doc("Whether a failure is raised", "true or false")] = False
+    raise_errors: Annotated[bool, *flag("Whether a failure is raised")] = False
     into: Annotated[
         str,
         BeforeValidator(reply_path),

@@ -17,7 +17,6 @@ LEVELS: tuple[SafeSearch, ...] = get_args(SafeSearch)
 _DOMAINS_IN_A_MESSAGE = 20
 
 R = TypeVar("R", bound=Request)
-Word = TypeVar("Word", bound=str)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Restrictions:
                 "include_domains", "names no host. Leave it out to allow all sites.", cause="empty"
             )
         return cls(
-            safesearch="off" if safesearch is None else _one_of("safesearch", safesearch, LEVELS),
+            safesearch="off" if safesearch is None else _level(safesearch),
             include_domains=allowed,
             exclude_domains=_domains("exclude_domains", exclude_domains, MAX_DENIED_DOMAINS),
             kinds=KINDS if kinds is None else _kinds(kinds),
@@ -99,9 +98,11 @@ class Restrictions:
                 cause="restrictions: nothing allowed",
             )
         if request.kind not in self.kinds:
-            raise _refusal("kind", f"must be {' or '.join(self.kinds)} here. No other is allowed.")
+            raise restricted(
+                "kind", f"must be {' or '.join(self.kinds)} here. No other is allowed."
+            )
         if request.with_news and "news" not in self.kinds:
-            raise _refusal("with_news", "must be left out here, where news is not allowed.")
+            raise restricted("with_news", "must be left out here, where news is not allowed.")
         narrowed = {
             "safesearch": max(request.safesearch, self.safesearch, key=LEVELS.index),
             "include_domains": self._allowed_part(request.include_domains),
@@ -117,9 +118,9 @@ class Restrictions:
             asked = _in_common(asked, allowed)
         # An empty filter would mean the whole web, and one that is all denied finds nothing.
         if not asked:
-            raise _refusal("include_domains", f"must be within {listed(allowed)}.")
+            raise restricted("include_domains", f"must be within {listed(allowed)}.")
         if all(hosts.within(domain, self.exclude_domains) for domain in asked):
-            raise _refusal("include_domains", "names only sites that are not allowed here.")
+            raise restricted("include_domains", "names only sites that are not allowed here.")
         return asked
 
 
@@ -139,7 +140,8 @@ def _in_common(some: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...
     return tuple(dict.fromkeys(common))
 
 
-def _refusal(field: str, reason: str) -> InvalidRequest:
+def restricted(field: str, reason: str) -> InvalidRequest:
+    """The refusal of a field whose value the restrictions forbid."""
     return Restricted(f"{field} {reason}", field=field, cause=f"restrictions: {field}")
 
 
@@ -155,20 +157,19 @@ def _domains(name: str, value: object, most: int) -> tuple[str, ...]:
 
 def _kinds(value: object) -> tuple[Kind, ...]:
     try:
-        named = {_one_of("kinds", entry, KINDS) for entry in values.entries(value)}
+        named = set(map(values.word, values.entries(value)))
     except ValueError:
         named = set()
-    if not named:
+    if not named or not named.issubset(KINDS):
         raise InvalidRequest.about(
             "kinds", f"must be one or more of {', '.join(KINDS)}.", cause="not among the choices"
         )
     return tuple(kind for kind in KINDS if kind in named)
 
 
-def _one_of(name: str, value: object, choices: tuple[Word, ...]) -> Word:
-    for choice in choices:
-        if isinstance(value, str) and values.word(value) == choice:
-            return choice
-    raise InvalidRequest.about(
-        name, f"must be {', '.join(choices[:-1])} or {choices[-1]}.", cause="not among the choices"
-    )
+def _level(value: object) -> SafeSearch:
+    for level in LEVELS:
+        if isinstance(value, str) and values.word(value) == level:
+            return level
+    rule = "must be off, moderate or strict."
+    raise InvalidRequest.about("safesearch", rule, cause="not among the choices")

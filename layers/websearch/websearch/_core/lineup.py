@@ -15,10 +15,9 @@ from typing import Generic, NamedTuple, TypeVar
 from websearch._contract import hosts
 from websearch._contract.errors import InternalError, InvalidRequest, NoKey, SearchError
 from websearch._contract.reading import ReadRequest, check_allowed
-from websearch._contract.request import Preference, SafeSearch, TimedRequest, parse
+from websearch._contract.request import Preference, SafeSearch, TimedRequest, WideRequest, parse
 from websearch._contract.restrictions import LEVELS
 from websearch._contract.tenant_info import Capabilities
-from websearch._contract.wide_request import WideRequest
 from websearch._store.profiles import Entry, Profile
 from websearch.providers.adapter import DEFAULTS, Adapter
 

@@ -32,10 +32,10 @@ from websearch._contract.request import (
     MAX_COUNT,
     MIN_ANSWER_BYTES,
     Preference,
+    WideRequest,
     parse,
 )
 from websearch._contract.text import plain
-from websearch._contract.wide_request import WideRequest
 from websearch._core.call import Call
 from websearch._edges.http_event import HttpEvent, HttpReply, error_reply, reply
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Generic, Literal
 
 from websearch._contract.answer import Answer, Result, day_of
 from websearch._contract.errors import InternalError, InvalidRequest, SearchError
-from websearch._contract.hints import meant_field, names_a_tenant, printable
+from websearch._contract.hints import check_names, meant_field, names_a_tenant, printable
 from websearch._contract.json_input import json_fields
 from websearch._contract.operations import READ, SEARCH, A, Operation
 from websearch._contract.reading import PageText, ReadRequest, check_allowed, final_url
@@ -25,7 +25,6 @@ from websearch._contract.request import (
     Kind,
     Request,
     TimedRequest,
-    check_names,
     doc_of,
     parse,
 )
