@@ -212,7 +212,7 @@ class BaseTool(ABC):
         return client, (holder, self._fixed["user"])
 
     def _prepared(self, arguments: Arguments) -> _Call:
-        options = self._spec.options(arguments) | self._fixed
+        options = self._spec.request(arguments).model_dump(exclude_unset=True) | self._fixed
         return _Call(*self._caller(), options)
 
     def _succeeded(self, call: _Call, answer: Any, arguments: Arguments) -> ToolOutput:

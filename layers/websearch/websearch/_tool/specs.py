@@ -8,7 +8,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, Generic, Literal
 
 from websearch._contract.answer import Answer, Result, day_of
@@ -119,10 +118,6 @@ class Spec(ABC, Generic[A]):
     def request(self, arguments: object) -> Fields:
         """Check a model's arguments, as an object or as JSON text, and narrow them by the pins."""
 
-    def options(self, arguments: object) -> dict[str, Any]:
-        """The same as `request`, as keyword arguments for a client."""
-        return self.request(arguments).model_dump(exclude_unset=True)
-
     def input_schema(self, *, strict: Strict | None = None) -> dict[str, Any]:
         """The JSON Schema of the arguments. The usual form has only what Nova and Gemini accept."""
         properties = self._properties()
@@ -162,24 +157,22 @@ class Spec(ABC, Generic[A]):
         """The parts of an answer that a model needs. They are shorter, so they fit `max_bytes`."""
 
     @abstractmethod
+    def _offers(self) -> Properties:
+        """The fields that the model is offered, each with what differs from its usual schema."""
+
+    def _offer(self, name: str, rule: str, **keywords: object) -> Properties:
+        """The offer of a field under a narrower rule than its usual one."""
+        purpose = doc_of(self.operation.request, name).purpose
+        return {name: keywords | {"description": f"{purpose}: {rule}."}}
+
     def _properties(self) -> Properties:
-        """The schema of each field that the model is offered."""
-
-    def _all_properties(self) -> Properties:
-        schemas = self.operation.request.model_json_schema()["properties"]
-        properties = {name: _without_null(schemas[name]) for name in self.fields}
+        usual = self.operation.request.model_json_schema()["properties"]
         rule = f"from {MIN_ANSWER_BYTES} to {self.max_bytes}"
-        self._offer(properties, "max_bytes", rule, maximum=self.max_bytes)
-        return properties
-
-    def _offer(self, properties: Properties, name: str, rule: str, **keywords: object) -> None:
-        """Give a field a narrower rule than its usual one."""
-        description = f"{doc_of(self.operation.request, name).purpose}: {rule}."
-        properties[name] |= keywords | {"description": description}
-
-    def _with_defaults(self, properties: Properties, **defaults: object) -> Properties:
-        for name, schema in properties.items():
-            default = defaults.get(name, schema.pop("default", None))
+        size = self._offer("max_bytes", rule, maximum=self.max_bytes, default=self.max_bytes)
+        properties = {}
+        for name, offer in (self._offers() | size).items():
+            schema = properties[name] = _for_any_model(usual[name]) | offer
+            default = schema.pop("default", None)
             if default not in (None, []) and name not in self.required:
                 # The words matter too: a strict schema may not have the keyword.
                 schema["default"] = default
@@ -259,9 +252,10 @@ class ToolSpec(Spec[Answer]):
     def request(self, arguments: object) -> TimedRequest:
         """Check a model's arguments, as an object or as JSON text, and narrow them by the pins."""
         asked = parse(self._heeded(arguments))
+        defaults: dict[str, Any] = {"kind": self.pins.kinds[0], "safesearch": self.pins.safesearch}
         given = {name: getattr(asked, name) for name in asked.model_fields_set}
         given["max_bytes"] = min(asked.max_bytes, self.max_bytes)
-        request = self.pins.narrow(TimedRequest.model_construct(**self._defaults | given))
+        request = self.pins.narrow(TimedRequest.model_construct(**defaults | given))
         # To name moderate is to insist on it, so the tool does not name what nobody chose.
         is_chosen = self.is_level_pinned or given.get("safesearch") == "moderate"
         if request.safesearch == "moderate" and not is_chosen:
@@ -280,15 +274,6 @@ class ToolSpec(Spec[Answer]):
                 cause="covers too many allowed sites",
             )
         return request
-
-    @property
-    def _defaults(self) -> dict[str, Any]:
-        """The value of each field that the pins decide when the model leaves it out."""
-        return {
-            "kind": self.pins.kinds[0],
-            "safesearch": self.pins.safesearch,
-            "max_bytes": self.max_bytes,
-        }
 
     @property
     def _kinds(self) -> tuple[Kind, ...]:
@@ -311,21 +296,20 @@ class ToolSpec(Spec[Answer]):
         """How many domains the model may exclude beside the pinned ones."""
         return MAX_DOMAINS - len(self.pins.exclude_domains)
 
-    def _properties(self) -> Properties:
+    def _offers(self) -> Properties:
         """`Request`'s fields, less whatever the pins or the tenant's capabilities rule out."""
-        pins, properties = self.pins, self._all_properties()
-        offer = partial(self._offer, properties)
+        pins, kinds, offer = self.pins, list(self._kinds), self._offer
         floor = self.capabilities.safesearch if self.capabilities else "off"
-        levels = LEVELS[max(map(LEVELS.index, (pins.safesearch, floor))) :]
-        offer("kind", " or ".join(self._kinds), enum=list(self._kinds))
-        offer("safesearch", " or ".join(levels), enum=list(levels))
+        levels = list(LEVELS[max(map(LEVELS.index, (pins.safesearch, floor))) :])
+        offers = offer("kind", " or ".join(kinds), enum=kinds, default=pins.kinds[0])
+        offers |= offer("safesearch", " or ".join(levels), enum=levels, default=levels[0])
         if pins.include_domains:
-            offer("include_domains", f"hosts within {listed(pins.include_domains)}")
+            offers |= offer("include_domains", f"hosts within {listed(pins.include_domains)}")
         if pins.exclude_domains:
-            offer("exclude_domains", f"up to {self._exclusions} hosts", maxItems=self._exclusions)
-        for name in set(OPTIONS) - self._options:
-            del properties[name]
-        return self._with_defaults(properties, **self._defaults | {"safesearch": levels[0]})
+            most = self._exclusions
+            offers |= offer("exclude_domains", f"up to {most} hosts", maxItems=most)
+        lacking = set(OPTIONS) - self._options
+        return {name: offers.get(name, {}) for name in self.fields if name not in lacking}
 
     def _compact(self, answer: Answer) -> dict[str, Any]:
         return {
@@ -402,18 +386,17 @@ class ReadSpec(Spec[PageText]):
             suspicious=answer.suspicious,
         )
 
-    def _properties(self) -> dict[str, dict[str, Any]]:
-        properties = self._all_properties()
+    def _offers(self) -> Properties:
         allowed = self.pins.include_domains
         where = f"within {listed(allowed)}" if allowed else "of a public site"
         if self.only_shown:
             where = "exactly as a search result, a page's link or the user gave it"
-        self._offer(properties, "url", f"an http or https URL {where}")
-        properties["provider"] = {
-            "type": "string",
-            "description": "With start, the provider that came with the piece before.",
+        return self._offer("url", f"an http or https URL {where}") | {
+            "start": {},
+            "provider": {
+                "description": "With start, the provider that came with the piece before."
+            },
         }
-        return self._with_defaults(properties, max_bytes=self.max_bytes)
 
 
 def _fields(arguments: object) -> Mapping[str, object]:
@@ -423,10 +406,10 @@ def _fields(arguments: object) -> Mapping[str, object]:
     return fields
 
 
-def _without_null(schema: dict[str, Any]) -> dict[str, Any]:
-    """A field with one type. It is optional because it may be left out, and not by being null."""
-    one_type: dict[str, Any] = schema.get("anyOf", [{}])[0]
-    return one_type | {key: value for key, value in schema.items() if key not in ("anyOf", "title")}
+def _for_any_model(schema: dict[str, Any]) -> dict[str, Any]:
+    """A field in the keywords that every model takes. An option is left out, and is not null."""
+    one_type = schema.get("anyOf", [{}])[0] | schema
+    return {key: item for key, item in one_type.items() if key not in ("anyOf", "title", "pattern")}
 
 
 def _strict(schema: dict[str, Any], *, nullable: bool) -> dict[str, Any]:
