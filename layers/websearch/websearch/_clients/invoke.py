@@ -1,7 +1,7 @@
 """The client that invokes the search function directly."""
 
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -21,12 +21,10 @@ from websearch._contract.operations import A, Operation
 from websearch._contract.request import Direct
 
 _NEVER_CONNECTED = ("ConnectTimeoutError", "EndpointConnectionError", "ProxyConnectionError")
-
-
-class _Reply(NamedTuple):
-    body: bytes
-    request_id: str | None
-    crashed: bool
+_CUT_OFF = ("ConnectionClosedError", "ResponseStreamingError", "IncompleteReadError", "SSLError")
+_NOT_THE_FUNCTION = (
+    "The function's reply is not a search answer. Check that it is the search function."
+)
 
 
 class Client(base.BaseClient):
@@ -56,39 +54,35 @@ class Client(base.BaseClient):
         payload = to_json({"operation": operation.name} | base.given_fields(request))
         invoking = in_background(lambda: self._invoke(payload))
         try:
-            reply = invoking.result(base.seconds_to_wait(request))
+            reply, body = invoking.result(base.seconds_to_wait(request))
         except Exception as caught:
             error = _not_invoked(caught)
             error.billed = operation.is_counted and _may_have_run(caught)
             raise error from caught
-        if not reply.crashed and (answer := base.decode(reply.body, operation.answer)):
+        crashed = "FunctionError" in reply
+        if not crashed and (answer := base.decode(body, operation.answer)):
             return answer
-        error = _no_answer(reply)
-        error.billed, error.request_id = operation.is_counted, reply.request_id
+        error = _crash(body) if crashed else InternalError(_NOT_THE_FUNCTION, retryable=False)
+        error.billed = operation.is_counted
+        error.request_id = reply["ResponseMetadata"].get("RequestId")
         raise error
 
-    def _invoke(self, payload: bytes) -> _Reply:
+    def _invoke(self, payload: bytes) -> tuple[dict[str, Any], bytes]:
         started = time.time()
         sdk_client = self._sdk_clients.take() or self._new_sdk_client()
         try:
             reply = sdk_client.invoke(FunctionName=self._function, Payload=payload)
-            body = reply["Payload"].read()
+            return reply, reply["Payload"].read()
         finally:
             self._sdk_clients.put(sdk_client, started)
-        return _Reply(body, reply["ResponseMetadata"].get("RequestId"), "FunctionError" in reply)
 
     def _new_sdk_client(self) -> Any:
         seconds = base.LONGEST_DEADLINE + base.COLD_START_SECONDS
         return calls.client("lambda", self._session, attempts=1, seconds=seconds)
 
 
-def _no_answer(reply: _Reply) -> SearchError:
-    if not reply.crashed:
-        return InternalError(
-            "The function's reply is not a search answer. Check that it is the search function.",
-            retryable=False,
-        )
-    if b"Task timed out" in reply.body or b"Sandbox.Timedout" in reply.body:
+def _crash(body: bytes) -> SearchError:
+    if b"Task timed out" in body or b"Sandbox.Timedout" in body:
         return Timeout()
     return InternalError("The search function crashed. Give the operator the request_id.")
 
@@ -104,20 +98,13 @@ def _may_have_run(error: Exception) -> bool:
 def _not_invoked(error: Exception) -> SearchError:
     if calls.is_untrusted(error):
         return ConnectionFailed(calls.UNTRUSTED, retryable=False)
-    match code := calls.error_code(error):
-        case "TooManyRequestsException" | "EC2ThrottledException":
-            return RateLimited.wait(1, "Lambda is at its concurrency limit.")
-        case "TimeoutError" | "ReadTimeoutError" | "ConnectTimeoutError":
-            return Timeout()
-        case (
-            "EndpointConnectionError"
-            | "ConnectionClosedError"
-            | "ResponseStreamingError"
-            | "IncompleteReadError"
-            | "SSLError"
-            | "ProxyConnectionError"
-        ):
-            return ConnectionFailed("The connection to Lambda failed or was cut off. Try again.")
+    code = calls.error_code(error)
+    if code in ("TooManyRequestsException", "EC2ThrottledException"):
+        return RateLimited.wait(1, "Lambda is at its concurrency limit.")
+    if code in ("TimeoutError", "ReadTimeoutError", "ConnectTimeoutError"):
+        return Timeout()
+    if code in (*_NEVER_CONNECTED, *_CUT_OFF):
+        return ConnectionFailed("The connection to Lambda failed or was cut off. Try again.")
     if calls.is_transient(error):
         return InternalError(f"The search function could not be invoked ({code}). Try again.")
     return InternalError(
