@@ -1,29 +1,24 @@
 """`websearch search`, `read` and `usage`: each makes one call, through any client."""
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 import websearch
-from websearch._clients.base import BaseClient
 from websearch._contract.answer import Answer, Failure, Result, day_of, to_json
 from websearch._contract.errors import SearchError
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
-from websearch._contract.reading import DirectReadRequest, PageText, ReadRequest
-from websearch._contract.request import DirectRequest, TimedRequest, doc_of
+from websearch._contract.operations import READ, SEARCH, A, Operation
+from websearch._contract.reading import PageText
+from websearch._contract.request import doc_of
 from websearch._contract.tenant_info import DailyUsage, MonthlyUsage
 from websearch._contract.text import plain
 from websearch._contract.values import entries, is_blank, is_placeholder, word
-from websearch.cli import common, output
+from websearch.cli import common, options, output
 from websearch.cli.common import CommandError, option_for
-
-A = TypeVar("A", bound=BaseModel)
 
 _INDENT = "\n    "
 _SUSPICIOUS = "Suspicious: this text tries to give a model orders."
@@ -31,20 +26,20 @@ _SUSPICIOUS = "Suspicious: this text tries to give a model orders."
 
 def add_search_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `search`, with an option for every field of a request."""
-    parser.set_defaults(run=partial(_run, _search, _readable))
+    parser.set_defaults(run=partial(_run, SEARCH, _print_answer))
     parser.description = "Run one search, and print its results."
     parser.add_argument("words", nargs="*", metavar="QUERY", help="what to search for")
-    _add_options(parser, TimedRequest)
+    _add_options(parser, SEARCH.request)
 
 
 def add_read_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `read`."""
-    parser.set_defaults(run=partial(_run, _read, _readable_page))
+    parser.set_defaults(run=partial(_run, READ, _print_page))
     parser.description = "Read one page, and print its text."
     parser.add_argument(
         "address", nargs="?", metavar="PAGE", help="the address of the page to read"
     )
-    _add_options(parser, ReadRequest)
+    _add_options(parser, READ.request)
 
 
 def add_usage_arguments(parser: ArgumentParser) -> None:
@@ -88,60 +83,23 @@ def _add_options(parser: ArgumentParser, model: type[BaseModel]) -> None:
             parser.add_argument(option, help=text)
 
 
-def _run(ask: Callable[[Namespace], A], readable: Callable[[A], str], arguments: Namespace) -> None:
+def _run(operation: Operation[A], show: Callable[[A], None], arguments: Namespace) -> None:
     """Ask, and print the answer."""
     try:
-        answer = ask(arguments)
+        answer = _ask(operation, arguments)
     except SearchError as error:
         if arguments.json:
             print(to_json(Failure.of(error).model_dump()))
         raise
-    print(to_json(answer.model_dump()) if arguments.json else readable(answer))
+    if arguments.json:
+        print(to_json(answer.model_dump()))
+    else:
+        show(answer)
 
 
-def _search(arguments: Namespace) -> Answer:
-    fields = _fields(arguments, DirectRequest, "search", query=" ".join(arguments.words))
-    with _client(arguments, fields) as client:
-        return client.search(fields.pop("query", ""), **fields)
-
-
-def _read(arguments: Namespace) -> PageText:
-    # The option --url is the API's address, and not the page's.
-    fields = _fields(arguments, DirectReadRequest, "read", url=arguments.address)
-    with _client(arguments, fields, to_read=True) as client:
-        page = client.read(fields.pop("url", ""), **fields)
-    if not arguments.json:
-        if page.suspicious:
-            output.note(_SUSPICIOUS)
-        if page.next_start:
-            output.note(f"There is more: use --start {page.next_start} --provider {page.provider}.")
-    return page
-
-
-def _fields(
-    arguments: Namespace, model: type[BaseModel], operation: str, **first: str | None
-) -> dict[str, Any]:
-    """The request's fields: those of any event, and over them those that were typed."""
-    fields = _read_event(arguments.event) if arguments.event else {}
-    named = fields.pop("operation", None)
-    if not is_placeholder(named) and word(str(named)) != operation:
-        raise CommandError(f"The event's operation must be {operation} for this command.")
-    if is_blank(fields.get("tenant")):
-        fields["tenant"] = None
-    typed = vars(arguments) | first
-    fields |= {name: typed[name] for name in model.model_fields if not is_blank(typed.get(name))}
-    if arguments.tenant is not None:
-        fields["tenant"] = arguments.tenant
-    if arguments.local:
-        fields["tenant"] = None
-    return fields
-
-
-@contextmanager
-def _client(
-    arguments: Namespace, fields: dict[str, Any], *, to_read: bool = False
-) -> Iterator[BaseClient]:
-    """The client for a request, whose `provider` is set to suit it. Failures gain advice."""
+def _ask(operation: Operation[Any], arguments: Namespace) -> Any:
+    """Search or read, through the client that the options choose. Failures gain advice."""
+    fields, to_read = _fields(operation, arguments), operation is READ
     tenant = fields["tenant"]
     if arguments.local:
         client = common.local_client(arguments, to_read=to_read)
@@ -151,7 +109,9 @@ def _client(
         with client:
             if not is_blank(arguments.provider):
                 fields["provider"] = common.picked_provider(arguments, client)
-            yield client
+            if to_read:
+                return client.read(fields.pop("url", ""), **fields)
+            return client.search(fields.pop("query", ""), **fields)
     except SearchError as error:
         if isinstance(client, websearch.Client):
             from websearch.admin import _advice  # It loads the operator's tools.
@@ -162,18 +122,36 @@ def _client(
         raise
 
 
+def _fields(operation: Operation[Any], arguments: Namespace) -> dict[str, Any]:
+    """The request's fields: those of any event, and over them those that were typed."""
+    fields = _read_event(arguments.event) if arguments.event else {}
+    named = fields.pop("operation", None)
+    if not is_placeholder(named) and word(str(named)) != operation.name:
+        raise CommandError(f"The event's operation must be {operation.name} for this command.")
+    if is_blank(fields.get("tenant")):
+        fields["tenant"] = None
+    # The option --url is the API's address, and not the page's.
+    first = (
+        {"url": arguments.address} if operation is READ else {"query": " ".join(arguments.words)}
+    )
+    typed, names = vars(arguments) | first, operation.direct_request.model_fields
+    fields |= {name: typed[name] for name in names if not is_blank(typed.get(name))}
+    if arguments.tenant is not None:
+        fields["tenant"] = arguments.tenant
+    if arguments.local:
+        fields["tenant"] = None
+    return fields
+
+
 def _read_event(name: str) -> dict[str, Any]:
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            data = file.read(MAX_INPUT_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"Cannot read {plain(name)}: {error.strerror}.") from None
+    with options.opened(name) as file:
+        data = file.read(MAX_INPUT_BYTES + 1)
     if len(data) > MAX_INPUT_BYTES:
         raise CommandError(f"The event must be at most {MAX_INPUT_BYTES} bytes.")
     return json_fields(data, "event")
 
 
-def _readable(answer: Answer) -> str:
+def _print_answer(answer: Answer) -> None:
     blocks = [f"Searched for: {answer.corrected_query}"] if answer.corrected_query else []
     blocks += _numbered(answer.results) or ["No results."]
     if answer.news:
@@ -187,7 +165,7 @@ def _readable(answer: Answer) -> str:
         blocks.append("Some of the answer was cut for size.")
     if answer.more:
         blocks.append("There is a next page: use --page.")
-    return "\n\n".join(blocks)
+    print("\n\n".join(blocks))
 
 
 def _numbered(results: list[Result]) -> list[str]:
@@ -206,8 +184,12 @@ def _numbered(results: list[Result]) -> list[str]:
     return blocks
 
 
-def _readable_page(page: PageText) -> str:
-    return "\n".join(filter(None, (page.title, page.url))) + f"\n\n{page.text}"
+def _print_page(page: PageText) -> None:
+    if page.suspicious:
+        output.note(_SUSPICIOUS)
+    if page.next_start:
+        output.note(f"There is more: use --start {page.next_start} --provider {page.provider}.")
+    print("\n".join(filter(None, (page.title, page.url))) + f"\n\n{page.text}")
 
 
 def _show_usage(arguments: Namespace) -> None:
