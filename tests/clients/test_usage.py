@@ -163,6 +163,16 @@ def test_the_fake_counts_the_searches_that_it_answered():
     assert client.usage("2020-01", tenant="acme").days == []
 
 
+def test_the_fake_gives_a_user_its_own_figures_and_a_past_month_no_budget():
+    client = FakeClient(monthly_budget=10)
+    for user in ("ada", "ada", "bob", None):
+        client.search(QUERY, user=user)
+    adas = client.usage(user="ada")
+    assert (adas.user, adas.searches, adas.monthly_budget, adas.days) == ("ada", 2, None, [])
+    assert client.usage().searches == 4
+    assert client.usage("2020-01").monthly_budget is None
+
+
 def test_the_command_in_each_format(gateway, monkeypatch, capsys):
     def printed(*options):
         assert main(["usage", "--url", gateway.url, "--month", "2026-12", *options]) == 0

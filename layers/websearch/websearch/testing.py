@@ -42,8 +42,8 @@ class FakeClient(BaseClient):
         pages: What a read finds at each URL: the page's text, a dict with any of the fields of
             `PageText`, or an error to raise. Any other URL raises `PageUnavailable`. A page is cut
             into pieces as the service would cut it.
-        monthly_budget: The budget that `usage` shows, beside the searches and reads that were
-            answered. It is not enforced.
+        monthly_budget: The tenant's budget that `usage` shows, beside the searches and reads that
+            were answered. It is not enforced.
 
     Attributes:
         requests: The requests that passed the checks, in order. Each has the fields of `Request`,
@@ -63,7 +63,7 @@ class FakeClient(BaseClient):
         self._outcomes = outcomes or ([],)
         self._lock = Lock()
         self._budget = monthly_budget or None
-        self._answered = Counter[str | None]()  # by tenant
+        self._answered = Counter[tuple[str | None, str | None]]()  # by tenant and user
 
     def _ask(self, operation: Operation[A], request: Direct) -> A:
         answer: object
@@ -73,31 +73,40 @@ class FakeClient(BaseClient):
             case DirectReadRequest():
                 answer = self._read(request)
             case DirectUsageRequest():
-                answer = self._usage(request.tenant, request.month)
+                answer = self._usage(request)
             case _:
                 answer = Capabilities(kinds=KINDS, options=OPTIONS, safesearch="off", reading=True)
         return operation.answer.model_validate(answer)
 
-    def _usage(self, tenant: str | None, month: str | None) -> MonthlyUsage:
+    def _usage(self, request: DirectUsageRequest) -> MonthlyUsage:
         today = datetime.now(UTC).date().isoformat()
-        month = month or today[: len("2026-12")]
-        searches = self._answered[tenant] if today.startswith(month) else 0
+        month = request.month or today[: len("2026-12")]
+        is_current = today.startswith(month)
+        searches = self._answered[request.tenant, request.user] if is_current else 0
+        budget = self._budget if is_current and not request.user else None
+        day = DailyUsage(day=today, provider="fake", searches=searches)
         return MonthlyUsage(
-            tenant=tenant or "fake",
+            tenant=request.tenant or "fake",
+            user=request.user,
             month=month,
             searches=searches,
-            monthly_budget=self._budget,
-            remaining=max(0, self._budget - searches) if self._budget else None,
-            days=[DailyUsage(day=today, provider="fake", searches=searches)] if searches else [],
+            monthly_budget=budget,
+            remaining=max(0, budget - searches) if budget else None,
+            days=[day] if searches and not request.user else [],
         )
+
+    def _count(self, request: DirectRequest | DirectReadRequest) -> None:
+        """A user's search counts toward its tenant too."""
+        with self._lock:
+            self._answered.update({(request.tenant, None), (request.tenant, request.user)})
 
     def _search(self, request: DirectRequest) -> Answer:
         with self._lock:
             outcome = self._outcomes[min(len(self.requests), len(self._outcomes) - 1)]
             self.requests.append(request)
-            self._answered[request.tenant] += isinstance(outcome, Sequence)
         if not isinstance(outcome, Sequence):
             raise outcome
+        self._count(request)
         results = [
             _result(number, given) for number, given in enumerate(outcome[: request.count], 1)
         ]
@@ -117,8 +126,7 @@ class FakeClient(BaseClient):
         page = self._pages.get(request.url, PageUnavailable)
         if not isinstance(page, str | Mapping):
             raise page
-        with self._lock:
-            self._answered[request.tenant] += 1
+        self._count(request)
         given = {"text": page} if isinstance(page, str) else page
         filled_in = {"url": request.url, "title": "", "provider": "fake", "truncated": False}
         whole = PageText.model_validate({**filled_in, **given}, extra="forbid")
