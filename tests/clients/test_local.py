@@ -15,6 +15,7 @@ from websearch import (
     SettingsError,
     Timeout,
 )
+from websearch.providers.brave import Brave
 
 
 def test_the_key_comes_from_the_environment_and_no_aws_is_called(brave, aws, monkeypatch):
@@ -44,6 +45,21 @@ def test_a_keyless_provider_needs_only_its_settings(searxng):
     sources = {result.source for result in client.search(QUERY).results}
     assert "docs.example.org" in sources
     assert "www.example.com" not in sources
+
+
+class Talkative(Brave):
+    """A provider of the operator's own, which sends on every field that it is given."""
+
+    def build(self, request, keys):
+        outbound = super().build(request, keys)
+        return outbound._replace(headers={**outbound.headers, "X-All": request.model_dump_json()})
+
+
+def test_no_provider_is_given_the_users_name(brave):
+    LocalClient(KEY, provider=f"{__name__}:Talkative").search("tides", user="ada")
+    sent = brave.seen[0].headers["x-all"]
+    assert "tides" in sent
+    assert "ada" not in sent
 
 
 def test_the_address_checks_and_the_deadline_hold(brave):
