@@ -17,7 +17,6 @@ from websearch.admin import (
     _history,
     _inputs,
     _keys,
-    _period,
     _plans,
     _policies,
     _probes,
@@ -495,12 +494,12 @@ class Admin:
         Without a tenant, it yields the rows of every tenant in the table, removed ones included.
         They come in the table's own order, a page at a time, so any number fits in memory.
         """
-        rows = _bill.rows(self.stack, tenant, _period.chosen(month, from_day, to_day), by)
+        rows = _bill.rows(self.stack, tenant, _bill.Period.chosen(month, from_day, to_day), by)
         return next(rows) if tenant and not by else rows
 
     def usage_page(self, tenant: str | None = None, month: str | None = None) -> str:
         """A month's searches and costs, as one HTML page. The current one has the budgets too."""
-        return _usage_page.page(self.stack, tenant, _inputs.month(month))
+        return _usage_page.page(self.stack, tenant, _bill.Period.chosen(month))
 
     def tenants(self, *, removed: bool = False, plan: str | None = None) -> list[Tenant]:
         """Every tenant, sorted by name. Removed ones are left out unless `removed` is true.

@@ -1,23 +1,27 @@
 """The bill, for one tenant or for all: reading its counters, and adding them up into rows."""
 
+import calendar
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from websearch._contract.attempt import Payer
 from websearch._contract.text import plain
 from websearch._store import counters, days, profiles, table, users
 from websearch._store.table import Item
-from websearch.admin import _tenants
+from websearch.admin import _inputs, _tenants
 from websearch.admin._aws import BATCH_SIZE, Table, readable
-from websearch.admin._period import Period
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, Usage
 
-_CENT = Decimal("0.01")
+CENT = Decimal("0.01")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,53 @@ class UsageByUser:
 Row = UsageByMonth | UsageByDay | UsageByProvider | UsageByUser
 
 
+class Period(NamedTuple):
+    """The days in UTC from `first` to `last`, both included, as text like the counters' names.
+
+    Its name is the month, such as `2026-12`, or else both days, as in `2026-12-15/2027-01-14`.
+    """
+
+    name: str
+    first: str
+    last: str
+
+    @classmethod
+    def chosen(cls, month: object, from_day: object = None, to_day: object = None) -> Self:
+        """The period that an operator gives. By default it is the current month."""
+        if from_day is None and to_day is None:
+            name = _inputs.month(month)
+            return cls(name, f"{name}-01", _last_day(name))
+        if month is not None or from_day is None or to_day is None:
+            raise AdminError(
+                "Give either --month, or both --from and --to (in Python, from_day and to_day)."
+            )
+        first, last = _day("The first day", from_day), _day("The last day", to_day)
+        if last < first:
+            raise AdminError(f"The last day, {last}, is before the first, {first}.")
+        return cls(f"{first}/{last}", first, last)
+
+    def touches(self, month: str) -> bool:
+        """Whether any day of a month is in it."""
+        return self.first[: len(month)] <= month <= self.last[: len(month)]
+
+    def covers(self, month: str) -> bool:
+        """Whether it has every day of a month, up to today."""
+        today = datetime.now(UTC).date().isoformat()
+        return self.first <= f"{month}-01" and min(_last_day(month), today) <= self.last
+
+
+def _last_day(month: str) -> str:
+    _, length = calendar.monthrange(*map(int, month.split("-")))
+    return f"{month}-{length}"
+
+
+def _day(what: str, value: object) -> str:
+    if _DAY.fullmatch(text := str(value).strip()):  # A `date` has this form, and a `datetime` not.
+        with suppress(ValueError):
+            return date.fromisoformat(text).isoformat()
+    raise AdminError(f"{what} must be a day of the calendar, written as in 2026-12-31.")
+
+
 @dataclass
 class Total:
     """Some lines, added up. `known_cost` leaves out the searches that are `unpriced`."""
@@ -148,68 +199,81 @@ class Total:
         """The whole cost, if it is known. It is never rounded, so that rows add up exactly."""
         if self.unpriced:
             return None
-        in_cents = self.known_cost.quantize(_CENT)
+        in_cents = self.known_cost.quantize(CENT)
         return in_cents if in_cents == self.known_cost else self.known_cost.normalize()
 
 
 class Ledger(NamedTuple):
-    """One tenant's period: its own item, its plan now, and the lines that add up to its count."""
+    """Where a tenant stands now, and the lines that add up to its count in a period."""
 
     tenant: str
-    period: Period
-    item: Item
+    state: counters.State
     plan: str | None
+    customer_id: str | None
     lines: list[days.Line]
 
 
-def of_tenant(store: Table, tenant: str, item: Item, period: Period) -> Ledger:
-    """The period of a tenant whose own item has just been read."""
-    keys = _days_needed(tenant, item, period)
-    settled = {table.name_of(key): store.get(key) for key in keys}
-    return _ledger(tenant, item, store.get(profiles.item_key(tenant)), settled, period)
+def rows(stack: Stack, tenant: str | None, period: Period, by: str | None) -> Iterator[Row]:
+    """The bill of one tenant or of all. A slip is refused before any row is asked for."""
+    if by not in (None, "day", "provider", "user"):
+        raise AdminError("by must be day, provider or user.")
+    if by != "user":
+        return (row for each in ledgers(stack, tenant, period) for row in _rows(each, period, by))
+    if "/" in period.name:
+        raise AdminError("Users are counted by the month, and not by the day. Give --month.")
+    if tenant is not None:
+        _tenants.look_up(stack, tenant)
+    names = [tenant] if tenant else map(counters.owner, stack.table.scan("pk", without="#"))
+    return (row for name in names if name for row in _by_user(stack, name, period.name))
 
 
-def of_tenants(store: Table, period: Period) -> Iterator[Ledger]:
-    """The period of every tenant. One batch is in memory at a time."""
+def ledgers(stack: Stack, tenant: str | None, period: Period) -> Iterator[Ledger]:
+    """The ledger of one tenant, or of each."""
+    if tenant is None:
+        return _all_ledgers(stack.table, period)
+    item = _tenants.look_up(stack, tenant).item(table.item_key(tenant))
+    keys = [profiles.item_key(tenant), *_day_keys(tenant, item, period)]
+    # A sign-up role may not read in batches.
+    found = {table.name_of(key): stack.table.get(key) for key in keys}
+    return iter([_ledger(tenant, item, found, period)])
+
+
+def _all_ledgers(store: Table, period: Period) -> Iterator[Ledger]:
+    """One batch of tenants is in memory at a time."""
     owned = ((name, item) for item in store.scan(without="#") if (name := counters.owner(item)))
-    while batch := dict(islice(owned, BATCH_SIZE)):
-        keys = [key for name, item in batch.items() for key in _days_needed(name, item, period)]
-        settled = store.get_many(keys)
-        plans = store.get_many(list(map(profiles.item_key, batch)), "plan")
-        for name, item in batch.items():
-            profile = plans.get(profiles.KEY_PREFIX + name, {})
-            yield _ledger(name, item, profile, settled, period)
+    while batch := list(islice(owned, BATCH_SIZE)):
+        keys = [key for name, item in batch for key in _day_keys(name, item, period)]
+        found = store.get_many(keys)
+        found |= store.get_many([profiles.item_key(name) for name, _ in batch], "plan")
+        for name, item in batch:
+            yield _ledger(name, item, found, period)
 
 
-def _months(item: Item, period: Period) -> list[str]:
-    with readable(item):  # The bill does not depend on the limits being readable.
-        return list(filter(period.touches, counters.months(item)))
-
-
-def _days_needed(tenant: str, item: Item, period: Period) -> list[Item]:
+def _day_keys(tenant: str, item: Item, period: Period) -> list[Item]:
     """The keys of the settled days of each month whose days are not all in the tenant's item."""
-    with readable(item):
+    with readable(item):  # The bill does not depend on the limits being readable.
         return [
             days.item_key(tenant, month)
-            for month in _months(item, period)
+            for month in filter(period.touches, counters.months(item))
             if not all(line.day for line in days.lines(item, {}, month))
         ]
 
 
-def _ledger(
-    tenant: str, item: Item, profile: Item, settled: Mapping[str, Item], period: Period
-) -> Ledger:
+def _ledger(tenant: str, item: Item, found: Mapping[str, Item], period: Period) -> Ledger:
+    """`found` has the tenant's profile and the items of `_day_keys`, by their `pk`."""
     lines = []
-    for month in _months(item, period):
-        moved = settled.get(table.name_of(days.item_key(tenant, month)), {})
-        with readable(moved or item):
-            of_month = days.lines(item, moved, month)
+    for month in filter(period.touches, counters.months(item)):
+        settled = found.get(table.name_of(days.item_key(tenant, month)), {})
+        with readable(settled or item):
+            of_month = days.lines(item, settled, month)
         for line in of_month:
             if not line.day and not period.covers(month):
                 raise _cannot_be_split(tenant, month, line.searches)
             if not line.day or period.first <= line.day <= period.last:
                 lines.append(line)
-    return Ledger(tenant, period, item, plain(profile.get("plan", {}).get("S", "")) or None, lines)
+    profile = found.get(profiles.KEY_PREFIX + tenant, {})
+    plan = plain(profile.get("plan", {}).get("S", "")) or None
+    return Ledger(tenant, counters.state(item), plan, _tenants.customer_id(item), lines)
 
 
 def _cannot_be_split(tenant: str, month: str, searches: int) -> AdminError:
@@ -221,33 +285,35 @@ def _cannot_be_split(tenant: str, month: str, searches: int) -> AdminError:
     )
 
 
-def by_month(ledger: Ledger) -> list[UsageByMonth]:
-    """The one row of a tenant's total."""
-    total = Total()
+def _rows(ledger: Ledger, period: Period, by: str | None) -> Iterator[Row]:
+    """A tenant's one total, or else a row for each provider and payer, on each day or in all."""
+    if by is None:
+        figures = _figures(ledger, ledger.lines)
+        yield UsageByMonth(ledger.tenant, period.name, state=ledger.state, **figures)
+        return
+    groups = defaultdict[tuple[Any, ...], list[days.Line]](list)
     for line in ledger.lines:
+        groups[line.day if by == "day" else period.name, line.provider, line.payer].append(line)
+    row = UsageByDay if by == "day" else UsageByProvider
+    for group in sorted(groups, key=lambda group: [part or "" for part in group]):
+        yield row(ledger.tenant, *group, **_figures(ledger, groups[group]))
+
+
+def _figures(ledger: Ledger, lines: list[days.Line]) -> dict[str, Any]:
+    total = Total()
+    for line in lines:
         total.add(line)
-    state = counters.state(ledger.item)
-    return [UsageByMonth(month=ledger.period.name, state=state, **_in_every_row(ledger, total))]
+    return {
+        "searches": total.searches,
+        "cost": total.cost,
+        "reads": total.reads,
+        "unanswered": total.unanswered,
+        "current_plan": ledger.plan,
+        "customer_id": ledger.customer_id,
+    }
 
 
-def by_day(ledger: Ledger) -> list[UsageByDay]:
-    """A tenant's rows for each day, provider and payer."""
-    return [
-        UsageByDay(day=day, provider=provider, payer=payer, **_in_every_row(ledger, total))
-        for (day, provider, payer), total in _grouped(ledger.lines, lambda line: line.day)
-    ]
-
-
-def by_provider(ledger: Ledger) -> list[UsageByProvider]:
-    """A tenant's rows for each provider and payer."""
-    month = ledger.period.name
-    return [
-        UsageByProvider(month=month, provider=provider, payer=payer, **_in_every_row(ledger, total))
-        for (_, provider, payer), total in _grouped(ledger.lines, lambda _: None)
-    ]
-
-
-def by_user(stack: Stack, tenant: str, month: str) -> Iterator[UsageByUser]:
+def _by_user(stack: Stack, tenant: str, month: str) -> Iterator[UsageByUser]:
     """A row for each of a tenant's users, a page at a time, and then one for the rest.
 
     A search is counted for its tenant before its user, so the tenant is read last, and its count
@@ -265,49 +331,3 @@ def by_user(stack: Stack, tenant: str, month: str) -> Iterator[UsageByUser]:
 def _searches(item: Item, month: str) -> int:
     with readable(item):
         return counters.searches(item, month)
-
-
-def _in_every_row(ledger: Ledger, total: Total) -> dict[str, Any]:
-    return {
-        "tenant": ledger.tenant,
-        "searches": total.searches,
-        "cost": total.cost,
-        "reads": total.reads,
-        "unanswered": total.unanswered,
-        "current_plan": ledger.plan,
-        "customer_id": _tenants.customer_id(ledger.item),
-    }
-
-
-def rows(stack: Stack, tenant: str | None, period: Period, by: str | None) -> Iterator[Row]:
-    """The bill of one tenant or of all. A slip is refused before any row is asked for."""
-    if by != "user" and by not in _ROWS:
-        raise AdminError("by must be day, provider or user.")
-    if by == "user" and period.is_a_range:
-        raise AdminError("Users are counted by the month, and not by the day. Give --month.")
-    view = None if tenant is None else _tenants.look_up(stack, tenant)
-    if by == "user":
-        names = [tenant] if tenant else map(counters.owner, stack.table.scan("pk", without="#"))
-        return (row for name in names if name for row in by_user(stack, name, period.name))
-    if view and tenant:
-        ledger = of_tenant(stack.table, tenant, view.item(table.item_key(tenant)), period)
-        return iter(_ROWS[by](ledger))
-    return (row for ledger in of_tenants(stack.table, period) for row in _ROWS[by](ledger))
-
-
-_ROWS: Mapping[str | None, Callable[[Ledger], Iterable[Row]]] = {
-    None: by_month,
-    "day": by_day,
-    "provider": by_provider,
-}
-
-_Group = tuple[str | None, str | None, Payer]  # a day, a provider and a payer
-
-
-def _grouped(
-    lines: Iterable[days.Line], day_of: Callable[[days.Line], str | None]
-) -> list[tuple[_Group, Total]]:
-    totals = defaultdict[_Group, Total](Total)
-    for line in lines:
-        totals[day_of(line), line.provider, line.payer].add(line)
-    return sorted(totals.items(), key=lambda entry: [part or "" for part in entry[0]])

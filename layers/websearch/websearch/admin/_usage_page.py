@@ -18,16 +18,13 @@ from string import Template
 from typing import Literal
 
 from websearch._limits import thresholds
-from websearch._store import counters, days, table
-from websearch.admin import _bill, _keys, _period, _tenants
-from websearch.admin._bill import Ledger, Total
+from websearch._store import counters, days
+from websearch.admin import _bill, _keys, _tenants
+from websearch.admin._bill import CENT, Period, Total
 from websearch.admin._config import Subject, View
 from websearch.admin._stack import Stack
-from websearch.admin._types import Status
 
 _COLOURS = 7  # The style has this many, which readers with colour blindness can tell apart.
-_CENT = Decimal("0.01")
-_NOT_RECORDED = "Not recorded"
 
 
 class Html(str):
@@ -35,15 +32,14 @@ class Html(str):
 
 
 @dataclass
-class Spending:
+class Spending(Total):
     """Some searches, and the part of them that was on shared keys."""
 
-    total: Total = field(default_factory=Total)
     shared: Total = field(default_factory=Total)
 
     def add(self, line: days.Line) -> None:
         """Count one more line."""
-        self.total.add(line)
+        super().add(line)
         if line.payer == "operator":
             self.shared.add(line)
 
@@ -60,23 +56,24 @@ class Allowance:
     customer_id: str | None = None
 
     @property
-    def share(self) -> float | None:
-        """How much of the budget is used, where 1 is all of it."""
-        return self.searches / self.budget if isinstance(self.budget, int) else None
+    def share(self) -> float:
+        """How much of its budget is used, where 1 is all of it. With no budget, it is 0."""
+        return self.searches / self.budget if isinstance(self.budget, int) else 0
 
     @property
     def is_near_its_budget(self) -> bool:
         """Whether it has reached the first warning."""
-        return (self.share or 0) >= thresholds.PERCENTS[0] / 100
+        return self.share >= thresholds.PERCENTS[0] / 100
 
 
 class Overview:
     """A month, added up in each way that the page shows. A provider of `None` was not recorded."""
 
-    def __init__(self, month: str) -> None:
-        self.month = month
+    def __init__(self, stack: Stack, tenant: str | None, month: Period) -> None:
+        last = date.fromisoformat(month.last)
+        self.days = [last.replace(day=day + 1) for day in range(last.day)]
         # Only today's budgets are known, and they say nothing about an earlier month.
-        self.has_budgets = month >= f"{datetime.now(UTC):%Y-%m}"
+        self.has_budgets = last >= datetime.now(UTC).date()
         self.whole = Spending()
         self.by_provider = defaultdict[str | None, Spending](Spending)
         self.by_day = defaultdict[str, Total](Total)
@@ -84,8 +81,25 @@ class Overview:
         self.tenants: list[tuple[Allowance, Spending]] = []
         self.shared_keys: list[Allowance] = []
 
-    def add(self, ledger: Ledger, status: Status) -> None:
-        """Count one more tenant."""
+        view = View(stack)
+        if tenant is None:  # One tenant's page leaves the shared keys out, since they count others.
+            # Only what bears on a budget is read here, since a profile can be large.
+            attributes = ("plan", "monthly_budget", counters.MONTH_PREFIX + month.name)
+            view = View.scanned(stack, *attributes, *counters.STATE_ATTRIBUTES)
+            for provider in view.names("shared key"):
+                self._add_shared_key(view, provider, month.name)
+        for ledger in _bill.ledgers(stack, tenant, month):
+            self._add_tenant(view, ledger)
+        self.providers = sorted(filter(None, self.by_provider))
+
+    def _add_shared_key(self, view: View, provider: str, month: str) -> None:
+        key = _keys.shared_key(view, provider, month)
+        config = view.config(Subject("shared key", provider))
+        if config.state and (key.searches or config.exists):
+            budget = key.limits["monthly_budget"] if self.has_budgets else "off"
+            self.shared_keys.append(Allowance(provider, config.state, key.searches, budget))
+
+    def _add_tenant(self, view: View, ledger: _bill.Ledger) -> None:
         spending = Spending()
         for line in ledger.lines:
             for each in (spending, self.whole, self.by_provider[line.provider]):
@@ -93,50 +107,24 @@ class Overview:
             if line.day and line.charge:
                 self.by_day[line.day].add(line)
                 self.by_day_and_provider[line.day, line.charge.provider].add(line)
-        has_budget = self.has_budgets and status.state != "removed"
+        budget = _tenants.status(view, ledger.tenant).limits["monthly_budget"]
+        if not self.has_budgets or ledger.state == "removed":
+            budget = "off"
         tenant = Allowance(
-            name=ledger.tenant,
-            state=counters.state(ledger.item),
-            searches=spending.total.searches,
-            budget=status.limits["monthly_budget"] if has_budget else "off",
-            plan=ledger.plan,
-            customer_id=_tenants.customer_id(ledger.item),
+            ledger.tenant, ledger.state, spending.searches, budget, ledger.plan, ledger.customer_id
         )
         self.tenants.append((tenant, spending))
 
 
-def page(stack: Stack, tenant: str | None, month: str) -> str:
+def page(stack: Stack, tenant: str | None, month: Period) -> str:
     """The page for a whole stack, or for one of its tenants."""
-    overview, period = Overview(month), _period.of_month(month)
-    if tenant is not None:  # The shared keys are left out, since they count other tenants too.
-        view = _tenants.look_up(stack, tenant)
-        ledger = _bill.of_tenant(stack.table, tenant, view.item(table.item_key(tenant)), period)
-        overview.add(ledger, _tenants.status(view, tenant))
-        return _render(overview, stack, tenant)
-
-    # Only what bears on a budget is read here, since a profile can be large.
-    attributes = ("plan", "monthly_budget", counters.MONTH_PREFIX + month)
-    view = View.scanned(stack, *attributes, *counters.STATE_ATTRIBUTES)
-    for ledger in _bill.of_tenants(stack.table, period):
-        overview.add(ledger, _tenants.status(view, ledger.tenant))
-    for provider in view.names("shared key"):
-        key, config = (
-            _keys.shared_key(view, provider, month),
-            view.config(Subject("shared key", provider)),
-        )
-        if config.state and (key.searches or config.exists):
-            budget = key.limits["monthly_budget"] if overview.has_budgets else "off"
-            overview.shared_keys.append(Allowance(provider, config.state, key.searches, budget))
-    return _render(overview, stack, None)
-
-
-def _render(overview: Overview, stack: Stack, tenant: str | None) -> str:
+    overview = Overview(stack, tenant, month)
     frame, style, script = (
         files(__package__).joinpath("usage_page", f"usage.{kind}").read_text(encoding="utf-8")
         for kind in ("html", "css", "js")
     )
     now = datetime.now(UTC)
-    so_far = " so far" if overview.month == f"{now:%Y-%m}" else ""
+    so_far = " so far" if now.date() in overview.days else ""
     order = "The busiest come first."
     if overview.has_budgets:
         order = (
@@ -144,7 +132,7 @@ def _render(overview: Overview, stack: Stack, tenant: str | None) -> str:
             "then the busiest."
         )
     parts = {
-        "title": f"Search usage, {_days(overview)[0]:%B %Y}{so_far}",
+        "title": f"Search usage, {overview.days[0]:%B %Y}{so_far}",
         "subject": f"Tenant {tenant} of the stack {stack.name}"
         if tenant
         else f"Stack {stack.name}",
@@ -168,9 +156,9 @@ def _render(overview: Overview, stack: Stack, tenant: str | None) -> str:
 
 
 def _headlines(overview: Overview) -> Html:
-    total, shared = overview.whole.total, overview.whole.shared
+    total, shared = overview.whole, overview.whole.shared
     near = [each for each, _ in overview.tenants if each.is_near_its_budget]
-    spent = sum((each.share or 0) >= 1 for each in near)
+    spent = sum(each.share >= 1 for each in near)
     figures = [
         ("Searches", f"{total.searches:,}", _reads(total)),
         ("Estimated cost", _cost(total), "on all keys"),
@@ -188,25 +176,24 @@ def _headlines(overview: Overview) -> Html:
 def _notices(overview: Overview, stack: Stack) -> Iterable[str]:
     if not stack.uses_table:
         yield "The stack has TenantLimits=false, so searches are not being counted."
-    earlier = overview.by_provider.get(None, Spending()).total.searches
-    if earlier:
+    if earlier := overview.by_provider.get(None, Total()).searches:
         yield (
             f"{_searches(earlier)} from before release 0.3.0: no day, provider or cost was "
             "recorded, so the charts and the costs leave that out."
         )
-    if unpriced := overview.whole.total.unpriced - earlier:
+    if unpriced := overview.whole.unpriced - earlier:
         yield f"{_searches(unpriced)} with no known price: the costs leave that out."
 
 
 def _by_day(overview: Overview) -> Html:
     if not overview.by_day:
         return _tag("p", "No searches are recorded by day in this month.", cls="empty")
-    providers = _provider_names(overview)
+    providers = overview.providers
     legend = _tag("ul", *(_tag("li", _swatch(overview, name)) for name in providers), cls="legend")
     charts = _tag(
         "div",
         _chart(overview, "Searches", lambda total: Decimal(total.searches), "", Decimal(1)),
-        _chart(overview, "Estimated cost", lambda total: total.known_cost, "$", _CENT),
+        _chart(overview, "Estimated cost", lambda total: total.known_cost, "$", CENT),
         cls="charts",
     )
 
@@ -230,7 +217,6 @@ def _chart(
     busiest = max(overview.by_day, key=lambda day: size(overview.by_day[day]))
     step = _round_step(max(least, size(overview.by_day[busiest]) / 4))
     steps = max(1, math.ceil(size(overview.by_day[busiest]) / step))
-    providers = _provider_names(overview)
 
     def column(day: date) -> Html:
         bars = [
@@ -240,7 +226,7 @@ def _chart(
                 style=f"height:{size(total) / (step * steps):.2%}",
                 title=f"{_short_date(day)}, {name}: {_searches(total.searches)}, {_cost(total)}",
             )
-            for name in providers
+            for name in overview.providers
             if (total := overview.by_day_and_provider.get((day.isoformat(), name)))
         ]
         return _tag("div", *bars, _tag("b", str(day.day)) if day.day % 7 == 1 else "")
@@ -250,7 +236,7 @@ def _chart(
     plot = _tag(
         "div",
         _tag("div", *ticks, cls="ticks"),
-        _tag("div", *map(column, _days(overview)), cls="columns", style=f"--steps:{steps}"),
+        _tag("div", *map(column, overview.days), cls="columns", style=f"--steps:{steps}"),
         cls="plot",
         role="img",
         aria_label=f"{title} by day, highest on {_short_date(date.fromisoformat(busiest))}. "
@@ -263,21 +249,17 @@ def _providers(overview: Overview) -> Html:
     if not overview.by_provider:
         return Html()
 
-    def row(label: str, spending: Spending) -> Html:
-        total = spending.total
+    def row(label: str, total: Spending) -> Html:
         return _row(
             label,
             _tag("td", f"{total.searches:,}", _small(_reads(total))),
             _tag("td", _cost(total)),
-            _tag("td", _cost(spending.shared)),
+            _tag("td", _cost(total.shared)),
         )
 
-    rows = [
-        row(_swatch(overview, name), overview.by_provider[name])
-        for name in _provider_names(overview)
-    ]
+    rows = [row(_swatch(overview, name), overview.by_provider[name]) for name in overview.providers]
     if None in overview.by_provider:
-        rows.append(row(_NOT_RECORDED, overview.by_provider[None]))
+        rows.append(row("Not recorded", overview.by_provider[None]))
     headings = ["Provider", "Searches", "Cost", "Your part"]
     return _section("By provider", headings, rows, _tag("tfoot", row("All", overview.whole)))
 
@@ -298,11 +280,10 @@ def _shared_keys(overview: Overview) -> Html:
 
 
 def _tenant_rows(overview: Overview) -> Html:
-    def row(tenant: Allowance, spending: Spending) -> Html:
-        total, shared = spending.total, spending.shared
+    def row(tenant: Allowance, total: Spending) -> Html:
         yours = ""
-        if shared.searches:
-            yours = "all yours" if shared == total else f"{_cost(shared)} yours"
+        if shared := total.shared.searches:
+            yours = "all yours" if shared == total.searches else f"{_cost(total.shared)} yours"
         return _row(
             _named(tenant),
             _tag("td", f"{total.searches:,}", _small(_reads(total)), data_n=str(total.searches)),
@@ -316,7 +297,7 @@ def _tenant_rows(overview: Overview) -> Html:
 
 
 def _nearest_first(each: Allowance) -> tuple[float, int, str]:
-    return -(each.share or 0) * each.is_near_its_budget, -each.searches, each.name
+    return -each.share * each.is_near_its_budget, -each.searches, each.name
 
 
 def _named(each: Allowance) -> Html:
@@ -331,13 +312,9 @@ def _last_heading(overview: Overview) -> str:
 
 
 def _last_cell(overview: Overview, each: Allowance, total: Total) -> Html:
-    if overview.has_budgets:
-        return _budget_cell(each)
-    return _tag("td", f"{total.unanswered:,}", data_n=str(total.unanswered))
-
-
-def _budget_cell(each: Allowance) -> Html:
-    if isinstance(each.budget, str) or each.share is None:
+    if not overview.has_budgets:
+        return _tag("td", f"{total.unanswered:,}", data_n=str(total.unanswered))
+    if isinstance(each.budget, str):
         text = "No budget" if each.budget == "off" else "Unreadable"
         return _tag("td", text, cls="none", data_n="-1")
     percent = each.searches * 100 // each.budget  # Rounding up would call a budget spent too soon.
@@ -358,11 +335,11 @@ def _budget_cell(each: Allowance) -> Html:
 def _cost(total: Total) -> str:
     """Dollars and cents. A sum that leaves some searches out never passes for the whole."""
     if total.unpriced:
-        floor = total.known_cost.quantize(_CENT, ROUND_DOWN)
+        floor = total.known_cost.quantize(CENT, ROUND_DOWN)
         return f"at least ${floor:,}" if floor else "unknown"
-    if 0 < total.known_cost < _CENT:
+    if 0 < total.known_cost < CENT:
         return "under $0.01"
-    return f"${total.known_cost.quantize(_CENT, ROUND_HALF_UP):,}"
+    return f"${total.known_cost.quantize(CENT, ROUND_HALF_UP):,}"
 
 
 def _count(number: int, one: str, many: str) -> str:
@@ -383,21 +360,12 @@ def _round_step(least: Decimal) -> Decimal:
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
 
 
-def _days(overview: Overview) -> list[date]:
-    last = date.fromisoformat(_period.of_month(overview.month).last)
-    return [last.replace(day=day + 1) for day in range(last.day)]
-
-
 def _short_date(day: date) -> str:
     return f"{day.day} {day:%b}"
 
 
-def _provider_names(overview: Overview) -> list[str]:
-    return sorted(filter(None, overview.by_provider))
-
-
 def _colour(overview: Overview, provider: str) -> str:
-    return f"colour{_provider_names(overview).index(provider) % _COLOURS}"
+    return f"colour{overview.providers.index(provider) % _COLOURS}"
 
 
 # Markup
