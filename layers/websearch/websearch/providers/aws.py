@@ -13,7 +13,7 @@ from websearch._contract.request import Request
 from websearch._settings import Settings
 from websearch.providers import filters
 from websearch.providers.excerpts import GAP_LINE, with_excerpts
-from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, post_json
+from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, filled, post_json
 from websearch.providers.replies import by_usual_status, fields_of, json_object, results_of
 
 ACTION = "bedrock-agentcore:InvokeWebSearch"
@@ -57,14 +57,20 @@ class Aws(BuiltIn):
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request, which the service signs as it sends it."""
-        fields: dict[str, object] = {
+        country, days = filters.country_of(request), filters.days_of(request)
+        # AWS refuses an empty list. The service enforces the exclusions that are left out.
+        excluded = list(filter(_DOMAIN.fullmatch, filters.excluded_hosts(request)))
+        domains = filled({"include": request.include_domains, "exclude": excluded})
+        dates = days and {
+            "publishedAfter": f"{days.first}T00:00:00Z",
+            "publishedBefore": f"{days.last}T23:59:59Z",
+        }
+        fields = {
             "searchQuery": request.query,
             "maxResults": request.count + SPARE_RESULTS,
+            "filters": filled({"domainFilter": domains, "publishedDateFilter": dates}),
+            "userLocation": filled({"country": country}),
         }
-        if narrowed := _domains(request) | _dates(request):
-            fields["filters"] = narrowed
-        if country := filters.country_of(request):
-            fields["userLocation"] = {"country": country}
         return post_json("/web-search/web-search.v1/invoke", fields, {})
 
     def read(self, request: Request, body: bytes) -> Page:
@@ -96,23 +102,6 @@ class Aws(BuiltIn):
             wait = fields_of(response).get("retryAfterSeconds")
             return ProviderError(retry_after=wait if isinstance(wait, int) else None)
         return error
-
-
-def _domains(request: Request) -> dict[str, object]:
-    """AWS refuses an empty list. The service enforces the exclusions that are left out."""
-    lists = {
-        "include": list(request.include_domains),
-        "exclude": list(filter(_DOMAIN.fullmatch, filters.excluded_hosts(request))),
-    }
-    named = {name: domains for name, domains in lists.items() if domains}
-    return {"domainFilter": named} if named else {}
-
-
-def _dates(request: Request) -> dict[str, object]:
-    if not (days := filters.days_of(request)):
-        return {}
-    first, last = f"{days.first}T00:00:00Z", f"{days.last}T23:59:59Z"
-    return {"publishedDateFilter": {"publishedAfter": first, "publishedBefore": last}}
 
 
 def _is_a_fact(result: dict[str, Any]) -> bool:

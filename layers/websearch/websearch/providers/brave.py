@@ -19,8 +19,8 @@ from websearch._contract.errors import (
     SearchError,
 )
 from websearch._contract.request import BYTES_PER_TOKEN, MAX_PAGE, Request
-from websearch.providers.filters import fresh, is_traditional_chinese
-from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page
+from websearch.providers.filters import fresh, is_traditional_chinese, language_of
+from websearch.providers.interface import DEFAULT_OPTIONS, BuiltIn, Hit, Outbound, Page, filled
 from websearch.providers.replies import (
     by_usual_status,
     dig,
@@ -58,9 +58,7 @@ class Brave(BuiltIn):
             )
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
-        """Build the request, with the key in its one header."""
-        path, params = _for_request(request)
-        return Outbound(path, params, {"X-Subscription-Token": keys[KEY]})
+        return Outbound(_PATHS[request.kind], _params(request), {"X-Subscription-Token": keys[KEY]})
 
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's raw results. Brave's own date filter lets older pages through."""
@@ -100,7 +98,7 @@ class Brave(BuiltIn):
 
     def doubts(self, request: Request) -> list[str]:
         """The fields whose values Brave is not known to take."""
-        language = request.language and _language(request.language).replace("jp", "ja")
+        language = _language(request).replace("jp", "ja")
         return [
             field
             for field, value in (("country", request.country), ("language", language))
@@ -113,51 +111,30 @@ class Brave(BuiltIn):
 # Servers commonly refuse a URL over 8 KiB. This leaves a quarter of that for everything else.
 MAX_RULES_BYTES = 6000
 
-Params = dict[str, str | int]
-
-_FRESHNESS = {"day": "pd", "week": "pw", "month": "pm", "year": "py"}
+_PATHS = {"web": "/web/search", "news": "/news/search", "passages": "/llm/context"}
+_FRESHNESS = {"any": None, "day": "pd", "week": "pw", "month": "pm", "year": "py"}
 _LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-br"}
 
 
-def _for_request(request: Request) -> tuple[str, Params]:
-    """The path of the endpoint that serves this request, and its parameters."""
-    match request.kind:
-        case "web":
-            # The other sections are most of the bytes. `query` holds the spelling and `more`.
-            sections = "web,query,news" if request.with_news else "web,query"
-            return "/web/search", _common(request) | _paging(request) | {"result_filter": sections}
-        case "news":
-            return "/news/search", _common(request) | _paging(request)
-        case "passages":
-            return "/llm/context", _common(request) | _budget(request)
-        case unknown:
-            assert_never(unknown)
+def _params(request: Request) -> dict[str, str | int]:
+    params: dict[str, object] = {
+        "q": request.query,
+        "safesearch": request.safesearch,  # Each endpoint has its own default, from strict to none.
+        "country": request.country,
+        "search_lang": _language(request),
+        "freshness": _FRESHNESS.get(request.freshness, request.freshness),
+        "goggles": _goggle(request),
+        "offset": request.page - 1,  # Brave's offset counts pages, and not results.
+        "extra_snippets": "true" if request.extra_snippets else None,
+    }
+    params |= _budget(request) if request.kind == "passages" else {"count": request.count}
+    if request.kind == "web":
+        # The other sections are most of the bytes. `query` holds the spelling and `more`.
+        params["result_filter"] = "web,query,news" if request.with_news else "web,query"
+    return filled(params)
 
 
-def _common(request: Request) -> Params:
-    # Each endpoint has its own default for safesearch, from strict to none, so it is always sent.
-    params: Params = {"q": request.query, "safesearch": request.safesearch}
-    if request.country:
-        params["country"] = request.country
-    if request.language:
-        params["search_lang"] = _language(request.language)
-    if request.freshness != "any":
-        params["freshness"] = _FRESHNESS.get(request.freshness, request.freshness)
-    if request.include_domains or request.exclude_domains:
-        params["goggles"] = _goggle(request)
-    return params
-
-
-def _paging(request: Request) -> Params:
-    params: Params = {"count": request.count}
-    if request.page > 1:
-        params["offset"] = request.page - 1  # Brave's offset counts pages, and not results.
-    if request.extra_snippets:
-        params["extra_snippets"] = "true"
-    return params
-
-
-def _budget(request: Request) -> Params:
+def _budget(request: Request) -> dict[str, int]:
     """Ask for as much text as `max_bytes` holds, within the ranges that Brave takes.
 
     A page may have twice its even share. Without that cap, one page can take a small budget whole.
@@ -170,11 +147,12 @@ def _budget(request: Request) -> Params:
     }
 
 
-def _language(tag: str) -> str:
-    language = tag.partition("-")[0]
-    if language == "zh":
-        return "zh-hant" if is_traditional_chinese(tag) else "zh-hans"
-    return tag if tag in ("en-gb", "pt-pt") else _LANGUAGES.get(language, language)
+def _language(request: Request) -> str:
+    if request.language in ("en-gb", "pt-pt"):
+        return request.language
+    if (code := language_of(request)) == "zh":
+        return "zh-hant" if is_traditional_chinese(request) else "zh-hans"
+    return _LANGUAGES.get(code, code)
 
 
 def _goggle(request: Request) -> str:
@@ -328,7 +306,6 @@ def _not_in_subscription(request: Request) -> InvalidRequest:
 
 def _refused_input(request: Request, faults: object) -> SearchError:
     """Name the field that Brave refused, if it is a parameter that we sent."""
-    _, sent = _for_request(request)
     for fault in faults if isinstance(faults, list) else ():
         match dig(fault, "loc"):
             case ["header", str(name), *_] if name.lower() == "x-subscription-token":
@@ -341,7 +318,7 @@ def _refused_input(request: Request, faults: object) -> SearchError:
                     field="query",
                     cause="query: refused by the provider",
                 )
-            case ["query", str(name), *_] if name in sent:
+            case ["query", str(name), *_] if name in _params(request):
                 return _refused_field(_OUR_FIELDS.get(name, name))
     return InvalidRequest(cause="request: refused by the provider")
 

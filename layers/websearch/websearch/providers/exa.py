@@ -62,27 +62,21 @@ class Exa(BuiltIn):
         return self.price + max(0, request.count - RESULTS_IN_PRICE)
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
-        """Build the request, with the key in its one header."""
-        fields: dict[str, object] = {
+        days = filters.days_of(request)
+        fields = {
             "query": request.query,
             "type": "auto",
             "numResults": request.count,
             # An age of -1 forbids fetching a page live, which can outlast the whole deadline.
             "contents": {"highlights": {"maxCharacters": _share(request)}, "maxAgeHours": -1},
+            "category": "news" if request.kind == "news" else None,
+            "userLocation": filters.country_of(request),
+            "startPublishedDate": days and f"{days.first}T00:00:00.000Z",
+            "endPublishedDate": days and f"{days.last}T23:59:59.999Z",
+            "moderation": request.safesearch == "strict",
+            "includeDomains": request.include_domains,
+            "excludeDomains": filters.excluded_hosts(request),
         }
-        if request.kind == "news":
-            fields["category"] = "news"
-        if country := filters.country_of(request):
-            fields["userLocation"] = country
-        if days := filters.days_of(request):
-            fields["startPublishedDate"] = f"{days.first}T00:00:00.000Z"
-            fields["endPublishedDate"] = f"{days.last}T23:59:59.999Z"
-        if request.safesearch == "strict":
-            fields["moderation"] = True
-        if request.include_domains:
-            fields["includeDomains"] = request.include_domains
-        if excluded := filters.excluded_hosts(request):
-            fields["excludeDomains"] = excluded
         return post_json("/search", fields, {"x-api-key": keys[KEY]})
 
     def read(self, request: Request, body: bytes) -> Page:

@@ -85,6 +85,11 @@ def country_of(request: Request) -> str | None:
     return None if request.country == "ALL" else request.country
 
 
-def is_traditional_chinese(tag: str) -> bool:
-    """Whether a language tag names Chinese in its traditional script."""
-    return tag.startswith(("zh-hant", "zh-tw", "zh-hk", "zh-mo"))
+def language_of(request: Request) -> str:
+    """The language's code without its script and region, or "" if the search has no language."""
+    return (request.language or "").partition("-")[0]
+
+
+def is_traditional_chinese(request: Request) -> bool:
+    """Whether the search's language is Chinese in its traditional script."""
+    return (request.language or "").startswith(("zh-hant", "zh-tw", "zh-hk", "zh-mo"))

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from pydantic import SecretStr
 from pydantic_core import to_json
@@ -38,11 +38,17 @@ class Outbound(NamedTuple):
     body: bytes | None = None
 
 
+def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields to send. Leaving out one that is null, false, zero or empty means the same."""
+    return {name: value for name, value in fields.items() if value}
+
+
 def post_json(
     path: str, fields: Mapping[str, object], headers: Mapping[str, str | SecretStr]
 ) -> Outbound:
-    """A POST whose body is these fields, as JSON."""
-    return Outbound(path, {}, {"Content-Type": "application/json", **headers}, to_json(fields))
+    """A POST whose JSON body has those of these fields that are `filled`."""
+    body = to_json(filled(fields))
+    return Outbound(path, {}, {"Content-Type": "application/json", **headers}, body)
 
 
 def bearer(key: SecretStr) -> SecretStr:

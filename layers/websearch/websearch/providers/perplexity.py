@@ -38,28 +38,25 @@ class Perplexity(BuiltIn):
 
     def check(self, request: Request) -> None:
         """Refuse a language that Perplexity has no code for."""
-        if request.language and len(_language(request.language)) != 2:
+        if len(filters.language_of(request)) > 2:
             rule = "must have a code of two letters with perplexity."
             raise InvalidRequest.about("language", rule, cause="not two letters")
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
-        """Build the request, with the key in its one header."""
-        fields: dict[str, object] = {
+        language = filters.language_of(request)
+        fields = {
             "query": request.query,
             "max_results": request.count,
             "search_context_size": "high" if request.kind == "passages" else "low",
+            "country": filters.country_of(request),
+            "search_language_filter": [language] if language else None,
+            "search_domain_filter": _domains(request),
         }
-        if country := filters.country_of(request):
-            fields["country"] = country
-        if request.language:
-            fields["search_language_filter"] = [_language(request.language)]
         if request.freshness in filters.PERIOD_DAYS:
             fields["search_recency_filter"] = request.freshness
         elif days := filters.days_of(request):
             fields["search_after_date_filter"] = _month_first(days.first)
             fields["search_before_date_filter"] = _month_first(days.end)
-        if domains := _domains(request):
-            fields["search_domain_filter"] = domains
         return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
 
     def read(self, request: Request, body: bytes) -> Page:
@@ -75,10 +72,6 @@ class Perplexity(BuiltIn):
         if "invalid_api_key" in (dig(error, "type"), dig(error, "code")):
             return ProviderAuth()
         return by_usual_status(response, is_own=isinstance(error, dict))
-
-
-def _language(tag: str) -> str:
-    return tag.partition("-")[0]
 
 
 def _month_first(day: date) -> str:

@@ -49,16 +49,14 @@ class Serper(BuiltIn):
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
         """Build the request. Exclusions are not sent, because free accounts refuse operators."""
-        fields: dict[str, object] = {
+        country = filters.country_of(request)
+        fields = {
             "q": filters.with_sites(request.query, request.include_domains),
             "num": PAGE_SIZE,
+            "page": request.page if request.page > 1 else None,
+            "gl": country and country.lower(),
+            "tbs": _PERIODS.get(request.freshness),
         }
-        if request.page > 1:
-            fields["page"] = request.page
-        if country := filters.country_of(request):
-            fields["gl"] = country.lower()
-        if request.freshness in _PERIODS:
-            fields["tbs"] = _PERIODS[request.freshness]
         path = "/news" if request.kind == "news" else "/search"
         return post_json(path, fields, {"X-API-KEY": keys[KEY]})
 

@@ -22,6 +22,7 @@ from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page,
 from websearch.providers.replies import by_usual_status, fields_of, json_object, results_of
 
 KEY = "TAVILY_API_KEY"
+MAX_CHUNKS = 3  # the most passages that it gives of one page
 MIN_PAGE_SECONDS, MAX_PAGE_SECONDS = 1, 60
 
 
@@ -54,21 +55,28 @@ class Tavily(BuiltIn):
             raise InvalidRequest.about("country", rule, cause="unknown to the provider")
 
     def build(self, request: Request, keys: Mapping[str, SecretStr]) -> Outbound:
-        """Build the request, with the key in its one header."""
-        fields: dict[str, object] = {
+        country, days = filters.country_of(request), filters.days_of(request)
+        fields = {
             "query": request.query,
             "topic": "news" if request.kind == "news" else "general",
             "search_depth": "basic",
             "max_results": request.count,
             "include_published_date": True,
+            "chunks_per_source": MAX_CHUNKS if request.kind == "passages" else None,
+            "safe_search": request.safesearch == "strict",  # Some accounts may lack the field.
+            "country": country and tavily_countries.NAMES[country],
+            "language": _language(request),
+            "filter_by_language": bool(request.language),  # Alone, a language only boosts.
+            "filter_by_published_date": bool(days),  # Otherwise undated pages pass.
+            "include_domains": _patterns(request.include_domains),
+            # Otherwise other sites may fill the page.
+            "include_domains_mode": "restrict" if request.include_domains else None,
+            "exclude_domains": _patterns(request.exclude_domains),
         }
-        if request.kind == "passages":
-            fields["chunks_per_source"] = 3  # the most that it gives
-        if request.safesearch == "strict":  # Some accounts may lack the field.
-            fields["safe_search"] = True
-        if country := filters.country_of(request):
-            fields["country"] = tavily_countries.NAMES[country]
-        fields |= _language(request) | _dates(request) | _domains(request)
+        if request.freshness in filters.PERIOD_DAYS:
+            fields["time_range"] = request.freshness
+        elif days:
+            fields |= {"start_date": days.first.isoformat(), "end_date": days.end.isoformat()}
         return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
 
     def read(self, request: Request, body: bytes) -> Page:
@@ -119,33 +127,10 @@ def _error(response: Response) -> SearchError:
     return by_usual_status(response, is_own="detail" in fields_of(response))
 
 
-def _language(request: Request) -> dict[str, object]:
-    if not request.language:
-        return {}
-    code = request.language.partition("-")[0]
-    if code == "zh":
-        code = "zh-tw" if filters.is_traditional_chinese(request.language) else "zh-cn"
-    return {"language": code, "filter_by_language": True}  # Alone, a language only boosts.
-
-
-def _dates(request: Request) -> dict[str, object]:
-    days = filters.days_of(request)
-    if not days:
-        return {}
-    fields: dict[str, object] = {"filter_by_published_date": True}  # or undated pages pass
-    if request.freshness in filters.PERIOD_DAYS:
-        return fields | {"time_range": request.freshness}
-    return fields | {"start_date": days.first.isoformat(), "end_date": days.end.isoformat()}
-
-
-def _domains(request: Request) -> dict[str, object]:
-    fields: dict[str, object] = {}
-    if request.include_domains:
-        fields["include_domains"] = _patterns(request.include_domains)
-        fields["include_domains_mode"] = "restrict"  # Otherwise other sites may fill the page.
-    if request.exclude_domains:
-        fields["exclude_domains"] = _patterns(request.exclude_domains)
-    return fields
+def _language(request: Request) -> str:
+    if (code := filters.language_of(request)) != "zh":
+        return code
+    return "zh-tw" if filters.is_traditional_chinese(request) else "zh-cn"
 
 
 def _patterns(domains: tuple[str, ...]) -> list[str]:
