@@ -5,13 +5,13 @@ from string import punctuation
 import pytest
 
 from websearch import normalize, parse
-from websearch.providers import Hit, Page
-from websearch.providers.excerpts import GAP_LINE, with_excerpts
+from websearch.providers import Page
+from websearch.providers.excerpts import quoting
 
 
 def description(markdown):
     request = parse({"query": "q"})
-    hit = with_excerpts(request, Hit("T", "https://a.org/"), [markdown], GAP_LINE)
+    hit = quoting(request, {"url": "https://a.org/"}, [markdown], None)
     return normalize(request, Page([hit]), "exa").results[0].description
 
 

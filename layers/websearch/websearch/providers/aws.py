@@ -12,8 +12,8 @@ from websearch._contract.errors import InvalidRequest, ProviderAuth, ProviderErr
 from websearch._contract.request import Request
 from websearch._settings import Settings
 from websearch.providers import filters
-from websearch.providers.excerpts import GAP_LINE, with_excerpts
-from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, filled, post_json
+from websearch.providers.excerpts import quoting
+from websearch.providers.interface import BuiltIn, Outbound, Page, filled, post_json
 from websearch.providers.replies import by_usual_status, fields_of, json_object, results_of
 
 ACTION = "bedrock-agentcore:InvokeWebSearch"
@@ -75,8 +75,11 @@ class Aws(BuiltIn):
 
     def read(self, request: Request, body: bytes) -> Page:
         """Read an answer's pages. It may hold only facts, and then nothing was found."""
-        results = results_of(json_object(body))
-        hits = [_hit(request, result) for result in results if not _is_a_fact(result)]
+        hits = [
+            quoting(request, result, [result.get("text")], result.get("publishedAt"))
+            for result in results_of(json_object(body))
+            if not _is_a_fact(result)
+        ]
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
@@ -107,8 +110,3 @@ class Aws(BuiltIn):
 def _is_a_fact(result: dict[str, Any]) -> bool:
     """A fact from AWS's knowledge graph has text, and no page that could be cited or filtered."""
     return isinstance(result.get("text"), str) and not result.get("url")
-
-
-def _hit(request: Request, result: dict[str, Any]) -> Hit:
-    hit = Hit(result.get("title"), result.get("url"), page_date=result.get("publishedAt"))
-    return with_excerpts(request, hit, [result.get("text")], GAP_LINE)

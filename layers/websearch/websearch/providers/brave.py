@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Any, assert_never
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -26,6 +26,7 @@ from websearch.providers.replies import (
     dig,
     fields_of,
     json_object,
+    list_at,
     objects,
     retry_after,
 )
@@ -48,7 +49,6 @@ class Brave(BuiltIn):
     most_excluded = 150
 
     def check(self, request: Request) -> None:
-        """Refuse included sites whose rules would not fit the URL."""
         if _size_in_url(_including(request.include_domains)) > MAX_RULES_BYTES:
             raise InvalidRequest.about(
                 "include_domains",
@@ -61,11 +61,21 @@ class Brave(BuiltIn):
         return Outbound(_PATHS[request.kind], _params(request), {"X-Subscription-Token": keys[KEY]})
 
     def read(self, request: Request, body: bytes) -> Page:
-        """Read an answer's raw results. Brave's own date filter lets older pages through."""
-        page = _read(request, body)
-        return page._replace(
-            hits=fresh(request, page.hits, keep_undated=True),
-            news=fresh(request, page.news, keep_undated=True),
+        reply = json_object(body)
+        if request.kind == "passages":
+            documents = objects(_section(reply, "grounding", dict).get("generic"))
+            hits = [_passages_hit(each, reply.get("sources")) for each in documents]
+            return Page(fresh(request, hits, keep_undated=True))
+        if request.kind == "web":
+            results = _section(reply, "web", dict).get("results")
+        else:
+            results = _section(reply, "results", list)
+        return Page(
+            _hits(request, results),
+            html=("description",) if request.kind == "web" else (),
+            corrected_query=dig(reply, "query", "altered"),
+            more=dig(reply, "query", "more_results_available") is True and request.page < MAX_PAGE,
+            news=_hits(request, list_at(reply, "news", "results")) if request.with_news else (),
         )
 
     def classify(self, request: Request, response: Response) -> SearchError:
@@ -77,7 +87,7 @@ class Brave(BuiltIn):
             case "SUBSCRIPTION_NOT_FOUND":
                 return ProviderAuth("Brave has no subscription for the tenant's key. Renew it.")
             case "VALIDATION":
-                return _refused_input(request, dig(error, "meta", "errors"))
+                return _refused_input(request, list_at(error, "meta", "errors"))
             case "OPTION_NOT_IN_PLAN":
                 return _not_in_subscription(request)
             case "QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED":
@@ -184,28 +194,8 @@ def _size_in_url(rules: list[str]) -> int:
 
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
-_Object = dict[str, Any]
 
-
-def _read(request: Request, body: bytes) -> Page:
-    """Read the reply to this request, or raise `InvalidResponse`."""
-    reply = json_object(body)
-    match request.kind:
-        case "web":
-            hits = _hits(_section(reply, "web", dict).get("results"))
-            stories = dig(reply, "news", "results") if request.with_news else None
-            news = _hits(stories) if isinstance(stories, list) else []
-            return _page(request, reply, hits)._replace(html=("description",), news=news)
-        case "news":
-            return _page(request, reply, _hits(_section(reply, "results", list)))
-        case "passages":
-            documents = objects(_section(reply, "grounding", dict).get("generic"))
-            return Page([_passages_hit(each, reply.get("sources")) for each in documents])
-        case unknown:
-            assert_never(unknown)
-
-
-def _section(reply: _Object, name: str, expected: type) -> Any:
+def _section(reply: dict[str, Any], name: str, expected: type) -> Any:
     """The part of the reply that holds the hits.
 
     Brave leaves it out when nothing was found, so something else must then show that the reply is
@@ -222,13 +212,8 @@ def _section(reply: _Object, name: str, expected: type) -> Any:
     return section
 
 
-def _page(request: Request, reply: _Object, hits: list[Hit]) -> Page:
-    more = dig(reply, "query", "more_results_available") is True and request.page < MAX_PAGE
-    return Page(hits, corrected_query=dig(reply, "query", "altered"), more=more)
-
-
-def _hits(results: object) -> list[Hit]:
-    return [
+def _hits(request: Request, results: object) -> list[Hit]:
+    hits = [
         Hit(
             title=result.get("title"),
             url=result.get("url"),
@@ -239,15 +224,15 @@ def _hits(results: object) -> list[Hit]:
         )
         for result in objects(results)
     ]
+    return fresh(request, hits, keep_undated=True)  # Brave's own filter lets older pages through.
 
 
-def _passages_hit(document: _Object, sources: object) -> Hit:
+def _passages_hit(document: dict[str, Any], sources: object) -> Hit:
     """Join a page's passages with what `sources` says about its URL."""
     url = document.get("url")
     source = dig(sources, url) if isinstance(url, str) else None
     # `age` lists one date in several forms, such as "2026-04-24" and "2 days ago".
-    forms = dig(source, "age")
-    texts = [form for form in forms if isinstance(form, str)] if isinstance(forms, list) else []
+    texts = [form for form in list_at(source, "age") if isinstance(form, str)]
     return Hit(
         title=document.get("title") or dig(source, "title"),
         url=url,
@@ -304,9 +289,9 @@ def _not_in_subscription(request: Request) -> InvalidRequest:
     )
 
 
-def _refused_input(request: Request, faults: object) -> SearchError:
+def _refused_input(request: Request, faults: list[object]) -> SearchError:
     """Name the field that Brave refused, if it is a parameter that we sent."""
-    for fault in faults if isinstance(faults, list) else ():
+    for fault in faults:
         match dig(fault, "loc"):
             case ["header", str(name), *_] if name.lower() == "x-subscription-token":
                 return ProviderAuth()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
 
 from pydantic import SecretStr
 
@@ -19,13 +18,14 @@ from websearch._contract.errors import (
 )
 from websearch._contract.request import Request
 from websearch.providers import filters
-from websearch.providers.excerpts import GAP_LINE, MAX_DESCRIPTION_CHARS, with_excerpts
-from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, post_json
+from websearch.providers.excerpts import MAX_DESCRIPTION_CHARS, quoting
+from websearch.providers.interface import BuiltIn, Fetched, Outbound, Page, post_json
 from websearch.providers.replies import (
     by_usual_status,
     dig,
     fields_of,
     json_object,
+    list_at,
     objects,
     results_of,
 )
@@ -80,12 +80,14 @@ class Exa(BuiltIn):
         return post_json("/search", fields, {"x-api-key": keys[KEY]})
 
     def read(self, request: Request, body: bytes) -> Page:
-        """Read an answer's raw results. Exa's own date filter lets undated pages through."""
-        hits = [_hit(request, result) for result in results_of(json_object(body))]
+        """Exa's own date filter lets undated pages through."""
+        hits = [
+            quoting(request, result, list_at(result, "highlights"), result.get("publishedDate"))
+            for result in results_of(json_object(body))
+        ]
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Return our error for one of Exa's."""
         if fields_of(response).get("tag") == "SOURCE_NOT_AVAILABLE":
             return InvalidRequest.about(
                 filters.field_with_sites(request),
@@ -110,7 +112,6 @@ class Exa(BuiltIn):
         return Fetched(page.get("text"), page.get("title"), page.get("url"))
 
     def classify_page(self, response: Response) -> SearchError:
-        """Return our error for one of Exa's."""
         return _page_error(fields_of(response).get("tag")) or _error(response)
 
 
@@ -148,9 +149,3 @@ def _share(request: Request) -> int:
     if request.kind != "passages":
         return _MIN_HIGHLIGHT_CHARS
     return min(max(request.max_bytes // request.count, _MIN_HIGHLIGHT_CHARS), _MAX_HIGHLIGHT_CHARS)
-
-
-def _hit(request: Request, result: dict[str, Any]) -> Hit:
-    highlights = result.get("highlights")
-    hit = Hit(result.get("title"), result.get("url"), page_date=result.get("publishedDate"))
-    return with_excerpts(request, hit, highlights if isinstance(highlights, list) else [], GAP_LINE)

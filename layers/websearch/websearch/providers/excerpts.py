@@ -2,10 +2,11 @@
 
 import re
 from string import punctuation
+from typing import Any
 
 from websearch._contract.binary import is_binary, without_data_uris
 from websearch._contract.request import Request
-from websearch._contract.text import clean_passage
+from websearch._contract.text import without_hidden
 from websearch.providers.interface import Hit
 
 MAX_DESCRIPTION_CHARS = 300  # about as long as a search engine's own
@@ -34,13 +35,15 @@ _PATH = re.compile(
 )
 _ESCAPE = re.compile(rf"\\([{re.escape(punctuation)}\n])")
 
+_TARGET = r'\((?:[^()\s]|\([^()\s]*+\))*+(?: "[^"]*+")?\)'  # a URL, and perhaps a title
+
 # Each pattern is replaced by its group, if it has one. They spare `**kwargs`, `2**8` and `C#`.
 # One that starts with a fixed character is found much sooner, so each looks behind only after that.
 _MARKUP = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
-        r"!\[[^\[\]]*+\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)()",  # an image
-        r"\[(?<!\w\[)([^\[\]]*+)\]\((?:[^()\s]|\([^()\s]*+\))*+(?: \"[^\"]*+\")?\)",  # a link
+        rf"!\[[^\[\]]*+\]{_TARGET}()",  # an image
+        rf"\[(?<!\w\[)([^\[\]]*+)\]{_TARGET}",  # a link
         r"^ *+```[\w+-]*+$()",  # a code fence that has lost its partner
         r"```()",  # or its line
         r"^[ |:]*+[-=*_]{3}[ |:=*_-]*+$()",  # a rule, or the line under a table's head
@@ -52,21 +55,25 @@ _MARKUP = [
 ]
 
 
-def with_excerpts(request: Request, hit: Hit, texts: list[object], gap: str) -> Hit:
-    """Give a hit the passages in these texts, which `gap` separates, or else a description.
+def quoting(
+    request: Request, result: dict[str, Any], texts: list[Any], date: object, gap: str = GAP_LINE
+) -> Hit:
+    """A result as a hit, with the passages that `gap` separates in its texts, or a description.
 
     A hit with passages gets no description, which would spend `max_bytes` on the same words twice.
     """
     readable = [text for text in texts if isinstance(text, str) and not is_binary(text)]
     parts = [part for text in readable for part in text.split(gap)]
     passages = [part.strip("\n") for part in parts if part.strip()]
+    title, url = result.get("title"), result.get("url")
     if request.kind == "passages":
-        return hit._replace(passages=passages)
-    return hit._replace(description=_shortened(_without_markup("\n…\n".join(passages))))
+        return Hit(title, url, page_date=date, passages=passages)
+    return Hit(title, url, _shortened(_without_markup("\n…\n".join(passages))), date)
 
 
 def _without_markup(markdown: str) -> str:
-    text = clean_passage(without_data_uris(markdown)[:_MAX_MARKDOWN_CHARS])
+    start = without_data_uris(markdown)[:_MAX_MARKDOWN_CHARS]  # One image could fill all of it.
+    text = "\n".join(without_hidden(start).splitlines())
     if "`" in text or "~~~" in text:
         text = _CODE.sub(_code_as_text, text)
     if "\\" in text:

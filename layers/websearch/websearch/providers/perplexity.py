@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
-from typing import Any
 
 from pydantic import SecretStr
 
@@ -12,15 +11,9 @@ from websearch._contract.errors import InvalidRequest, ProviderAuth, QuotaExceed
 from websearch._contract.hosts import as_written
 from websearch._contract.request import Request
 from websearch.providers import filters
-from websearch.providers.excerpts import GAP_LINE, with_excerpts
-from websearch.providers.interface import BuiltIn, Hit, Outbound, Page, bearer, post_json
-from websearch.providers.replies import (
-    by_usual_status,
-    dig,
-    fields_of,
-    json_object,
-    results_of,
-)
+from websearch.providers.excerpts import quoting
+from websearch.providers.interface import BuiltIn, Outbound, Page, bearer, post_json
+from websearch.providers.replies import by_usual_status, dig, fields_of, json_object, results_of
 
 KEY = "PERPLEXITY_API_KEY"
 
@@ -60,8 +53,11 @@ class Perplexity(BuiltIn):
         return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
 
     def read(self, request: Request, body: bytes) -> Page:
-        """Read an answer's raw results."""
-        hits = [_hit(request, result) for result in results_of(json_object(body))]
+        """`last_updated` is not used, since it may say only when Perplexity last read the page."""
+        hits = [
+            quoting(request, result, [result.get("snippet")], result.get("date"))
+            for result in results_of(json_object(body))
+        ]
         return Page(filters.fresh(request, hits, keep_undated=True))
 
     def classify(self, request: Request, response: Response) -> SearchError:
@@ -83,9 +79,3 @@ def _domains(request: Request) -> list[str]:
     if request.include_domains:
         return list(map(as_written, request.include_domains))
     return [f"-{host}" for host in filters.excluded_hosts(request)]
-
-
-def _hit(request: Request, result: dict[str, Any]) -> Hit:
-    # `last_updated` is not used, since it may say only when Perplexity last read the page.
-    hit = Hit(result.get("title"), result.get("url"), page_date=result.get("date"))
-    return with_excerpts(request, hit, [result.get("snippet")], GAP_LINE)

@@ -120,6 +120,12 @@ def dig(value: object, *path: str) -> object:
     return value
 
 
+def list_at(value: object, *path: str) -> list[Any]:
+    """The list at a path of keys, or an empty one if anything else is there."""
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
 def in_utc(value: object) -> datetime | None:
     """An ISO 8601 date or time in UTC, which is also what one without a zone means."""
     if not isinstance(value, str):

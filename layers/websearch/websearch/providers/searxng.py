@@ -30,6 +30,7 @@ from websearch.providers.replies import (
     by_status,
     dig,
     json_object,
+    list_at,
     objects,
     results_of,
     retry_after,
@@ -109,7 +110,7 @@ class Searxng(BuiltIn):
         results = results_of(reply)
         if request.safesearch == "strict":  # An instance may have asked other engines all the same.
             safe = self._able_engines(request)
-            results = [each for each in results if any(e in safe for e in _list(each, "engines"))]
+            results = [each for each in results if any(e in safe for e in list_at(each, "engines"))]
         if not results:
             self._check_was_searched(request, reply)
         hits = [
@@ -123,7 +124,7 @@ class Searxng(BuiltIn):
         return status < 300 and not isinstance(error, ProviderError | InvalidRequest)
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Return our error for one of SearXNG's. Most mean that the instance is set up wrongly."""
+        """Most failures mean that the instance is set up wrongly."""
         match response.status:
             case 400 | 413 | 414 | 422:
                 return InvalidRequest(
@@ -156,10 +157,12 @@ class Searxng(BuiltIn):
         that list is no outage. But `general` also has engines such as a currency converter, which
         skip most queries and so never fail. Where some are in the category `web`, only those count.
         """
-        if any(str(dig(each, "engine")).startswith("answerer") for each in _list(reply, "answers")):
+        if any(
+            str(dig(each, "engine")).startswith("answerer") for each in list_at(reply, "answers")
+        ):
             rule = "is one that SearXNG answers itself, with no search. Add a word to it."
             raise InvalidRequest.about("query", rule, cause="answered by the provider itself")
-        failures = _list(reply, "unresponsive_engines")  # each a name, and then a reason
+        failures = list_at(reply, "unresponsive_engines")  # each a name, and then a reason
         down = [each[0] for each in failures if isinstance(each, list) and each]
         outage = ProviderError("SearXNG's engines did not answer. Try again later.")
         if not down:
@@ -204,7 +207,7 @@ class Searxng(BuiltIn):
         configured._engines = [
             _Engine(
                 str(engine.get("name")),
-                _list(engine, "categories"),
+                list_at(engine, "categories"),
                 has_safesearch=engine.get("safesearch") is True,
                 has_time_range=engine.get("time_range_support") is True,
             )
@@ -212,11 +215,6 @@ class Searxng(BuiltIn):
             if engine.get("enabled") is True
         ]
         return configured
-
-
-def _list(fields: dict[str, Any], name: str) -> list[Any]:
-    value = fields.get(name)
-    return value if isinstance(value, list) else []
 
 
 def _as_search_terms(query: str) -> str:

@@ -70,7 +70,7 @@ class Serper(BuiltIn):
         return Page(filters.fresh(request, hits, keep_undated=True))
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Return our error for one of Serper's. Only its words tell one 400 from another."""
+        """Only Serper's words tell one 400 from another."""
         fields = fields_of(response)
         message = str(fields.get("message")).lower()
         match response.status:

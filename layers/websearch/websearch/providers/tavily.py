@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
-from typing import Any
 
 from pydantic import SecretStr
 
@@ -17,11 +16,12 @@ from websearch._contract.errors import (
 )
 from websearch._contract.request import Request
 from websearch.providers import filters, tavily_countries
-from websearch.providers.excerpts import with_excerpts
-from websearch.providers.interface import BuiltIn, Fetched, Hit, Outbound, Page, bearer, post_json
+from websearch.providers.excerpts import quoting
+from websearch.providers.interface import BuiltIn, Fetched, Outbound, Page, bearer, post_json
 from websearch.providers.replies import by_usual_status, fields_of, json_object, results_of
 
 KEY = "TAVILY_API_KEY"
+GAP = " [...] "  # what stands between two passages
 MAX_CHUNKS = 3  # the most passages that it gives of one page
 MIN_PAGE_SECONDS, MAX_PAGE_SECONDS = 1, 60
 
@@ -42,7 +42,6 @@ class Tavily(BuiltIn):
     most_excluded = 150
 
     def check(self, request: Request) -> None:
-        """Refuse the queries and the countries that Tavily is known to refuse."""
         if all(word.lower().startswith("site:") for word in request.query.split(" ")):
             rule = "must hold more than site: operators with tavily."
             raise InvalidRequest.about("query", rule, cause="only site: operators")
@@ -80,12 +79,13 @@ class Tavily(BuiltIn):
         return post_json("/search", fields, {"Authorization": bearer(keys[KEY])})
 
     def read(self, request: Request, body: bytes) -> Page:
-        """Read an answer's raw results."""
-        hits = [_hit(request, result) for result in results_of(json_object(body))]
+        hits = [
+            quoting(request, each, [each.get("content")], _iso(each.get("published_date")), GAP)
+            for each in results_of(json_object(body))
+        ]
         return Page(filters.fresh(request, hits, keep_undated=False))
 
     def classify(self, request: Request, response: Response) -> SearchError:
-        """Return our error for one of Tavily's."""
         error = _error(response)
         if isinstance(error, NotInSubscription) and request.safesearch == "strict":
             return NotInSubscription(
@@ -97,7 +97,6 @@ class Tavily(BuiltIn):
         return error
 
     def build_page(self, url: str, seconds: float, keys: Mapping[str, SecretStr]) -> Outbound:
-        """Build the request for one page, as Markdown."""
         fields = {
             "urls": [url],
             "format": "markdown",
@@ -114,7 +113,7 @@ class Tavily(BuiltIn):
         return Fetched(page.get("raw_content"), page.get("title"), page.get("url"))
 
     def classify_page(self, response: Response) -> SearchError:
-        """Return our error for one of Tavily's. Only the URL can make this request a bad one."""
+        """Only the URL can make this request a bad one."""
         if response.status in (400, 422):
             return PageUnavailable(cause="url refused")
         return _error(response)
@@ -135,11 +134,6 @@ def _language(request: Request) -> str:
 
 def _patterns(domains: tuple[str, ...]) -> list[str]:
     return [f"*.{domain}" if filters.is_suffix(domain) else domain for domain in domains]
-
-
-def _hit(request: Request, result: dict[str, Any]) -> Hit:
-    hit = Hit(result.get("title"), result.get("url"), page_date=_iso(result.get("published_date")))
-    return with_excerpts(request, hit, [result.get("content")], gap=" [...] ")
 
 
 def _iso(published: object) -> object:
