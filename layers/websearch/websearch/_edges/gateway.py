@@ -1,15 +1,25 @@
 """Serves an event from API Gateway: finds its route and its tenant, and renders any failure."""
 
+from websearch._contract.errors import InvalidRequest
 from websearch._core.call import Call
 from websearch._edges import identity, public, routes
 from websearch._edges.http_event import HttpEvent, HttpReply
+
+
+class _NoSuchRoute(InvalidRequest):
+    http_status = 404
+
+
+class _WrongMethod(InvalidRequest):
+    http_status = 405
 
 
 def handle(raw_event: object, call: Call) -> HttpReply:
     """Answer one HTTP request."""
     event = HttpEvent(raw_event)
     reply = public.answer(event, call.settings) or _serve(event, call)
-    reply["headers"] |= public.cors_headers(event, call.settings.allowed_origins)
+    if allowed := call.settings.allowed_origins:
+        reply["headers"] |= public.cors_headers(event, allowed)
     if call.report.budget_remaining is not None:
         reply["headers"][public.BUDGET_HEADER] = str(call.report.budget_remaining)
     return reply
@@ -21,16 +31,18 @@ def _serve(event: HttpEvent, call: Call) -> HttpReply:
     call.expect(route.operation if route else None)
     call.report.token_id = identity.token_id_of(event, settings.tenant_claim)
     try:
-        identity.check_verified(event)  # A stranger learns nothing, not even the routes.
+        claims = identity.verified_claims(event)  # A stranger learns nothing, not even the routes.
         if not route:
-            raise routes.NoSuchRoute(protocol)
+            raise _NoSuchRoute(f"No such route. {protocol.advice}", cause="route: unknown")
         if route.methods and event.method not in route.methods:
-            raise routes.WrongMethod(route)
-        tenant = identity.tenant_of(event, tenant_in_path, settings.tenant_claim)
-        call.admit(tenant, identity.user_of(event, settings.tenant_claim, settings.user_claim))
+            message = f"The method must be {' or '.join(route.methods)}."
+            raise _WrongMethod(message, cause="route: method")
+        tenant = identity.tenant_of(event, claims, tenant_in_path, settings.tenant_claim)
+        user = identity.user_of(event, claims, settings.tenant_claim, settings.user_claim)
+        call.admit(tenant, user)
         return route.serve(event, call)
     except Exception as caught:  # noqa: BLE001 - a bug must be answered and logged too
         reply = protocol.failure(call.failed(caught))
-        if route and isinstance(caught, routes.WrongMethod):
+        if route and isinstance(caught, _WrongMethod):
             reply["headers"]["Allow"] = ", ".join(route.methods)
         return reply

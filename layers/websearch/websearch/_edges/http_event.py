@@ -5,6 +5,7 @@ REST APIs and HTTP APIs put the same things in different fields of the event.
 
 from base64 import b64decode
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
@@ -37,8 +38,12 @@ class HttpEvent:
         else:
             self.method = _text(self._event.get("httpMethod"))
             self.path = _text(self._event.get("path"))
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """The headers, with their names in lower case. A plain search needs none of them."""
         headers = as_object(self._event.get("headers"))
-        self.headers = {name.lower(): _text(value).strip() for name, value in headers.items()}
+        return {name.lower(): _text(value).strip() for name, value in headers.items()}
 
     def path_parts(self) -> tuple[list[str], int]:
         """The parts of the path, and how many of the first ones the operator's route spells out.

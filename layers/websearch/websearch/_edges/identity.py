@@ -10,21 +10,33 @@ from websearch._contract.json_input import as_object
 from websearch._contract.names import USER, USER_RULE, tenant_name, token_id_key, token_user_key
 from websearch._edges.http_event import HttpEvent
 
+Claims = dict[str, Any]
 
-def check_verified(event: HttpEvent) -> None:
-    """Raise `NoTenant` unless an authorizer or IAM has vouched for the caller."""
-    if not _claims(event) and not _is_signed(event):
+
+def verified_claims(event: HttpEvent) -> Claims:
+    """What a JWT, Cognito or Lambda authorizer vouched for, which is nothing under IAM auth.
+
+    Raises `NoTenant` unless an authorizer or IAM has vouched for the caller.
+    """
+    authorizer = as_object(event.context.get("authorizer"))
+    if event.is_http_api:
+        jwt, iam = as_object(authorizer.get("jwt")), authorizer.get("iam")
+        claims = as_object(jwt.get("claims") or authorizer.get("lambda"))
+    else:
+        # A REST API nests Cognito's claims, and puts a Lambda authorizer's values at the top.
+        present = {name: value for name, value in authorizer.items() if value is not None}
+        claims, iam = as_object(present.get("claims")) or present, event.context.get("identity")
+    if not claims and not as_object(iam).get("userArn"):
         raise NoTenant(
             "The gateway verified no identity. The route needs an authorizer.",
             cause="identity: not verified",
         )
+    return claims
 
 
-def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
-    """The tenant that the caller has proved to be, or `NoTenant`."""
-    check_verified(event)
+def tenant_of(event: HttpEvent, claims: Claims, tenant_in_path: str | None, claim: str) -> str:
+    """The tenant that a caller with these `verified_claims` has proved to be, or `NoTenant`."""
     path_parameter = event.path_parameters.get("tenant")
-    claims = _claims(event)
     if not claims:
         # The caller's IAM policy allowed this path, and the gateway says whose path it is.
         if tenant_in_path is None or path_parameter is None:
@@ -44,9 +56,8 @@ def tenant_of(event: HttpEvent, tenant_in_path: str | None, claim: str) -> str:
     return tenant_name(claimed)
 
 
-def user_of(event: HttpEvent, tenant_claim: str, user_claim: str) -> str | None:
+def user_of(event: HttpEvent, claims: Claims, tenant_claim: str, user_claim: str) -> str | None:
     """The user that the caller's credential fixes, if it fixes one."""
-    claims = _claims(event)
     if token_id_of(event, tenant_claim):  # It is one of our own tokens, and not a JWT.
         user: str | None = claims.get(token_user_key(tenant_claim))
         return user
@@ -66,21 +77,3 @@ def token_id_of(event: HttpEvent, claim: str) -> str | None:
     context = as_object(as_object(event.context.get("authorizer")).get("lambda"))
     token_id = context.get(token_id_key(claim))
     return token_id if isinstance(token_id, str) else None
-
-
-def _claims(event: HttpEvent) -> dict[str, Any]:
-    """What a JWT, Cognito or Lambda authorizer vouched for. It is empty if there was none."""
-    authorizer = as_object(event.context.get("authorizer"))
-    if event.is_http_api:
-        return as_object(as_object(authorizer.get("jwt")).get("claims") or authorizer.get("lambda"))
-    # A REST API nests Cognito's claims, and puts a Lambda authorizer's values at the top.
-    present = {name: value for name, value in authorizer.items() if value is not None}
-    return as_object(present.get("claims")) or present
-
-
-def _is_signed(event: HttpEvent) -> bool:
-    if event.is_http_api:
-        identity = as_object(event.context.get("authorizer")).get("iam")
-    else:
-        identity = event.context.get("identity")
-    return bool(as_object(identity).get("userArn"))

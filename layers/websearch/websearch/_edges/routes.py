@@ -8,7 +8,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from websearch._contract.errors import InvalidRequest, SearchError
+from websearch._contract.errors import SearchError
 from websearch._contract.operations import Operation
 from websearch._core.call import Call
 from websearch._edges.http_event import HttpEvent, HttpReply
@@ -49,34 +49,8 @@ class Protocol(NamedTuple):
     advice: str  # what to tell a caller whose path is none of the routes
 
 
-class Found(NamedTuple):
-    """What a path asks for. The tenant in a path proves nothing."""
-
-    protocol: Protocol
-    route: Route | None
-    tenant: str | None
-
-
-class NoSuchRoute(InvalidRequest):
-    """The path is none of the routes."""
-
-    http_status = 404
-
-    def __init__(self, protocol: Protocol) -> None:
-        super().__init__(f"No such route. {protocol.advice}", cause="route: unknown")
-
-
-class WrongMethod(InvalidRequest):
-    """The route does not take this method."""
-
-    http_status = 405
-
-    def __init__(self, route: Route) -> None:
-        super().__init__(f"The method must be {' or '.join(route.methods)}.", cause="route: method")
-
-
-def find(event: HttpEvent) -> Found:
-    """The protocol and the route that a request's path names.
+def find(event: HttpEvent) -> tuple[Protocol, Route | None, str | None]:
+    """The protocol, the route and the tenant that a request's path names. That proves no tenant.
 
     A stage, a base path or /token may stand in front of a route. Only the part of the path that the
     operator's own route spells out can be one, so that no mistyped path passes for a route.
@@ -89,7 +63,7 @@ def find(event: HttpEvent) -> Found:
         _, tenant, *parts = parts
     name = parts.pop(0) if parts and parts[0] in PROTOCOLS else NATIVE
     protocol = load(name)
-    return Found(protocol, protocol.routes.get("/".join(parts)), tenant)
+    return protocol, protocol.routes.get("/".join(parts)), tenant
 
 
 @cache
