@@ -25,6 +25,7 @@ _CODES = {
     429: "RATE_LIMITED",
 }
 _SEARCHES = {"web": "A web search", "news": "A news search", "passages": "llm/context"}
+_FRESHNESS_RULE = "pd, pw, pm, py, or two real dates in order such as 2026-01-01to2026-03-31"
 _CRUMB = "\u203a"  # what Brave puts before each part of a path
 
 # Brave always sends these, and clients that validate its replies need them. We have no such facts.
@@ -120,11 +121,11 @@ def _search(call: Call, fields: Fields, ours: Fields, *preferences: Preference) 
     language = dropin.word(fields, "search_lang")
     if dropin.is_english(language):
         preferences += ("language",)
-    level = dropin.choice(fields, "safesearch", {level: level for level in LEVELS}, None)
+    level = dropin.choice(fields, "safesearch", {level: level for level in LEVELS})
     common = dropin.query_and_sites(fields.get("q")) | {
         "country": fields.get("country"),
         "language": "ja" if language == "jp" else language,
-        "freshness": _freshness(fields),
+        "freshness": dropin.read(fields, "freshness", values.freshness, _FRESHNESS_RULE),
         "safesearch": level,
     }
     words = dropin.SITES_IN_Q | {
@@ -137,14 +138,6 @@ def _search(call: Call, fields: Fields, ours: Fields, *preferences: Preference) 
     if level not in (None, "off"):
         words["safesearch"] = f"safesearch {level}"
     return dropin.search(call, common | ours, (*preferences, "country"), words)
-
-
-def _freshness(fields: Fields) -> str:
-    try:
-        return values.freshness(fields.get("freshness", "any"))
-    except ValueError:
-        rule = "must be pd, pw, pm, py, or two real dates in order such as 2026-01-01to2026-03-31."
-        raise InvalidRequest.about("freshness", rule, cause="not a period") from None
 
 
 # The reply
@@ -167,12 +160,13 @@ def _rating(fields: Fields) -> Fields:
 def _page(result: Result) -> Fields:
     """A web result's description is the one field that holds HTML."""
     site = {"name": result.source, "long_name": result.source, "url": result.url}
-    return _result(result) | {
+    fields = _result(result)
+    return fields | {
         "type": "search_result",
         "subtype": "generic",
         "description": html.escape(result.description),
         "language": "",
-        "profile": site | {"img": _favicon(result)},
+        "profile": site | {"img": fields["meta_url"]["favicon"]},
     }
 
 
@@ -191,7 +185,7 @@ def _result(result: Result) -> Fields:
             "scheme": url.scheme,
             "netloc": result.source.removeprefix("www."),
             "hostname": result.source,
-            "favicon": _favicon(result),
+            "favicon": f"{url.scheme}://{url.host}/favicon.ico",  # where a site keeps it by custom
             "path": "  ".join(f"{_CRUMB} {part}" for part in (url.path or "").split("/") if part),
         },
     }
@@ -203,12 +197,6 @@ def _result(result: Result) -> Fields:
     if result.extra_snippets:
         fields["extra_snippets"] = result.extra_snippets
     return dropin.marked(result, fields)
-
-
-def _favicon(result: Result) -> str:
-    """Where a site keeps its icon by custom. A story's must be a URL."""
-    url = Url(result.url)
-    return f"{url.scheme}://{url.host}/favicon.ico"
 
 
 def _document(result: Result) -> Fields:

@@ -8,8 +8,7 @@ protocol's own names and values, since its caller has never seen ours.
 
 import math
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -85,16 +84,21 @@ def is_on(value: object) -> bool:
     return bool(value) and str(value).strip().lower() not in ("false", "0", "off", "no")
 
 
-def choice(fields: Fields, name: str, meanings: Mapping[str, T], default: T) -> T:
-    """What the field's word means, or the default if the field is not given."""
-    if name not in fields:
-        return default
+def read(fields: Fields, name: str, reader: Callable[[Any], T], rule: str) -> T | None:
+    """What a reader such as those in `values` makes of a field, if it is given."""
     try:
-        return meanings[word(fields, name)]
-    except KeyError:
-        raise InvalidRequest.about(
-            name, f"must be {' or '.join(meanings)}.", cause="not among the choices"
-        ) from None
+        return reader(fields[name]) if name in fields else None
+    except ValueError as error:
+        cause = str(error) if isinstance(error, values.BrokenRule) else "not valid"
+    raise InvalidRequest.about(name, f"must be {rule}.", cause=cause)
+
+
+def choice(fields: Fields, name: str, meanings: Mapping[str, T]) -> T | None:
+    """What the field's word means, if it is given."""
+    if name in fields and word(fields, name) not in meanings:
+        rule = f"must be {' or '.join(meanings)}."
+        raise InvalidRequest.about(name, rule, cause="not among the choices")
+    return meanings.get(word(fields, name))
 
 
 def whole_number(
@@ -117,12 +121,8 @@ def count(fields: Fields, name: str, default: int) -> int:
 
 def entries(fields: Fields, name: str) -> list[str]:
     """The entries of a list, in lower case."""
-    try:
-        return [entry.lower() for entry in values.entries(fields.get(name))]
-    except ValueError:
-        raise InvalidRequest.about(
-            name, "must be a list of strings.", cause="not a list of strings"
-        ) from None
+    written = read(fields, name, values.entries, "a list of strings")
+    return [entry.lower() for entry in written or ()]
 
 
 def only_one(fields: Fields, name: str) -> object:
@@ -191,27 +191,26 @@ def today() -> date:
 def freshness(fields: Fields, period: str, start: str, end: str, periods: Mapping[str, str]) -> str:
     """Our `freshness`, from the fields that hold a period, or else a first and a last day."""
     if start not in fields and end not in fields:
-        return choice(fields, period, periods, "any")
+        return choice(fields, period, periods) or "any"
     if period in fields:
         raise InvalidRequest.about(
             period, f"must be left out with {start} or {end}.", cause="not with dates"
         )
-    first = _day(fields, start) or _FIRST_DAY
-    last = _day(fields, end) or max(first, today() + timedelta(days=1))
+    rule = "a real date, such as 2026-03-31 or 3/31/2026"
+    first = read(fields, start, _day, rule) or _FIRST_DAY
+    last = read(fields, end, _day, rule) or max(first, today() + timedelta(days=1))
     if first > last:
         raise InvalidRequest.about(start, f"must not be after {end}.", cause=f"after {end}")
     return f"{first}to{last}"
 
 
-def _day(fields: Fields, name: str) -> date | None:
-    if name not in fields:
-        return None
-    for form in ("%Y-%m-%d", "%m/%d/%Y"):
-        with suppress(ValueError):
-            return datetime.strptime(str(fields[name]).strip(), form).replace(tzinfo=UTC).date()
-    raise InvalidRequest.about(
-        name, "must be a real date, such as 2026-03-31 or 3/31/2026.", cause="not a date"
-    )
+def _day(value: object) -> date:
+    text = str(value).strip()
+    form = "%m/%d/%Y" if "/" in text else "%Y-%m-%d"
+    try:
+        return datetime.strptime(text, form).replace(tzinfo=UTC).date()
+    except ValueError:
+        raise values.BrokenRule("not a date") from None
 
 
 def room_for(results: int, text_bytes: int) -> int:

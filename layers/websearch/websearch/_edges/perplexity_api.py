@@ -34,8 +34,8 @@ def _search(event: HttpEvent, call: Call) -> HttpReply:
 
 def _request(fields: Fields) -> Fields:
     dropin.refuse_filters(fields, "last_updated_after_filter", "last_updated_before_filter")
-    dropin.choice(fields, "search_mode", {"web": None}, None)
-    dropin.choice(fields, "search_type", {"web": None, "fast": None}, None)
+    dropin.choice(fields, "search_mode", {"web": None})
+    dropin.choice(fields, "search_type", {"web": None, "fast": None})
     languages = dropin.entries(fields, "search_language_filter")
     if len(set(languages)) > 1:
         raise InvalidRequest.about(

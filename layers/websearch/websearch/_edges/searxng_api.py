@@ -21,7 +21,7 @@ _SAFESEARCH = {"0": "off", "1": None, "2": "strict"}
 
 def _search(event: HttpEvent, call: Call) -> HttpReply:
     fields = dropin.given(event, "q", may_repeat=("categories", "engines"), may_be_form=True)
-    dropin.choice(fields, "format", {"json": None}, None)
+    dropin.choice(fields, "format", {"json": None})
     # As in SearXNG, a command in the query overrules the field that says the same.
     query = searxng_syntax.read_query(fields.get("q"))
     scope = searxng_syntax.scope(query.choice or _choice(fields))
@@ -29,8 +29,8 @@ def _search(event: HttpEvent, call: Call) -> HttpReply:
     ours = dropin.query_and_sites(query.text) | {
         "kind": scope.kind,
         "language": None if language in searxng_syntax.ANY_LANGUAGE else language,
-        "freshness": dropin.choice(fields, "time_range", dropin.PERIODS, None),
-        "safesearch": dropin.choice(fields, "safesearch", _SAFESEARCH, None),
+        "freshness": dropin.choice(fields, "time_range", dropin.PERIODS),
+        "safesearch": dropin.choice(fields, "safesearch", _SAFESEARCH),
         "page": dropin.whole_number(fields, "pageno", 1, most=MAX_PAGE),
     }
     words = dropin.SITES_IN_Q | {

@@ -22,6 +22,8 @@ _DEFAULT_RESULTS = 10
 _MOST_DAYS = 36500
 _TOPICS = {"general": "web", "news": "news", "finance": "web"}
 _TIME_RANGES = dropin.PERIODS | {period[0]: period for period in dropin.PERIODS}
+_COUNTRY_RULE = "a name such as united states, or a code such as US"
+_LANGUAGE_RULE = "a name such as english, or a code such as en"
 _PERIODS_BY_DAYS = {1: "day", 7: "week", 30: "month", 31: "month", 365: "year"}
 
 
@@ -48,14 +50,14 @@ def _request(
     fields: Fields, *, is_deep: bool, wants_raw: bool
 ) -> tuple[Fields, tuple[Preference, ...]]:
     dropin.refuse_filters(fields, "exact_match")
-    kind = dropin.choice(fields, "topic", _TOPICS, "web")
+    kind = dropin.choice(fields, "topic", _TOPICS) or "web"
     count = dropin.count(fields, "max_results", _DEFAULT_RESULTS)
     ours = {
         "query": dropin.only_one(fields, "query"),
         "kind": kind,
         "count": count,
-        "country": _country(fields.get("country")),
-        "language": _language(fields),
+        "country": dropin.read(fields, "country", _country, _COUNTRY_RULE),
+        "language": dropin.read(fields, "language", _language, _LANGUAGE_RULE),
         "freshness": _freshness(fields, kind),
         "safesearch": "strict" if dropin.is_on(fields.get("safe_search")) else None,
         "exclude_domains": fields.get("exclude_domains"),
@@ -86,32 +88,15 @@ def _words(fields: Fields) -> dict[str, str]:
     return words
 
 
-def _language(fields: Fields) -> str | None:
-    if "language" not in fields:
-        return None
-    try:
-        named = values.word(fields["language"])
-        return languages.CODES.get(named) or values.language(named)
-    except ValueError:
-        raise InvalidRequest.about(
-            "language",
-            "must be a name such as english, or a code such as en.",
-            cause="not a language",
-        ) from None
+def _language(value: object) -> str:
+    return languages.CODES.get(values.word(value)) or values.language(value)
 
 
 def _country(value: object) -> str | None:
     """Tavily takes a country's name, but LiteLLM sends its code."""
-    try:
-        if value is None or values.word(value) == "congo":  # That names either of two.
-            return None
-        return tavily_countries.CODES.get(values.word(value)) or values.country(value)
-    except ValueError:
-        raise InvalidRequest.about(
-            "country",
-            "must be a name such as united states, or a code such as US.",
-            cause="not a country",
-        ) from None
+    if values.word(value) == "congo":  # That names either of two.
+        return None
+    return tavily_countries.CODES.get(values.word(value)) or values.country(value)
 
 
 def _freshness(fields: Fields, kind: str) -> str:
