@@ -1,6 +1,5 @@
 """A provider as the service uses it, with a default for all that the provider leaves out."""
 
-from collections.abc import Callable, Collection
 from decimal import Decimal
 
 from pydantic import SecretStr
@@ -40,8 +39,10 @@ class Adapter:
         )
         if "safesearch" not in self.traits.options:
             self.traits = self.traits._replace(safesearch_levels=())
+        supported = {"safesearch", *self.traits.options}  # That one is judged by its level.
+        self._lacks = [option for option in OPTIONS if option not in supported]
 
-        self.doubts: Callable[[Request], Collection[str]] = getattr(provider, "doubts", _no_doubts)
+        self.doubts = getattr(provider, "doubts", lambda _: ())
         self._check = getattr(provider, "check", self._check_by_building)
         self._price_of = getattr(provider, "price_of", lambda _: self.traits.price)
         self._bills = getattr(provider, "bills", lambda status, _: status < 300)
@@ -94,9 +95,8 @@ class Adapter:
         if request.safesearch == "strict" and "strict" not in traits.safesearch_levels:
             rule = f"must not be strict with {name}, which is not known to apply it."
             raise InvalidRequest.about("safesearch", rule, cause="the provider lacks strict")
-        for option in OPTIONS:
-            is_supported = option == "safesearch" or option in traits.options
-            if not is_supported and getattr(request, option) != DEFAULTS[option]:
+        for option in self._lacks:
+            if getattr(request, option) != DEFAULTS[option]:
                 rule = f"must be left out with {name}, which lacks it."
                 raise InvalidRequest.about(option, rule, cause="the provider lacks it")
 
@@ -131,7 +131,3 @@ class Adapter:
             raise
         except Exception:  # noqa: BLE001 - it may need a real key, and a bug will show again then
             return
-
-
-def _no_doubts(_: Request) -> Collection[str]:
-    return ()

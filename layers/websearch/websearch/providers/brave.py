@@ -1,7 +1,7 @@
 """Brave's web search, news search and LLM Context."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -49,7 +49,7 @@ class Brave(BuiltIn):
     most_excluded = 150
 
     def check(self, request: Request) -> None:
-        if _size_in_url(_including(request.include_domains)) > MAX_RULES_BYTES:
+        if _size_in_url(_including(request)) > MAX_RULES_BYTES:
             raise InvalidRequest.about(
                 "include_domains",
                 "is too long: its rules would not fit in the provider's URL. "
@@ -81,29 +81,24 @@ class Brave(BuiltIn):
     def classify(self, request: Request, response: Response) -> SearchError:
         """Decide by Brave's error code before the status: a wrong key is 422, a spent quota 429."""
         error = fields_of(response).get("error")
-        match dig(error, "code"):
-            case "SUBSCRIPTION_TOKEN_INVALID":
+        match dig(error, "code"), response.status:
+            case "SUBSCRIPTION_TOKEN_INVALID", _:
                 return ProviderAuth()
-            case "SUBSCRIPTION_NOT_FOUND":
+            case "SUBSCRIPTION_NOT_FOUND", _:
                 return ProviderAuth("Brave has no subscription for the tenant's key. Renew it.")
-            case "VALIDATION":
+            case "VALIDATION", _:
                 return _refused_input(request, list_at(error, "meta", "errors"))
-            case "OPTION_NOT_IN_PLAN":
+            case "OPTION_NOT_IN_PLAN", _:
                 return _not_in_subscription(request)
-            case "QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED":
+            case ("QUOTA_LIMITED" | "USAGE_LIMIT_EXCEEDED", _) | (_, 402):
                 return QuotaExceeded()
-            case "RATE_LIMITED":
-                return _rate_limited(response)
-        match response.status:
-            case 402:
-                return QuotaExceeded()
-            case 414:
+            case ("RATE_LIMITED", _) | (_, 429):
+                return RateLimited.wait(retry_after(response) or _seconds_until_reset(response))
+            case _, 414:
                 return InvalidRequest(
                     "The query and the domains are too long together. Shorten them.",
                     cause="query and domains: too long for the provider",
                 )
-            case 429:
-                return _rate_limited(response)
         return by_usual_status(response, is_own=isinstance(error, dict))
 
     def doubts(self, request: Request) -> list[str]:
@@ -171,7 +166,7 @@ def _goggle(request: Request) -> str:
     With one, a small site can fill the page. `site:` in the query lets other sites through. An
     exclusion that does not fit the URL is left out here, and still enforced on the results.
     """
-    rules = _including(request.include_domains) if request.include_domains else []
+    rules = _including(request)
     room = MAX_RULES_BYTES - _size_in_url(rules)
     for host in request.exclude_domains:
         rule = f"$discard,site={host}"
@@ -181,8 +176,9 @@ def _goggle(request: Request) -> str:
     return "\n".join(rules)
 
 
-def _including(domains: Iterable[str]) -> list[str]:
-    return ["$discard", *(f"$boost,site={host}" for host in domains)]
+def _including(request: Request) -> list[str]:
+    boosts = [f"$boost,site={host}" for host in request.include_domains]
+    return ["$discard", *boosts] if boosts else []
 
 
 def _size_in_url(rules: list[str]) -> int:
@@ -317,25 +313,16 @@ def _refused_field(field: str) -> InvalidRequest:
     )
 
 
-def _rate_limited(response: Response) -> RateLimited:
-    return RateLimited.wait(retry_after(response) or _seconds_until_reset(response.headers))
-
-
-def _seconds_until_reset(headers: Mapping[str, str]) -> int:
+def _seconds_until_reset(response: Response) -> int:
     """How long until every spent window reopens.
 
     Each of the three headers lists one number for each window: the second, then the month.
     """
-
-    def numbers(name: str) -> list[int]:
-        return [int(digits) for digits in re.findall(r"[0-9]{1,9}", headers.get(name, ""))]
-
-    windows = zip(
-        numbers("x-ratelimit-limit"),
-        numbers("x-ratelimit-remaining"),
-        numbers("x-ratelimit-reset"),
-        strict=False,
+    limits, remainders, resets = (
+        map(int, re.findall(r"[0-9]{1,9}", response.headers.get(f"x-ratelimit-{name}", "")))
+        for name in ("limit", "remaining", "reset")
     )
+    windows = zip(limits, remainders, resets, strict=False)
     # A window whose limit is 0 is uncapped, although it always shows nothing remaining.
     waits = [reset for limit, remaining, reset in windows if limit > 0 and remaining == 0]
     return max([1, *waits])

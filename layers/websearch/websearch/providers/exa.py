@@ -102,7 +102,6 @@ class Exa(BuiltIn):
         return post_json("/contents", fields, {"x-api-key": keys[KEY]})
 
     def read_page(self, body: bytes) -> Fetched:
-        """Read the page, unless its status says that it failed."""
         reply = json_object(body)
         for status in objects(reply.get("statuses")):
             if status.get("status") == "error":
