@@ -466,6 +466,11 @@ def test_no_value_of_any_field_is_our_fault(ask):
                 json.dumps(reply.body, ensure_ascii=False).encode()  # no lone surrogate
 
 
+def test_a_lone_surrogate_beside_a_good_value_is_not_echoed(ask):
+    event = with_jwt(path=BRAVE, body={"q": QUERY, "country": "fr\ud800"})
+    assert ask(BRAVE, event).body["query"]["country"] == "fr"
+
+
 def test_a_preference_neither_reorders_the_list_nor_stops_a_fail_over(open_api, exa, brave):
     ask = open_api("exa", "brave")
     assert ask(BRAVE, extra_snippets=True, search_lang="en").status == 200

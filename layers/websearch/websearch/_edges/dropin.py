@@ -75,8 +75,8 @@ def given(
 
 
 def word(fields: Fields, name: str, default: str = "") -> str:
-    """The field's value as text in lower case, or the default if the field is not given."""
-    return str(fields.get(name, default)).strip().lower()
+    """The field's value as plain text in lower case, or the default if it is not given."""
+    return values.word(str(fields.get(name, default)))
 
 
 def is_on(value: object) -> bool:
