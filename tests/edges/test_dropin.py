@@ -10,7 +10,7 @@ import pytest
 
 from tests.standins.brave import hit, web
 from tests.standins.events import http_api, with_jwt
-from tests.standins.providers import OF_TENANTS
+from tests.standins.providers import STAND_INS
 from tests.standins.server import http
 from tests.support import QUERY
 from websearch._contract.restrictions import Restrictions
@@ -109,7 +109,13 @@ def open_api(start, stand_in, aws, request):
         for server in map(stand_in, providers):
             if server.key_name:
                 aws.secrets[f"websearch/acme/{server.key_name}"] = server.key
-        if len(providers) > 1 or restrictions or "monthly_budget" in settings:
+        if providers == ("aws",):  # It serves only as a shared key, and never as the stack's.
+            platform = request.getfixturevalue("platform")
+            platform.tenant(providers="aws:shared")
+            platform.share("aws", monthly_budget=100)
+            providers = ("brave",)
+            settings |= {"limits_table": "limits", "aws_search_region": "us-east-1"}
+        elif len(providers) > 1 or restrictions or "monthly_budget" in settings:
             entries = tuple(map(profiles.Entry, providers))
             profile = profiles.Profile(Restrictions.parse(**restrictions or {}), entries)
             item = profiles.to_item(profiles.item_key("acme"), profile)
@@ -132,11 +138,11 @@ def ask(open_api):
     return open_api("brave")
 
 
-@pytest.mark.parametrize("provider", OF_TENANTS)
+@pytest.mark.parametrize("provider", STAND_INS)
 def test_every_programs_default_request_works_over_every_provider(open_api, stand_in, provider):
     ask = open_api(provider)
     programs = dict(DEFAULTS)
-    if provider == "perplexity":
+    if provider in ("perplexity", "aws"):
         del programs["Brave's news"]
     for number, (program, (path, fields)) in enumerate(programs.items(), 1):
         reply = ask(path, **fields)
@@ -150,7 +156,7 @@ def test_every_programs_default_request_works_over_every_provider(open_api, stan
         assert len(searches) == stand_in(provider).billed == number, program
 
 
-@pytest.mark.parametrize("provider", OF_TENANTS)
+@pytest.mark.parametrize("provider", STAND_INS)
 def test_a_filter_of_domains_holds_over_every_provider(open_api, provider):
     ask, wanted, unwanted = open_api(provider), "example.com", "blog.example.com"
     for path, fields in [
@@ -399,7 +405,7 @@ def test_a_providers_own_refusal_is_reworded_too(open_api, tavily):
     assert message.startswith("safe_search is refused, because the tenant's subscription")
 
 
-@pytest.mark.parametrize("provider", OF_TENANTS)
+@pytest.mark.parametrize("provider", STAND_INS)
 def test_a_long_blocklist_holds_over_every_provider(open_api, provider):
     ask, blocked = open_api(provider), [*sites(149), "www.example.com"]
 
