@@ -145,7 +145,7 @@ def test_managing_tenants(terminal, readme):
     assert re.search(r"monthly_budget +2000 +1 in", printed)
     assert re.search(r"globex +[-0-9]+ +1 +enabled +0.0050", printed)
     assert "staging server" in printed
-    assert '"cus_4Qx7",,' in printed
+    assert '"cus_4Qx7",,' in terminal.sh(samples("docs/runbook.md", "sh")[-1])
     assert terminal.python(samples("docs/tenants.md", "python")[0]) == "0\n"
     listed = json.loads(terminal.sh("websearch tenant list --format json"))
     assert [row["tenant"] for row in listed] == ["007", "acme", "hooli", "umbrella"]
