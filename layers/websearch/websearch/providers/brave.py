@@ -49,7 +49,7 @@ class Brave(BuiltIn):
     most_excluded = 150
 
     def check(self, request: Request) -> None:
-        if _size_in_url(_including(request)) > MAX_RULES_BYTES:
+        if request.include_domains and _size_in_url(_including(request)) > MAX_RULES_BYTES:
             raise InvalidRequest.about(
                 "include_domains",
                 "is too long: its rules would not fit in the provider's URL. "
