@@ -5,7 +5,7 @@ A new protocol is a module with a `PROTOCOL`, and a line in `PROTOCOLS` below.
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from websearch._contract.errors import SearchError
@@ -69,5 +69,5 @@ def find(event: HttpEvent) -> tuple[Protocol, Route | None, str | None]:
 @cache
 def load(name: str) -> Protocol:
     """The protocol with this name."""
-    protocol: Protocol = resolve_name(f"{PROTOCOLS[name]}:PROTOCOL")
+    protocol: Protocol = import_module(PROTOCOLS[name]).PROTOCOL
     return protocol

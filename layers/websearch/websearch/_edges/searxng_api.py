@@ -11,7 +11,6 @@ from websearch._edges import dropin, searxng_syntax
 from websearch._edges.dropin import Fields
 from websearch._edges.http_event import HttpEvent, HttpReply
 from websearch._edges.routes import Protocol, Route
-from websearch._edges.searxng_syntax import Choice
 
 _CATEGORIES = {"web": "general", "news": "news"}
 _OUR_ENGINES = {"web": "websearch", "news": "websearch news"}
@@ -24,7 +23,7 @@ def _search(event: HttpEvent, call: Call) -> HttpReply:
     dropin.choice(fields, "format", {"json": None})
     # As in SearXNG, a command in the query overrules the field that says the same.
     query = searxng_syntax.read_query(fields.get("q"))
-    scope = searxng_syntax.scope(query.choice or _choice(fields))
+    scope = searxng_syntax.scope(query, fields)
     language = query.language or dropin.word(fields, "language", "all")
     ours = dropin.query_and_sites(query.text) | {
         "kind": scope.kind,
@@ -43,28 +42,16 @@ def _search(event: HttpEvent, call: Call) -> HttpReply:
     if ours["safesearch"] == "strict":
         words["safesearch"] = "safesearch 2"
     if scope.sites:
-        field = "q" if query.choice else "engines"
         if ours.get("include_domains"):
             rule = "must not choose a site's engine if q has site: operators."
-            raise InvalidRequest.about(field, rule, cause="a site, beside site: operators")
+            raise InvalidRequest.about(
+                scope.sites_field, rule, cause="a site, beside site: operators"
+            )
         ours["include_domains"] = scope.sites
-        words["include_domains"] = f"{field} (in its engines' sites)"
+        words["include_domains"] = f"{scope.sites_field} (in its engines' sites)"
     is_unasked = not query.language and dropin.is_english(language)
     answer = dropin.search(call, ours, ("language",) if is_unasked else (), words)
     return dropin.success(_answer(answer))
-
-
-def _choice(fields: Fields) -> Choice:
-    """SearXNG's own form has a switch for each category, such as `category_news=on`."""
-    switches = {
-        name.removeprefix("category_").lower(): dropin.is_on(value)
-        for name, value in fields.items()
-        if name.startswith("category_")
-    }
-    named = dict.fromkeys(dropin.entries(fields, "categories"), True) | switches
-    return Choice(
-        [name for name, is_on in named.items() if is_on], dropin.entries(fields, "engines")
-    )
 
 
 def _answer(answer: Answer) -> Fields:

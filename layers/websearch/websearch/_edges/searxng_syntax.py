@@ -1,10 +1,12 @@
 """How a request to SearXNG chooses where to search: by categories, engines and commands in `q`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from websearch._contract.errors import InvalidRequest
 from websearch._contract.text import plain
-from websearch._edges import languages
+from websearch._edges import dropin, languages
+from websearch._edges.dropin import Fields
 from websearch.providers import tavily_countries
 
 ANY_LANGUAGE = ("all", "auto")
@@ -46,28 +48,22 @@ _OTHER_ENGINES = frozenset(
 )
 
 
-class Choice(NamedTuple):
-    """The categories and the engines that a request names, and whether it does so in `q`."""
-
-    categories: list[str]
-    engines: list[str]
-    is_in_query: bool = False
-
-
 class Query(NamedTuple):
     """A query without its commands, and what they chose."""
 
     text: object
-    choice: Choice | None = None
-    language: str | None = None
+    categories: list[str]
+    engines: list[str]
+    language: str | None
 
 
 class Scope(NamedTuple):
-    """The kind of search, the field that chose it, and the sites to keep to."""
+    """The kind of search and the sites to keep to, each with the field that chose it."""
 
     kind: str
     kind_field: str
-    sites: list[str]
+    sites: Sequence[str] = ()
+    sites_field: str = ""
 
 
 def read_query(query: object) -> Query:
@@ -76,8 +72,8 @@ def read_query(query: object) -> Query:
     As in SearXNG, a word that names nothing known is text, such as `!important` or `:hover`.
     """
     if not isinstance(query, str):
-        return Query(query)
-    choice, language, text = Choice([], [], is_in_query=True), None, []
+        return Query(query, [], [], None)
+    text, categories, engines, language = [], [], [], None
     for word in plain(query).split(" "):
         mark, tag = word[:1], word[1:].lower().replace("_", "-")
         name = _SHORTCUTS.get(tag, tag.replace("-", " "))
@@ -85,14 +81,14 @@ def read_query(query: object) -> Query:
             rule = "must have no !! command here, since nothing is redirected."
             raise InvalidRequest.about("q", rule, cause="a command that redirects")
         if mark == "!" and name in _CATEGORIES:
-            choice.categories.append(name)
+            categories.append(name)
         elif mark == "!" and _is_engine(name):
-            choice.engines.append(name.replace(".", " "))
+            engines.append(name.replace(".", " "))
         elif mark == ":" and (code := _language(tag)):
             language = code
         else:
             text.append(word)
-    return Query(" ".join(text), choice if choice.categories or choice.engines else None, language)
+    return Query(" ".join(text), categories, engines, language)
 
 
 def _is_engine(name: str) -> bool:
@@ -111,23 +107,35 @@ def _language(tag: str) -> str | None:
     return tag if is_code or tag in ANY_LANGUAGE else languages.CODES.get(name)
 
 
-def scope(choice: Choice) -> Scope:
+def scope(query: Query, fields: Fields) -> Scope:
     """SearXNG merges the results of all that a request names, so it is enough to serve one."""
-    categories, engines, is_in_query = choice
-    categories_field, engines_field = ("q", "q") if is_in_query else ("categories", "engines")
+    categories, engines = query.categories, query.engines
+    categories_field = engines_field = "q"
+    if not categories and not engines:
+        categories, engines = _categories(fields), dropin.entries(fields, "engines")
+        categories_field, engines_field = "categories", "engines"
     if categories and not {"general", "web", "news"}.intersection(categories):
         rule = "must choose the category general or news here."
         raise InvalidRequest.about(categories_field, rule, cause="no general or news")
     kind = "news" if categories and not {"general", "web"}.intersection(categories) else "web"
     if not engines or _WEB_ENGINES.intersection(engines):
-        return Scope(kind, categories_field, [])
+        return Scope(kind, categories_field)
     if any(engine.removesuffix(" news") in _WEB_ENGINES for engine in engines):
-        return Scope("news", engines_field, [])
+        return Scope("news", engines_field)
     if sites := [_SITE_ENGINES[engine] for engine in engines if engine in _SITE_ENGINES]:
-        return Scope(kind, categories_field, sites)
+        return Scope(kind, categories_field, sites, engines_field)
     raise InvalidRequest.about(
         engines_field,
         "must choose an engine for the web or the news, such as google or bing news, "
         f"or one of {', '.join(_SITE_ENGINES)}.",
         cause="none is served",
     )
+
+
+def _categories(fields: Fields) -> list[str]:
+    """SearXNG's own form has a switch for each category, such as `category_news=on`."""
+    is_on = dict.fromkeys(dropin.entries(fields, "categories"), True)
+    for name, value in fields.items():
+        if name.startswith("category_"):
+            is_on[name.removeprefix("category_").lower()] = dropin.is_on(value)
+    return [name for name in is_on if is_on[name]]
