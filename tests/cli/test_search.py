@@ -122,6 +122,7 @@ def test_a_failure_as_json_still_exits_non_zero(run, local, option):
     ("line", "unset", "cause"),
     [
         ("search q", (), "missing_secret: Set BRAVE_SEARCH_KEY"),
+        ("search q --user=", (), "invalid_request: user must be"),
         ("search q --count 0", (), "invalid_request: count must be"),
         ("search --event /no/such/file", (), "Cannot read /no/such/file"),
         ("search q --tenant acme --stack-name other", (), "No stack named other in us-east-1"),

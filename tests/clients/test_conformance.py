@@ -78,6 +78,7 @@ def test_a_failure_is_raised_with_its_details_and_not_tried_again(connect, brave
         ({"max_results": 3}, InvalidRequest, "Did you mean count"),
         ({"tenant": "a/b"}, NoTenant, "Name a tenant"),
         ({"tenant": ""}, NoTenant, "Name a tenant"),
+        ({"user": ""}, InvalidRequest, "user must be"),
     ],
 )
 def test_junk_is_refused_before_anything_is_sent(connect, brave, aws, options, error, message):

@@ -9,12 +9,13 @@ from pydantic_core import from_json
 
 from websearch._base.background import in_background
 from websearch._contract.answer import Answer, Failure
-from websearch._contract.errors import Timeout
-from websearch._contract.names import optional_tenant_name
+from websearch._contract.errors import InvalidRequest, Timeout
+from websearch._contract.names import USER_RULE, optional_tenant_name
 from websearch._contract.operations import CAPABILITIES, READ, SEARCH, USAGE, A, Operation
 from websearch._contract.reading import PageText
-from websearch._contract.request import Direct, Kind, SafeSearch, parse
+from websearch._contract.request import Direct, F, Kind, SafeSearch, parse
 from websearch._contract.tenant_info import Capabilities, MonthlyUsage
+from websearch._contract.values import is_blank
 
 LONGEST_DEADLINE = 25  # the most that the template lets an operator allow
 COLD_START_SECONDS = 4
@@ -174,7 +175,14 @@ async def in_a_thread(work: Callable[[], T], seconds: float | None, *, bills: bo
 
 
 def _checked(operation: Operation[Any], tenant: str | None, /, **fields: object) -> Direct:
-    return parse({"tenant": optional_tenant_name(tenant), **fields}, operation.direct_request)
+    return parse_arguments(operation.direct_request, tenant=optional_tenant_name(tenant), **fields)
+
+
+def parse_arguments(model: type[F], /, **fields: object) -> F:
+    """Check a program's arguments. An empty `user`, as from an unset variable, is not "no user"."""
+    if fields.get("user") is not None and is_blank(fields["user"]):
+        raise InvalidRequest.about("user", f"must be {USER_RULE}.", cause="blank")
+    return parse(fields, model)
 
 
 def seconds_to_wait(request: Direct) -> float:

@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from websearch._clients.base import LONGEST_DEADLINE, BaseClient, in_a_thread
+from websearch._clients.base import LONGEST_DEADLINE, BaseClient, in_a_thread, parse_arguments
 from websearch._clients.shown import memory_of
 from websearch._contract import request
 from websearch._contract.answer import Answer
 from websearch._contract.errors import InvalidRequest, SearchError
-from websearch._contract.names import USER_RULE, optional_tenant_name
+from websearch._contract.names import optional_tenant_name
 from websearch._contract.reading import PageText
-from websearch._contract.request import MAX_ANSWER_BYTES, Kind, SafeSearch, parse
+from websearch._contract.request import MAX_ANSWER_BYTES, Kind, SafeSearch
 from websearch._contract.restrictions import Restrictions
 from websearch._tool import citations, links
 from websearch._tool.functions import described
@@ -42,13 +42,6 @@ class _Pins(request.Fields):
     exclude_domains: request.ExcludeDomainsField = ()
     max_bytes: request.MaxBytesField = MAX_ANSWER_BYTES
     any_url: Annotated[bool, *request.flag("Whether any URL is read")] = False
-
-
-def _checked_pins(**given: object) -> _Pins:
-    pins = parse(given, _Pins)
-    if given["user"] is not None and pins.user is None:  # as an unset variable would give
-        raise InvalidRequest.about("user", f"must be {USER_RULE}.", cause="blank")
-    return pins
 
 
 class _Call(NamedTuple):
@@ -268,7 +261,8 @@ class Tool(BaseTool):
         max_bytes: int = DEFAULT_MAX_BYTES,
         name: str = DEFAULT_NAME,
     ) -> None:
-        checked = _checked_pins(
+        checked = parse_arguments(
+            _Pins,
             user=user,
             stack=stack,
             safesearch=safesearch,
@@ -332,7 +326,9 @@ class ReadTool(BaseTool):
         max_bytes: int = DEFAULT_MAX_BYTES,
         name: str = DEFAULT_READ_NAME,
     ) -> None:
-        checked = _checked_pins(user=user, stack=stack, any_url=any_url, max_bytes=max_bytes)
+        checked = parse_arguments(
+            _Pins, user=user, stack=stack, any_url=any_url, max_bytes=max_bytes
+        )
         pins = Restrictions.parse(include_domains=include_domains, exclude_domains=exclude_domains)
         self._only_shown = not (checked.any_url or pins.include_domains)
         spec = ReadSpec(name, pins, checked.max_bytes, only_shown=self._only_shown)

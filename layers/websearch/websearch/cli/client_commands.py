@@ -128,16 +128,15 @@ def _fields(operation: Operation[Any], arguments: Namespace) -> dict[str, Any]:
     named = fields.pop("operation", None)
     if not is_placeholder(named) and word(str(named)) != operation.name:
         raise CommandError(f"The event's operation must be {operation.name} for this command.")
-    if is_blank(fields.get("tenant")):
-        fields["tenant"] = None
     # The option --url is the API's address, and not the page's.
     first = (
         {"url": arguments.address} if operation is READ else {"query": " ".join(arguments.words)}
     )
     typed, names = vars(arguments) | first, operation.direct_request.model_fields
     fields |= {name: typed[name] for name in names if not is_blank(typed.get(name))}
-    if arguments.tenant is not None:
-        fields["tenant"] = arguments.tenant
+    for name in ("tenant", "user"):  # An empty option is refused, but an event's is left out.
+        if typed[name] is not None or is_blank(fields.get(name)):
+            fields[name] = typed[name]
     if arguments.local:
         fields["tenant"] = None
     return fields
