@@ -1,11 +1,14 @@
 """Real servers on loopback, and the real handlers joined to them."""
 
 import gc
+import io
 import json
 import logging
 import os
 import runpy
+import shlex
 import signal
+import sys
 import time
 import uuid
 from contextlib import ExitStack
@@ -18,12 +21,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.standins import tls
-from tests.standins.aws import Aws, create_table, environment
+from tests.standins.aws import Aws, create_records_table, create_table, environment, stack_template
 from tests.standins.providers import STAND_INS
 from tests.standins.standin import Plan
 from tests.standins.tenancy import Platform
 from tests.support import KEY, ROOT
 from websearch._store import tokens
+from websearch.admin import Admin
+from websearch.cli import main
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -202,6 +207,58 @@ def start(monkeypatch, brave, aws):
 @pytest.fixture
 def platform(start, aws, dynamodb, stand_in):
     return Platform(start, aws, dynamodb, stand_in)
+
+
+@pytest.fixture
+def deploy(aws, dynamodb, start):
+    """Makes a stack, and returns its `Admin`."""
+    create_records_table(dynamodb)
+    aws.seen.clear()
+    aws.secrets = None
+    aws.function = lambda event: start(limits_table="limits", records_table="records")(event)
+
+    def deploy(name="websearch", outputs=None, **parameters):
+        template = stack_template(outputs, **parameters)
+        boto3.client("cloudformation").create_stack(StackName=name, TemplateBody=template)
+        return Admin(name)
+
+    return deploy
+
+
+@pytest.fixture
+def admin(deploy):
+    return deploy()
+
+
+class Input(io.TextIOWrapper):
+    """Standard input, which may claim to be a terminal."""
+
+    def __init__(self, data, is_terminal):
+        super().__init__(io.BytesIO(data))
+        self.is_terminal = is_terminal
+
+    def isatty(self):
+        return self.is_terminal
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs `websearch` in this process, and checks that it never shows the key."""
+
+    def cli(line, stdin="", terminal=False):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", Input(data, terminal))
+        capsys.readouterr()
+        try:
+            code = main(shlex.split(line))
+        except SystemExit as exit:
+            code = exit.code
+        out, err = capsys.readouterr()
+        assert KEY not in out + err
+        shown = "".join(row for row in out.splitlines(True) if not row.startswith('{"level"'))
+        return SimpleNamespace(code=code, out=shown, err=err)
+
+    return cli
 
 
 @pytest.fixture

@@ -4,32 +4,22 @@ import json
 import shutil
 import time
 
-import boto3
 import pytest
 
 from tests.interop.programs import run
 from tests.standins.usage import counted, item, made_up_month, store
-from websearch.admin import Admin
 
 
 @pytest.fixture
-def look_at(node_project, dynamodb, tmp_path):
+def look_at(node_project, admin, dynamodb, tmp_path):
     """Writes the page for a table's items, and returns what a reader saw of it."""
     chromium = shutil.which("chromium")
     assert chromium, "Install Chromium, so that `chromium` is on PATH."
-    outputs = {"SearchFunction": "search", "SecretPrefix": "websearch", "LimitsTable": "limits"}
-    template = {
-        "Parameters": {"ApiTokens": {"Type": "String", "Default": "false"}},
-        "Resources": {},
-        "Outputs": {key: {"Value": value} for key, value in outputs.items()},
-    }
-    stacks = boto3.client("cloudformation")
-    stacks.create_stack(StackName="websearch", TemplateBody=json.dumps(template))
 
     def look_at(items, month="2026-12"):
         store(dynamodb, items)
         page = tmp_path / "usage.html"
-        page.write_text(Admin().usage_page(month=month), encoding="utf-8")
+        page.write_text(admin.usage_page(month=month), encoding="utf-8")
         seen = json.loads(run("node", node_project / "usage-page.js", chromium, page))
         assert seen["requests"] == seen["errors"] == []
         assert seen["phoneWidth"] == 360

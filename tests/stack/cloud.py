@@ -19,7 +19,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 
 from tests.stack.sam import SAM, offline
-from tests.standins.runtime import ROOT
+from tests.support import ROOT
 
 
 def copy_of_the_project(folder):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from tests.standins.aws import environment
-from tests.standins.runtime import ROOT
+from tests.support import ROOT
 
 SAM = ROOT / "build/envs/sam/bin/sam"
 

@@ -10,8 +10,8 @@ import uuid
 from pathlib import Path
 
 from tests.standins.server import Server, http
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[2]
 LAYER = ROOT / "build/layer/python"
 PYTHON = ROOT / "build/envs/runtime/bin/python"
 
