@@ -22,6 +22,8 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _HAS_A_FAILURE = '$.outcome != "ok" || $.attempts[0].outcome != "ok"'
 # A key that is refused, has no credit, or whose account is blocked.
 _OF_THE_KEY = ("provider_auth", "quota_exceeded", "provider_error")
+# A key that fails every search shows in the last minute, which spares reading an hour of them.
+_RECENT_SECONDS = (60, 3600)
 
 Fields = dict[str, Any]  # a line of the log, or one of its attempts
 
@@ -80,21 +82,18 @@ def grouped(stack: Stack, tenant: str | None, since: str | timedelta) -> list[Fa
     return sorted(groups.values(), key=lambda group: (group.count, group.last_seen), reverse=True)
 
 
-def refused_shared_keys(stack: Stack, seconds: int) -> dict[str, str]:
-    """The shared keys that their providers have lately refused, and not answered since.
-
-    Each provider's name comes with the outcome of the latest refusal.
-    """
-    latest: dict[str, tuple[float, str]] = {}
-    start = datetime.now(UTC).timestamp() - seconds
-    for time, line in _lines(stack, "$.SharedKeyFault = 1", start):
-        for attempt in filter(_is_a_refusal_of_the_key, _on_shared_keys(line)):
-            latest[attempt["provider"]] = time, attempt["outcome"]
-    return {
-        provider: outcome
-        for provider, (time, outcome) in latest.items()
-        if not _has_answered(stack, provider, after=time)
-    }
+def refused_shared_keys(stack: Stack, providers: list[str]) -> Iterator[tuple[str, str]]:
+    """Each provider that has lately refused its shared key and not answered since, and how."""
+    for seconds in _RECENT_SECONDS:
+        start = datetime.now(UTC).timestamp() - seconds
+        latest = {
+            attempt["provider"]: (time, attempt["outcome"])
+            for time, attempt in _on_shared_keys(stack, "$.SharedKeyFault = 1", start)
+            if _is_a_refusal_of_the_key(attempt)
+        }
+        for provider, (time, outcome) in latest.items():
+            if provider in providers and not _has_answered(stack, provider, after=time):
+                yield provider, outcome
 
 
 def _is_a_refusal_of_the_key(attempt: Fields) -> bool:
@@ -104,15 +103,18 @@ def _is_a_refusal_of_the_key(attempt: Fields) -> bool:
 
 
 def _has_answered(stack: Stack, provider: str, after: float) -> bool:
+    pattern = f'$.outcome = "ok" && $.provider = "{provider}"'
     return any(
         time > after and (attempt["provider"], attempt["outcome"]) == (provider, "ok")
-        for time, line in _lines(stack, f'$.outcome = "ok" && $.provider = "{provider}"', after)
-        for attempt in _on_shared_keys(line)
+        for time, attempt in _on_shared_keys(stack, pattern, after)
     )
 
 
-def _on_shared_keys(line: Fields) -> list[Fields]:
-    return [attempt for attempt in line.get("attempts", ()) if attempt["payer"] == "operator"]
+def _on_shared_keys(stack: Stack, pattern: str, start: float) -> Iterator[tuple[float, Fields]]:
+    for time, line in _lines(stack, pattern, start):
+        for attempt in line.get("attempts", ()):
+            if attempt["payer"] == "operator":
+                yield time, attempt
 
 
 def period(since: str | timedelta) -> timedelta:
@@ -161,17 +163,11 @@ def _what_the_caller_got(line: Fields, decisive: Fields | None) -> tuple[str, st
         return f"{line['outcome']}_token", unproved if "claimed_tenant" in line else None
     if decisive and "status" in decisive:
         return line["outcome"], _cause_of_attempt(decisive)
-    status = line.get("provider_status")  # Lines from before release 0.3.0 have no attempts.
-    opening = f"{line.get('provider')} answered {status}." if status else ""
-    return line["outcome"], _cause(opening, line)
+    return line["outcome"], plain(line.get("cause") or "") or None
 
 
-def _cause_of_attempt(attempt: Fields) -> str | None:
+def _cause_of_attempt(attempt: Fields) -> str:
     """It always names the entry of the list."""
     entry = Entry(attempt["provider"], is_shared=attempt["payer"] == "operator")
     how = f"answered {attempt['status']}" if "status" in attempt else "did not answer"
-    return _cause(f"{entry} {how}.", attempt)
-
-
-def _cause(opening: str, fields: Fields) -> str | None:
-    return plain(f"{opening} {fields.get('cause') or ''}") or None
+    return plain(f"{entry} {how}. {attempt.get('cause', '')}")

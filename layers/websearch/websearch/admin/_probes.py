@@ -90,7 +90,7 @@ def check_shared(stack: Stack, subject: Subject) -> Answer:
 
 
 def nobody() -> str:
-    """A name that no tenant has."""
+    """A name that no tenant has. It has no key, so a call in this name costs nothing."""
     return f"doctor-{secrets.token_hex(8)}"
 
 

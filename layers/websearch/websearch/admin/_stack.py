@@ -27,6 +27,10 @@ def shell_line(*words: str, **options: str | None) -> str:
     return shlex.join(words)
 
 
+class NoOutput(AdminError):
+    """The stack lacks an output, because it is of another release or is being deployed."""
+
+
 class Stack:
     """A CloudFormation stack, with the outputs and parameters that it had when this was made.
 
@@ -74,9 +78,9 @@ class Stack:
         return shell_line("websearch", *words, **options, **self.chosen_by)
 
     def output(self, name: str) -> str:
-        """An output that a stack of another release, or one that is being deployed, may lack."""
+        """An output that the stack may lack."""
         if name not in self.outputs:
-            raise AdminError(f"The stack {self.name} has no output {name}. It is {self.status}.")
+            raise NoOutput(f"The stack {self.name} has no output {name}. It is {self.status}.")
         return self.outputs[name]
 
     def aws(self, service: str) -> AwsService:

@@ -5,9 +5,10 @@ it. Reports are meant to be passed on, so a check quotes only our own words and 
 """
 
 from collections.abc import Generator
+from contextlib import ExitStack
 
 from websearch.admin._doctor import api, resources, tenant_checks
-from websearch.admin._doctor.steps import Check, Visit
+from websearch.admin._doctor.steps import Check
 from websearch.admin._stack import Stack
 
 
@@ -15,11 +16,10 @@ class Checkup:
     """The checks of one stack. `Admin.doctor` makes one, and nothing is billed until it is run."""
 
     def __init__(self, stack: Stack, tenant: str | None, providers: bool, jwt: str | None) -> None:
-        visit = Visit(stack)
-        self._cleanup = visit.cleanup
-        self._steps = [*resources.steps(visit), *api.steps(visit, jwt)]
+        self._cleanup = ExitStack()
+        self._steps = [*resources.steps(stack), *api.steps(stack, jwt, self._cleanup)]
         if tenant:
-            self._steps += tenant_checks.steps(visit, tenant, with_trials=providers)
+            self._steps += tenant_checks.steps(stack, tenant, with_trials=providers)
 
     @property
     def billed_searches(self) -> int:

@@ -7,6 +7,7 @@ that has passed the gateway, the authorizer and the check of its tenant.
 import json
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ from websearch._contract.errors import SearchError
 from websearch._edges import routes
 from websearch._net.endpoint import Endpoint
 from websearch._store import tokens
-from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, Visit
+from websearch.admin import _probes
+from websearch.admin._doctor.steps import REPAIR, Problem, Skip, Step, require_enabled
+from websearch.admin._stack import Stack
 from websearch.providers.replies import dig, fields_of
 
 WAIT_SECONDS = 30  # the gateway's own limit
@@ -41,30 +44,32 @@ class _Door(NamedTuple):
     advice: str  # for a good credential that is refused
 
 
-def steps(visit: Visit, jwt: str | None) -> Iterator[Step]:
+def steps(stack: Stack, jwt: str | None, cleanup: ExitStack) -> Iterator[Step]:
     """A check for each route in the function's own table, behind each kind of credential."""
-    api = _Api(visit, jwt)
+    api = _Api(stack, jwt, cleanup)
     for door in api.doors():
         for protocol in door.protocols:
             for rest, route in routes.load(protocol).routes.items():
                 path = "/" + "/".join(filter(None, (protocol, rest)))
-                name = f"{door.prefix.replace(visit.nobody, '{tenant}')}{path}"
+                name = f"{door.prefix.replace(api.nobody, '{tenant}')}{path}"
                 if protocol == _MCP:
                     yield Step(name, partial(api.check_mcp, door))
                 else:
                     outgoing = Outgoing(route.methods[0] if route.methods else "GET", path)
                     yield Step(name, partial(api.check_route, door, outgoing))
-    if visit.stack.parameters.get("JwtIssuer"):
+    if stack.parameters.get("JwtIssuer"):
         yield Step("MCP sign-in", api.check_sign_in)
 
 
 class _Api:
-    def __init__(self, visit: Visit, jwt: str | None) -> None:
-        self._visit = visit
+    def __init__(self, stack: Stack, jwt: str | None, cleanup: ExitStack) -> None:
+        self._stack = stack
         self._jwt = jwt
+        self._cleanup = cleanup
+        self.nobody = _probes.nobody()
 
     def doors(self) -> Iterator[_Door]:
-        parameters, nobody = self._visit.stack.parameters, self._visit.nobody
+        parameters, nobody = self._stack.parameters, self.nobody
         own = (routes.NATIVE, _MCP)
         if parameters.get("JwtIssuer"):
             advice = "Check the JWT's expiry, and JwtIssuer, JwtAudience and TenantClaim."
@@ -72,7 +77,7 @@ class _Api:
         else:
             advice = "Your own credentials need execute-api:Invoke on this API."
             yield _Door("signature", f"/tenants/{nobody}", own, self._signed, lambda _: {}, advice)
-        if self._visit.stack.takes_tokens:
+        if self._stack.takes_tokens:
             bad = partial(_carrying, tokens.new_token(nobody))
             yield _Door("token", "/token", tuple(routes.PROTOCOLS), self._with_token, bad, REPAIR)
 
@@ -88,7 +93,7 @@ class _Api:
 
     def check_sign_in(self) -> str:
         document = fields_of(self._send(Outgoing("GET", _SIGN_IN), "", {}))
-        issuer = self._visit.stack.parameters["JwtIssuer"]
+        issuer = self._stack.parameters["JwtIssuer"]
         if document.get("authorization_servers") != [issuer]:
             raise Problem("No public document names JwtIssuer.", REPAIR)
         return "A public document names JwtIssuer."
@@ -100,7 +105,7 @@ class _Api:
             raise Problem(f"The gateway lets a bad {door.credential} through.", REPAIR)
         if refusal.status not in (401, 403):
             raise _unexpected(refusal)
-        self._visit.require_enabled()
+        require_enabled(self._stack)
         reply = self._send(outgoing, door.prefix, door.good(outgoing))
         if reply.status in (401, 403):
             raise Problem(f"A good {door.credential} got {reply.status}.", door.advice)
@@ -120,8 +125,8 @@ class _Api:
             ) from None
 
     def _signed(self, outgoing: Outgoing) -> Headers:
-        iam = Iam(self._root, self._visit.stack.session)
-        return iam.authorize(self._visit.nobody, outgoing)[1]
+        iam = Iam(self._stack.output("ApiUrl"), self._stack.session)
+        return iam.authorize(self.nobody, outgoing)[1]
 
     def _with_jwt(self, outgoing: Outgoing) -> Headers:
         if not self._jwt:
@@ -131,28 +136,24 @@ class _Api:
     def _with_token(self, outgoing: Outgoing) -> Headers:
         return _carrying(self._token, outgoing)
 
-    @property
-    def _root(self) -> str:
-        return self._visit.output("ApiUrl")
-
     @cached_property
     def _endpoint(self) -> Endpoint:
-        endpoint = api_endpoint(self._root)
-        self._visit.cleanup.callback(endpoint.close)
+        endpoint = api_endpoint(self._stack.output("ApiUrl"))
+        self._cleanup.callback(endpoint.close)
         return endpoint
 
     @cached_property
     def _token(self) -> str:
         """A token for nobody, so that no tenant's own tokens are touched."""
-        visit, now = self._visit, int(time.time())
-        token, key = tokens.new_token(visit.nobody), tokens.item_key(visit.nobody)
+        table, now = self._stack.table, int(time.time())
+        token, key = tokens.new_token(self.nobody), tokens.item_key(self.nobody)
         stored = tokens.to_attribute(token, "doctor", now, now + TOKEN_SECONDS)
         try:
-            visit.stack.table.update(key, {tokens.attribute_name(tokens.token_id(token)): stored})
+            table.update(key, {tokens.attribute_name(tokens.token_id(token)): stored})
         except KeyboardInterrupt:  # The write may have arrived.
-            visit.stack.table.delete(key)
+            table.delete(key)
             raise
-        visit.cleanup.callback(visit.stack.table.delete, key)
+        self._cleanup.callback(table.delete, key)
         return token
 
 

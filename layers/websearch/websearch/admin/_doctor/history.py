@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from websearch.admin import _history, _replay
-from websearch.admin._doctor.steps import Problem, Skip, Visit
+from websearch.admin._doctor.steps import Problem, Skip
 from websearch.admin._replay import Lag
 from websearch.admin._stack import Stack
 
@@ -12,9 +12,8 @@ _FILE = "lost.json"
 _TAKE_AWAY, _BRING_BACK, _APPLY, _ENABLE, _REMOVE_PLAN, _REMOVE_SHARED = range(6)
 
 
-def check(visit: Visit) -> str:
+def check(stack: Stack) -> str:
     """Name each subject that is behind, and the commands that bring it up to date."""
-    stack = visit.stack
     if not stack.keeps_records:
         raise Skip("The stack is of an earlier release, which keeps none.")
     if not (lags := _replay.lags(stack)):

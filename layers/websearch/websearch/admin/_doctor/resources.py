@@ -6,29 +6,26 @@ from functools import partial
 from typing import Any
 
 import websearch
-from websearch._aws.calls import error_code
 from websearch._contract.answer import Failure
 from websearch._contract.errors import InvalidRequest, MissingSecret, described
 from websearch._contract.json_input import as_object
 from websearch._store import tokens
 from websearch._store.profiles import Entry
-from websearch.admin import _budgets, _failures, _keys
+from websearch.admin import _budgets, _failures, _keys, _probes
 from websearch.admin._aws import NOT_FOUND, ignoring
 from websearch.admin._config import ATTRIBUTES, Subject, View
 from websearch.admin._doctor import history, topic
-from websearch.admin._doctor.steps import Problem, Skip, Step, Visit
+from websearch.admin._doctor.steps import Problem, Skip, Step, require_enabled
 from websearch.admin._serving import KeyRing
-from websearch.admin._stack import shell_line
+from websearch.admin._stack import Stack, shell_line
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
-# A key that fails every search shows in the last minute, which spares reading an hour of them.
-_RECENT_SECONDS = (60, 3600)
 
 
-def steps(visit: Visit) -> Iterator[Step]:
+def steps(stack: Stack) -> Iterator[Step]:
     """The checks that need no route and no tenant."""
     checks = {
-        "stack": _stack,
+        "stack": _status,
         "version": _version,
         "table": _limits_table,
         "records table": _records_table,
@@ -39,15 +36,15 @@ def steps(visit: Visit) -> Iterator[Step]:
         "search function": _search_function,
         "API function": _api_function,
     }
-    if visit.stack.takes_tokens:
+    if stack.takes_tokens:
         checks["authorizer function"] = _authorizer_function
-    if visit.stack.parameters.get("AlarmTopicArn"):
+    if stack.parameters.get("AlarmTopicArn"):
         checks["alarm topic"] = topic.check
-    return (Step(name, partial(check, visit)) for name, check in checks.items())
+    return (Step(name, partial(check, stack)) for name, check in checks.items())
 
 
-def _stack(visit: Visit) -> str:
-    status = visit.stack.status
+def _status(stack: Stack) -> str:
+    status = stack.status
     if status.endswith("_IN_PROGRESS"):
         raise Problem(f"It is {status}.", "Wait until that ends, and check again.")
     if status not in _SETTLED:
@@ -55,13 +52,13 @@ def _stack(visit: Visit) -> str:
             f"It is {status}, so the last change did not take effect.",
             "Find the first failure among the stack's events, mend it, and deploy again.",
         )
-    if not visit.stack.is_enabled:
+    if not stack.is_enabled:
         raise Problem("Search is switched off for every tenant.", "Deploy with Enabled=true.")
     return f"It is {status}."
 
 
-def _version(visit: Visit) -> str:
-    deployed = visit.stack.outputs.get("Version")
+def _version(stack: Stack) -> str:
+    deployed = stack.outputs.get("Version")
     if deployed != websearch.__version__:
         raise Problem(
             f"The stack runs {deployed or 'an earlier release'}, and this command is "
@@ -71,17 +68,17 @@ def _version(visit: Visit) -> str:
     return f"The stack and this command are both {deployed}."
 
 
-def _limits_table(visit: Visit) -> str:
-    unused = "" if visit.stack.uses_table else " Searches ignore it: TenantLimits=false."
-    return _table(visit, visit.stack.table.name, "ExistingTable") + unused
+def _limits_table(stack: Stack) -> str:
+    unused = "" if stack.uses_table else " Searches ignore it: TenantLimits=false."
+    return _table(stack, stack.table.name, "ExistingTable") + unused
 
 
-def _records_table(visit: Visit) -> str:
-    return _table(visit, visit.output("RecordsTable"), "ExistingRecordsTable")
+def _records_table(stack: Stack) -> str:
+    return _table(stack, stack.output("RecordsTable"), "ExistingRecordsTable")
 
 
-def _table(visit: Visit, name: str, parameter: str) -> str:
-    dynamodb, status = visit.stack.aws("dynamodb"), "missing"
+def _table(stack: Stack, name: str, parameter: str) -> str:
+    dynamodb, status = stack.aws("dynamodb"), "missing"
     with ignoring(NOT_FOUND):
         status = dynamodb.call("describe_table", TableName=name)["Table"]["TableStatus"]
     if status not in ("ACTIVE", "UPDATING"):
@@ -95,31 +92,29 @@ def _table(visit: Visit, name: str, parameter: str) -> str:
             *("aws", "dynamodb", "update-continuous-backups"),
             table_name=name,
             point_in_time_recovery_specification="PointInTimeRecoveryEnabled=true",
-            **visit.stack.chosen_by | {"stack_name": None},
+            **stack.chosen_by | {"stack_name": None},
         )
         raise Problem("It has no backup.", f"To turn that on, run: {backing_up}")
     return f"It is {status}, and is backed up."
 
 
-def _secrets(visit: Visit) -> str:
-    if kms_key := visit.stack.kms_key:
-        state = visit.stack.aws("kms").call("describe_key", KeyId=kms_key)["KeyMetadata"][
-            "KeyState"
-        ]
-        if state != "Enabled":
-            raise Problem(f"The key in KmsKeyArn is {state}.", "Enable it in KMS.")
-    names = visit.stack.all_key_names
-    if elsewhere := visit.stack.secrets.on_other_kms_keys(names)[0]:
+def _secrets(stack: Stack) -> str:
+    if stack.kms_key:
+        key = stack.aws("kms").call("describe_key", KeyId=stack.kms_key)["KeyMetadata"]
+        if key["KeyState"] != "Enabled":
+            raise Problem(f"The key in KmsKeyArn is {key['KeyState']}.", "Enable it in KMS.")
+    names = stack.all_key_names
+    if elsewhere := stack.secrets.on_other_kms_keys(names)[0]:
         raise Problem(
             f"Secrets that are not on the stack's KMS key: {len(elsewhere)}.",
-            f"Keep the old KMS key until you have run: {visit.stack.suggest('reencrypt')}",
+            f"Keep the old KMS key until you have run: {stack.suggest('reencrypt')}",
         )
-    count = sum(key.name in names for key in visit.stack.secrets.listed())
+    count = sum(key.name in names for key in stack.secrets.listed())
     return f"Tenants' keys: {count}. None is on another KMS key than the stack's."
 
 
-def _shared_keys(visit: Visit) -> str:
-    stack, view = visit.stack, View(visit.stack)
+def _shared_keys(stack: Stack) -> str:
+    view = View(stack)
     keys, has_key = _keys.shared_keys(view), KeyRing(view).has_key(())
     for key in keys:
         if stack.is_signed(key.provider) and not stack.aws_search_region:
@@ -141,35 +136,30 @@ def _shared_keys(visit: Visit) -> str:
             )
     if not (providers := [key.provider for key in keys]):
         return "Stored, with limits: none."
-    _check_none_was_refused(visit, providers)
+    _check_none_was_refused(stack, providers)
     return (
         f"Stored, with limits: {', '.join(providers)}. The last hour's log shows none that its "
         f"provider still refuses. To try one, run: {stack.suggest('shared', 'check', providers[0])}"
     )
 
 
-def _check_none_was_refused(visit: Visit, providers: list[str]) -> None:
+def _check_none_was_refused(stack: Stack, providers: list[str]) -> None:
     """Only a billed search shows whether a key works, so this goes by the tenants' own."""
-    suggest = visit.stack.suggest
-    for seconds in _RECENT_SECONDS:
-        refused = _failures.refused_shared_keys(visit.stack, seconds)
-        for provider in filter(refused.__contains__, providers):
-            fault, mend = "has no credit", "Add credit with the provider."
-            if refused[provider] != "quota_exceeded":
-                fault, mend = "is refused", "Check your account with the provider."
-                if visit.stack.key_names(provider):
-                    mend += f" To replace the key, run: {suggest('shared', 'set-key', provider)}"
-            raise Problem(
-                f"The log shows that the one for {provider} {fault}. It has not answered since.",
-                f"{mend}\nThen make one billed search: {suggest('shared', 'check', provider)}",
-            )
+    for provider, outcome in _failures.refused_shared_keys(stack, providers):
+        fault, mend = "has no credit", "Add credit with the provider."
+        if outcome != "quota_exceeded":
+            fault, mend = "is refused", "Check your account with the provider."
+            if stack.key_names(provider):
+                mend += f" To replace the key, run: {stack.suggest('shared', 'set-key', provider)}"
+        raise Problem(
+            f"The log shows that the one for {provider} {fault}. It has not answered since.",
+            f"{mend}\nThen make one billed search: {stack.suggest('shared', 'check', provider)}",
+        )
 
 
-def _all_have_budgets(visit: Visit) -> str:
-    stack = visit.stack
-    if stack.uses_table and (
-        outside := _budgets.outside_the_rule(View.scanned(stack, *ATTRIBUTES))
-    ):
+def _all_have_budgets(stack: Stack) -> str:
+    outside = stack.uses_table and _budgets.outside_the_rule(View.scanned(stack, *ATTRIBUTES))
+    if outside:
         raise Problem(
             f"These can spend a shared key with no budget: {', '.join(map(str, outside))}.",
             f"Give each a budget or off, plans first: {_budgets.command(stack, outside[0])}",
@@ -177,14 +167,14 @@ def _all_have_budgets(visit: Visit) -> str:
     return "Nothing reaches a shared key unless it has a budget, or was given off."
 
 
-def _search_function(visit: Visit) -> str:
+def _search_function(stack: Stack) -> str:
     """A search for nobody reads the table and the key store, and is refused before it is sent."""
-    visit.require_enabled()
-    event = {"tenant": visit.nobody, "query": "doctor"}
+    require_enabled(stack)
+    event = {"tenant": _probes.nobody(), "query": "doctor"}
     # A provider that needs no key would serve anyone.
-    if not visit.stack.key_names(visit.stack.usual.provider):
-        event["provider"] = visit.nobody
-    reply = _invoke(visit, visit.stack.outputs["SearchFunction"], event)
+    if not stack.key_names(stack.usual.provider):
+        event["provider"] = _probes.nobody()
+    reply = _invoke(stack, stack.outputs["SearchFunction"], event)
     if "error" not in reply:
         raise _other_code()
     error = Failure.model_validate(reply).exception()
@@ -196,47 +186,38 @@ def _search_function(visit: Visit) -> str:
     return "It starts, reads its stores, and refuses an unknown tenant."
 
 
-def _api_function(visit: Visit) -> str:
-    reply = _invoke(visit, visit.output("ApiFunctionArn"), {})
+def _api_function(stack: Stack) -> str:
+    reply = _invoke(stack, stack.output("ApiFunctionArn"), {})
     if reply.get("statusCode") != 403:
         raise _other_code()
     return "It starts, and refuses a caller whom no gateway has verified."
 
 
-def _authorizer_function(visit: Visit) -> str:
-    listing = visit.stack.aws("cloudformation").call(
-        "describe_stack_resources", StackName=visit.stack.name
-    )
+def _authorizer_function(stack: Stack) -> str:
+    listing = stack.aws("cloudformation").call("describe_stack_resources", StackName=stack.name)
     ids = {
         each["LogicalResourceId"]: each.get("PhysicalResourceId")
         for each in listing["StackResources"]
     }
     if not (function := ids.get("AuthorizerAlias") or ids.get("AuthorizerFunction")):
         raise Skip("It has not been created yet.")
-    event = {"identitySource": [f"Bearer {tokens.new_token(visit.nobody)}"]}
-    reply = _invoke(visit, function, event)
+    event = {"identitySource": [f"Bearer {tokens.new_token(_probes.nobody())}"]}
+    reply = _invoke(stack, function, event)
     if reply.get("isAuthorized") is not False:
         raise _other_code()
     return "It starts, reads the table, and refuses an unknown token."
 
 
-def _invoke(visit: Visit, function: str, event: object) -> dict[str, Any]:
-    try:
-        reply = visit.stack.aws("lambda").call(
-            "invoke", FunctionName=function, Payload=json.dumps(event)
-        )
-    except Exception as error:
-        if error_code(error) != "TooManyRequestsException":
-            raise
-        raise Problem(
-            "Lambda throttles it.", "Raise its reserved concurrency, or the account's quota."
-        ) from None
-    if "FunctionError" in reply:
-        raise Problem(
-            "It fails without an answer.",
-            "Read the end of the stack's LogGroup, which names a bad setting or a denied call.",
-        )
-    return as_object(json.load(reply["Payload"]))
+def _invoke(stack: Stack, function: str, event: object) -> dict[str, Any]:
+    with ignoring("TooManyRequests"):
+        reply = stack.aws("lambda").call("invoke", FunctionName=function, Payload=json.dumps(event))
+        if "FunctionError" in reply:
+            raise Problem(
+                "It fails without an answer.",
+                "Read the end of the stack's LogGroup, which names a bad setting or a denied call.",
+            )
+        return as_object(json.load(reply["Payload"]))
+    raise Problem("Lambda throttles it.", "Raise its reserved concurrency, or the account's quota.")
 
 
 def _other_code() -> Problem:

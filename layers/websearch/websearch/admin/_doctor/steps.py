@@ -1,15 +1,13 @@
-"""What all of the doctor's checks share: what they look at, and how one passes or fails."""
+"""What all of the doctor's checks share: how one passes, fails or is skipped."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from websearch._aws.calls import error_code, is_from_botocore
 from websearch._contract.errors import SearchError, SettingsError, described
-from websearch.admin import _probes
 from websearch.admin._aws import DENIED
-from websearch.admin._stack import Stack
+from websearch.admin._stack import NoOutput, Stack
 from websearch.admin._types import AdminError
 
 READ_THE_LOG = "Read the stack's LogGroup, where the line with that request_id gives the cause."
@@ -46,28 +44,10 @@ class Skip(Exception):
     """A check cannot be tried or settled. The message says why."""
 
 
-@dataclass(frozen=True)
-class Visit:
-    """One run of the doctor on a stack.
-
-    `nobody` names no tenant. It has no key, so calls in its name cost nothing and change nothing.
-    """
-
-    stack: Stack
-    cleanup: ExitStack = field(default_factory=ExitStack)
-    nobody: str = field(default_factory=_probes.nobody)
-
-    def output(self, name: str) -> str:
-        """One of the stack's outputs. If it has none, the check of its status or version fails."""
-        try:
-            return self.stack.output(name)
-        except AdminError as missing:
-            raise Skip(str(missing)) from None
-
-    def require_enabled(self) -> None:
-        """Skip a check that would only find once more that search is switched off."""
-        if not self.stack.is_enabled:
-            raise Skip("Search is switched off.")
+def require_enabled(stack: Stack) -> None:
+    """Skip a check that would only find once more that search is switched off."""
+    if not stack.is_enabled:
+        raise Skip("Search is switched off.")
 
 
 class Step(NamedTuple):
@@ -81,7 +61,7 @@ class Step(NamedTuple):
         """Make the check. Only a bug is raised."""
         try:
             return Check(self.name, "ok", self.run())
-        except Skip as reason:
+        except (Skip, NoOutput) as reason:  # Without an output, `stack` or `version` has failed.
             return Check(self.name, "skipped", str(reason))
         except Exception as error:
             if not (problem := _as_problem(error)):

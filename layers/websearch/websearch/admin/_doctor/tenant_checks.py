@@ -17,8 +17,16 @@ from websearch._contract.request import MAX_QUERY_CHARS
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._store.profiles import Entry
 from websearch.admin import _advice, _probes, _tenants
-from websearch.admin._doctor.steps import READ_THE_LOG, Problem, Skip, Step, Visit, failing
+from websearch.admin._doctor.steps import (
+    READ_THE_LOG,
+    Problem,
+    Skip,
+    Step,
+    failing,
+    require_enabled,
+)
 from websearch.admin._serving import Prospect
+from websearch.admin._stack import Stack
 
 Search = Callable[..., Answer]
 
@@ -38,10 +46,10 @@ class Trial(NamedTuple):
     searches: int = 1
 
 
-def steps(visit: Visit, tenant: str, *, with_trials: bool) -> Iterator[Step]:
+def steps(stack: Stack, tenant: str, *, with_trials: bool) -> Iterator[Step]:
     """The tenant's checks. Its settings are read now, since they say how many will be billed."""
     try:
-        examined = _Tenant(visit, tenant)
+        examined = _Tenant(stack, tenant)
     except Exception as error:  # noqa: BLE001 - the step raises it again
         yield failing("tenant", error)
         return
@@ -56,9 +64,9 @@ def steps(visit: Visit, tenant: str, *, with_trials: bool) -> Iterator[Step]:
 
 
 class _Tenant:
-    def __init__(self, visit: Visit, name: str) -> None:
-        view = _tenants.look_up(visit.stack, name)
-        self._visit = visit
+    def __init__(self, stack: Stack, name: str) -> None:
+        view = _tenants.look_up(stack, name)
+        self._stack = stack
         self._name = name
         self._state = view.tenant(name).state or "enabled"
         self._profile = _tenants.in_force(view, name)
@@ -67,14 +75,14 @@ class _Tenant:
 
     def check_state(self) -> str:
         if self._state != "enabled":
-            enable = self._visit.stack.suggest("tenant", "enable", self._name)
+            enable = self._stack.suggest("tenant", "enable", self._name)
             raise Problem(f"It is {self._state}.", f"If that is not meant, run: {enable}")
         plan = f" on the plan {self._profile.plan}" if self._profile.plan else ""
         return f"It is enabled{plan}. Its list: {', '.join(map(str, self._profile.providers))}."
 
     def check_entry(self, prospect: Prospect) -> str:
         """An entry that searches pass over is no fault, unless they pass over all."""
-        self._visit.require_enabled()
+        require_enabled(self._stack)
         entry = prospect.entry
         if prospect.reason and any(each.kind for each in self.prospects):
             raise Skip(f"Searches pass it over. {prospect.why_not}")
@@ -84,7 +92,7 @@ class _Tenant:
             )
             raise Problem(prospect.why_not, advice or "Change the tenant's list or restrictions.")
         try:
-            _probes.try_entry(self._visit.stack, self._name, None, prospect)
+            _probes.try_entry(self._stack, self._name, None, prospect)
         except SearchError as error:
             advice = self._advice(error, entry) or READ_THE_LOG
             raise Problem(f"{described(error)} The {entry.payer} pays for it.", advice) from None
@@ -96,11 +104,10 @@ class _Tenant:
             raise Skip("A plain search must work first.")
         if self._profile.restrictions != UNRESTRICTED:
             raise Skip("The tenant's restrictions would change the search. Try another tenant.")
-        return trial.run(partial(_probes.try_entry, self._visit.stack, self._name, None, prospect))
+        return trial.run(partial(_probes.try_entry, self._stack, self._name, None, prospect))
 
     def _advice(self, error: SearchError, entry: Entry) -> str:
-        stack = self._visit.stack
-        return "\n".join(_advice.explain(stack, error, self._name, None, entry.full_name))
+        return "\n".join(_advice.explain(self._stack, error, self._name, None, entry.full_name))
 
 
 # The trials

@@ -8,28 +8,29 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from websearch.admin._aws import ignoring
-from websearch.admin._doctor.steps import Problem, Skip, Visit
+from websearch.admin._doctor.steps import Problem, Skip
+from websearch.admin._stack import Stack
 
 _ALARMS, _WARNINGS = "cloudwatch.amazonaws.com", "events.amazonaws.com"
 _LOST = {_ALARMS: "alarms", _WARNINGS: "warnings of shared keys' budgets"}
 
 
-def check(visit: Visit) -> str:
+def check(stack: Stack) -> str:
     """Check that both services can publish to the topic, and that someone listens."""
     with ignoring("AuthorizationError"):
-        return _check(visit, visit.stack.parameters["AlarmTopicArn"])
+        return _check(stack, stack.parameters["AlarmTopicArn"])
     raise Skip("These credentials may not look at it. It may be in another account.")
 
 
-def _check(visit: Visit, arn: str) -> str:
-    sns, topic = visit.stack.aws("sns"), None
+def _check(stack: Stack, arn: str) -> str:
+    sns, topic = stack.aws("sns"), None
     with ignoring("NotFound"):
         topic = sns.call("get_topic_attributes", TopicArn=arn)["Attributes"]
     if not topic:
         raise Problem("It does not exist.", "Deploy with another AlarmTopicArn.")
     _check_policy("Its policy", topic.get("Policy") or "{}", "sns:Publish", arn)
     if key_id := topic.get("KmsMasterKeyId"):
-        _check_key(visit, key_id)
+        _check_key(stack, key_id)
     subscriptions = sns.listed("list_subscriptions_by_topic", "Subscriptions", TopicArn=arn)
     # A subscription has an ARN only once it is confirmed.
     if not any(each["SubscriptionArn"].startswith("arn:") for each in subscriptions):
@@ -40,8 +41,8 @@ def _check(visit: Visit, arn: str) -> str:
     return "CloudWatch and EventBridge may publish to it, and it has a subscriber."
 
 
-def _check_key(visit: Visit, key_id: str) -> None:
-    kms = visit.stack.aws("kms")
+def _check_key(stack: Stack, key_id: str) -> None:
+    kms = stack.aws("kms")
     is_awss = key_id.endswith("alias/aws/sns")
     key = {} if is_awss else kms.call("describe_key", KeyId=key_id)["KeyMetadata"]
     if is_awss or key.get("KeyManager") == "AWS":
