@@ -78,6 +78,24 @@ def test_a_topic_that_is_gone(deploy):
     assert checks(admin)["alarm topic"].detail == "It does not exist."
 
 
+@pytest.mark.parametrize(
+    ("is_on", "attribute", "status"),
+    [(True, "expires", "ok"), (False, "expires", "failed"), (True, "other", "failed")],
+)
+def test_users_counts_must_expire(admin, dynamodb, is_on, attribute, status):
+    dynamodb.update_continuous_backups(
+        TableName="records", PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True}
+    )
+    assert checks(admin)["records table"].advice == (
+        "To turn that on, run: aws dynamodb update-time-to-live --table-name records "
+        "--time-to-live-specification Enabled=true,AttributeName=expires"
+    )
+    dynamodb.update_time_to_live(
+        TableName="records", TimeToLiveSpecification={"Enabled": is_on, "AttributeName": attribute}
+    )
+    assert checks(admin)["records table"].status == status
+
+
 def test_a_stack_that_is_being_updated_lacks_outputs_and_ids(deploy, aws):
     admin, usual = deploy(outputs={"RecordsTable": None}), aws.answer
     admin.stack.status = "UPDATE_IN_PROGRESS"

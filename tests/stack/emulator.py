@@ -80,8 +80,8 @@ def list_kms_keys():
     exec(source.replace(last, fuller), vars(secretsmanager))
 
 
-def back_up_tables():
-    """ministack's CloudFormation ignores a table's `PointInTimeRecoverySpecification`."""
+def finish_tables():
+    """ministack's CloudFormation ignores a table's point-in-time recovery and time to live."""
     handlers = provisioners._RESOURCE_HANDLERS["AWS::DynamoDB::Table"]
     original = handlers["create"]
 
@@ -89,6 +89,11 @@ def back_up_tables():
         name, attributes = original(logical_id, properties, stack_name)
         recovery = properties.get("PointInTimeRecoverySpecification", {})
         dynamodb._pitr_settings[name] = recovery.get("PointInTimeRecoveryEnabled") in (True, "true")
+        if (ttl := properties.get("TimeToLiveSpecification", {})).get("Enabled") in (True, "true"):
+            dynamodb._ttl_settings[name] = {
+                "TimeToLiveStatus": "ENABLED",
+                "AttributeName": ttl["AttributeName"],
+            }
         return name, attributes
 
     handlers["create"] = create
@@ -101,5 +106,5 @@ if __name__ == "__main__":
     name_throttling()
     authorize_stacks_by_id()
     list_kms_keys()
-    back_up_tables()
+    finish_tables()
     app.main()

@@ -20,6 +20,7 @@ from websearch.admin._serving import KeyRing
 from websearch.admin._stack import Stack, shell_line
 
 _SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+_TTL = "Enabled=true,AttributeName=expires"
 
 
 def steps(stack: Stack) -> Iterator[Step]:
@@ -74,7 +75,17 @@ def _limits_table(stack: Stack) -> str:
 
 
 def _records_table(stack: Stack) -> str:
-    return _table(stack, stack.output("RecordsTable"), "ExistingRecordsTable")
+    name = stack.output("RecordsTable")
+    found = _table(stack, name, "ExistingRecordsTable")
+    reply = stack.aws("dynamodb").call("describe_time_to_live", TableName=name)
+    ttl = reply["TimeToLiveDescription"]
+    if ttl["TimeToLiveStatus"] not in ("ENABLED", "ENABLING") or ttl["AttributeName"] != "expires":
+        raise Problem(
+            "Its time to live is off for the attribute expires, as it is after a restore. "
+            "So users' counts and old history are never deleted.",
+            _to_turn_on(stack, name, "update-time-to-live", time_to_live_specification=_TTL),
+        )
+    return found
 
 
 def _table(stack: Stack, name: str, parameter: str) -> str:
@@ -88,14 +99,17 @@ def _table(stack: Stack, name: str, parameter: str) -> str:
     backups = dynamodb.call("describe_continuous_backups", TableName=name)
     recovery = backups["ContinuousBackupsDescription"].get("PointInTimeRecoveryDescription", {})
     if recovery.get("PointInTimeRecoveryStatus") != "ENABLED":
-        backing_up = shell_line(
-            *("aws", "dynamodb", "update-continuous-backups"),
-            table_name=name,
-            point_in_time_recovery_specification="PointInTimeRecoveryEnabled=true",
-            **stack.chosen_by | {"stack_name": None},
+        setting = {"point_in_time_recovery_specification": "PointInTimeRecoveryEnabled=true"}
+        raise Problem(
+            "It has no backup.", _to_turn_on(stack, name, "update-continuous-backups", **setting)
         )
-        raise Problem("It has no backup.", f"To turn that on, run: {backing_up}")
     return f"It is {status}, and is backed up."
+
+
+def _to_turn_on(stack: Stack, table: str, command: str, **setting: str) -> str:
+    account = stack.chosen_by | {"stack_name": None}
+    line = shell_line("aws", "dynamodb", command, table_name=table, **setting, **account)
+    return f"To turn that on, run: {line}"
 
 
 def _secrets(stack: Stack) -> str:
