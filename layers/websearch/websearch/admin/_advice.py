@@ -34,23 +34,21 @@ def explain(
     If the tenant is unknown or removed, the error's message is corrected to say so.
     """
     is_about_a_key = isinstance(error, MissingSecret | ProviderAuth)
-    if not (
-        is_about_a_key or isinstance(error, Disabled | QuotaExceeded) or error.field == "provider"
-    ):
+    is_about_settings = isinstance(error, Disabled | QuotaExceeded) or error.field == "provider"
+    if not (is_about_a_key or is_about_settings):
         return []
+    provider = (provider or "").strip().lower()
     try:
         with ignoring(DENIED):  # Searching needs no right to read the tenant's settings.
             view = _tenants.look_up(stack, tenant)
-            return list(
-                _explained(view, error, tenant, key_stack, (provider or "").strip().lower())
-            )
+            return list(_explained(view, error, tenant, key_stack, provider))
     except UnknownTenant as unknown:  # Under a mistyped name, storing a key would create a tenant.
         error.message = str(unknown)
         return []
     except AdminError:
         pass
     if is_about_a_key:
-        provider = provider and provider.partition(":")[0]
+        provider = provider.partition(":")[0]
         storing = stack.suggest("tenant", "set-key", tenant, key_stack=key_stack, provider=provider)
         return [f"Check the tenant's name. Only if it is right, run: {storing}"]
     return [f"To see the tenant's settings, run: {stack.suggest('tenant', 'show', tenant)}"]
@@ -64,26 +62,27 @@ def for_missing_keys(stack: Stack, tenant: str) -> Iterator[str]:
             if stack.is_signed(entry.provider):
                 yield f"{entry} is not set up. {stack.how_to_share(entry.provider)}"
                 continue
-            storing = set_key(stack, tenant, None, entry)
+            storing = _set_key(stack, tenant, None, entry)
             yield f"{tenant} has no key for {entry} yet. To store one, run: {storing}"
             yield from _to_share(view, tenant, entry)
 
 
 def for_an_unlisted_provider(view: View, tenant: str, provider: str) -> Iterator[str]:
     """How to use a tenant's own key for a provider that is not in its list."""
-    stack, config = view.stack, view.tenant(tenant)
+    stack, owner = view.stack, _owner_of_list(view, tenant)
     if not stack.uses_table:
         yield f"Searches use only {stack.usual}, because the stack has TenantLimits=false."
         return
     yield f"{provider} is not in the list of {tenant}, so its own key for that is not used."
-    entries = [*view.in_force(config).providers, Entry(provider)]
+    entries = [*_tenants.in_force(view, tenant).providers, Entry(provider)]
     entries.sort(key=lambda entry: entry.is_shared)  # Its own keys are spent before the operator's.
-    if plan := _plan_that_lists(view, tenant):
-        yield f"To add it for every tenant on {plan}, run: {_set_plans_list(stack, plan, entries)}"
-        alone = _set_list(stack, tenant, [Entry(provider)])
+    adding = _set_list(stack, owner, entries)
+    if owner.kind == "plan":
+        yield f"To add it for every tenant on {owner.name}, run: {adding}"
+        alone = stack.suggest("tenant", "providers", tenant, provider)
         yield f"Or, to use it in place of the plan's list, run: {alone}"
     else:
-        yield f"To add it, run: {_set_list(stack, tenant, entries)}"
+        yield f"To add it, run: {adding}"
 
 
 def for_a_shared_key(stack: Stack, error: SearchError, provider: str) -> Iterator[str]:
@@ -109,18 +108,6 @@ def for_a_removed_tenant(stack: Stack, tenant: str) -> str:
     return f"To bring it back, run: {stack.suggest('tenant', 'enable', tenant)}"
 
 
-def set_key(stack: Stack, tenant: str, key_stack: str | None, entry: Entry) -> str:
-    """The command that stores the key for an entry of a tenant's list."""
-    if entry.is_shared:
-        return stack.suggest("shared", "set-key", entry.provider)
-    return stack.suggest(
-        *("tenant", "set-key", tenant),
-        key_stack=key_stack,
-        provider=None if entry == stack.usual else entry.provider,
-        name=None if stack.adapter(entry.provider) else "NAME",
-    )
-
-
 def _explained(
     view: View, error: SearchError, tenant: str, key_stack: str | None, provider: str
 ) -> Iterator[str]:
@@ -138,10 +125,8 @@ def _explained(
             yield from _about_budgets(view, error, tenant, tried)
         case MissingSecret() | ProviderAuth():
             # The error does not say which entry it is about, so name each that it could be.
-            is_missing, missing = (
-                isinstance(error, MissingSecret),
-                _without_keys(view, tenant, key_stack),
-            )
+            is_missing = isinstance(error, MissingSecret)
+            missing = _without_keys(view, tenant, key_stack)
             likely = [entry for entry in tried if (entry in missing) == is_missing]
             if is_missing and likely != tried:
                 yield f"The tenant's list has a stored key now. {NOT_SEEN_YET}"
@@ -149,7 +134,7 @@ def _explained(
                 if stack.is_signed(entry.provider):
                     yield from for_a_shared_key(stack, error, entry.provider)
                     continue
-                yield f"To store a key, run: {set_key(stack, tenant, key_stack, entry)}"
+                yield f"To store a key, run: {_set_key(stack, tenant, key_stack, entry)}"
                 yield from _to_share(view, tenant, entry) if entry in missing else ()
         case _ if provider and tried:
             yield f"{provider} is in the tenant's list now. {NOT_SEEN_YET}"
@@ -182,14 +167,23 @@ def _to_share(view: View, tenant: str, entry: Entry) -> Iterator[str]:
     if not (stack.uses_table and is_stored) or on_shared_key in entries:
         return
     entries.insert(entries.index(entry) + 1, on_shared_key)  # Its own key, if stored, comes first.
-    if plan := _plan_that_lists(view, tenant):
-        subject, sharing = Subject("plan", plan), _set_plans_list(stack, plan, entries)
-    else:
-        subject, sharing = Subject("tenant", tenant), _set_list(stack, tenant, entries)
-    config = view.config(subject)
-    if not _budgets.is_chosen(stack, config, view.plan_of(config)):
-        sharing = f"{_budgets.command(stack, subject)} && {sharing}"
-    yield f"Or, to let {subject} use the shared key, run: {sharing}"
+    owner = view.config(_owner_of_list(view, tenant))
+    sharing = _set_list(stack, owner.subject, entries)
+    if not _budgets.is_chosen(stack, owner, view.plan_of(owner)):
+        sharing = f"{_budgets.command(stack, owner.subject)} && {sharing}"
+    yield f"Or, to let {owner.subject} use the shared key, run: {sharing}"
+
+
+def _set_key(stack: Stack, tenant: str, key_stack: str | None, entry: Entry) -> str:
+    """The command that stores the key for an entry of a tenant's list."""
+    if entry.is_shared:
+        return stack.suggest("shared", "set-key", entry.provider)
+    return stack.suggest(
+        *("tenant", "set-key", tenant),
+        key_stack=key_stack,
+        provider=None if entry == stack.usual else entry.provider,
+        name=None if stack.adapter(entry.provider) else "NAME",
+    )
 
 
 def _without_keys(view: View, tenant: str, key_stack: str | None) -> list[Entry]:
@@ -198,17 +192,17 @@ def _without_keys(view: View, tenant: str, key_stack: str | None) -> list[Entry]
     return [entry for entry in _tenants.in_force(view, tenant).providers if not has_key(entry)]
 
 
-def _plan_that_lists(view: View, tenant: str) -> str | None:
-    """The name of a tenant's plan, if that is where its list comes from."""
+def _owner_of_list(view: View, tenant: str) -> Subject:
+    """The tenant's plan, if that is where its list comes from, and otherwise the tenant."""
     config = view.tenant(tenant)
     plan = view.plan_of(config)
-    is_the_plans = plan and "providers" in plan.settings and "providers" not in config.settings
-    return config.readable.plan if is_the_plans else None
+    if plan and "providers" in plan.settings and "providers" not in config.settings:
+        return plan.subject
+    return config.subject
 
 
-def _set_list(stack: Stack, tenant: str, entries: list[Entry]) -> str:
-    return stack.suggest("tenant", "providers", tenant, ",".join(map(str, entries)))
-
-
-def _set_plans_list(stack: Stack, plan: str, entries: list[Entry]) -> str:
-    return stack.suggest("plan", "set", plan, providers=",".join(map(str, entries)))
+def _set_list(stack: Stack, owner: Subject, entries: list[Entry]) -> str:
+    text = ",".join(map(str, entries))
+    if owner.kind == "plan":
+        return stack.suggest("plan", "set", owner.name, providers=text)
+    return stack.suggest("tenant", "providers", owner.name, text)

@@ -104,13 +104,13 @@ def set_shared(
     """Store or replace a shared key, with the limits that are given. A new one needs both."""
     where = shared_location(stack, subject, name)
     secret = _key_shapes.key(key, where.name)
-    is_new = not View(stack).config(subject).exists
+    view = View(stack)
+    is_new = not view.config(subject).exists
     if len(_without_defaults(limits)) < len(shared.LIMITS) and is_new:
         raise AdminError(
             "A new shared key needs both --rate-per-second and --monthly-budget, "
             "each a number or off. Nothing was stored."
         )
-    view = View(stack)
     planned = _changes.plan(view, subject, lambda config: config.edited(limits, "enabled"))
     _changes.review(view, [planned])
     _history.record_key(stack, subject, "store key", where)

@@ -32,40 +32,22 @@ class Secrets:
         self, where: KeyLocation, key: SecretStr
     ) -> Literal["created", "replaced", "unchanged"]:
         """Store a key, even over one that is being deleted."""
-        for _ in _attempts():
-            if self._try_create(where, key):
-                return "created"
-            if outcome := self._try_replace(where, key):
-                return outcome
-        raise AdminError(
-            f"The secret {self._secret_id(where)} is still being deleted. Try again in a minute."
-        )
-
-    def _try_create(self, where: KeyLocation, key: SecretStr) -> bool:
-        """Create the secret, unless its name is taken."""
+        secret, text = self._secret_id(where), key.get_secret_value()
         encryption = {"KmsKeyId": self._kms_key} if self._kms_key else {}
-        with ignoring("ResourceExists", _BEING_DELETED):
-            text = key.get_secret_value()
-            self._write(
-                "create_secret", Name=self._secret_id(where), SecretString=text, **encryption
-            )
-            return True
-        return False
-
-    def _try_replace(
-        self, where: KeyLocation, key: SecretStr
-    ) -> Literal["replaced", "unchanged"] | None:
-        """Replace the secret's value, unless the secret is gone or going."""
-        with ignoring(NOT_FOUND, _BEING_DELETED):
-            described = self._call("describe_secret", SecretId=self._secret_id(where))
-            if "DeletedDate" in described:
-                self._write("restore_secret", SecretId=self._secret_id(where))
-            # Writing the same key again would push out the one that `restore` goes back to.
-            if described.get("KmsKeyId", "") == self._kms_key and self._holds(where, key):
-                return "unchanged"
-            self._replace(where, key)
-            return "replaced"
-        return None
+        for _ in _attempts():
+            with ignoring("ResourceExists", _BEING_DELETED):
+                self._write("create_secret", Name=secret, SecretString=text, **encryption)
+                return "created"
+            with ignoring(NOT_FOUND, _BEING_DELETED):  # The secret is gone by now, or going.
+                described = self._call("describe_secret", SecretId=secret)
+                if "DeletedDate" in described:
+                    self._write("restore_secret", SecretId=secret)
+                # Writing the same key again would push out the one that `restore` goes back to.
+                if described.get("KmsKeyId", "") == self._kms_key and self._holds(where, key):
+                    return "unchanged"
+                self._replace(where, key)
+                return "replaced"
+        raise AdminError(f"The secret {secret} is still being deleted. Try again in a minute.")
 
     def restore(self, where: KeyLocation) -> None:
         """Swap a key with the one that it replaced."""
@@ -100,7 +82,8 @@ class Secrets:
 
     def listed(self, tenant: str | None = None, *, deleted: bool = False) -> Iterator[KeyLocation]:
         """The keys of one tenant, or of all. A new key can take five minutes to be listed."""
-        return filter(None, map(_location, self._secret_ids(tenant, deleted=deleted)))
+        places = (_location(secret["Name"]) for secret in self._listing(tenant, deleted=deleted))
+        return filter(None, places)
 
     def delete_all(self, tenant: str, key_names: Collection[str]) -> tuple[set[str], set[str]]:
         """Delete a tenant's keys of these names. Return the secrets deleted, and those left.
@@ -108,9 +91,10 @@ class Secrets:
         Other programs may keep secrets of their own under the same prefix.
         """
         general = [self._secret_id(KeyLocation(tenant, None, name)) for name in key_names]
+        listed = [secret["Name"] for secret in self._listing(tenant, deleted=True)]
         deleted, left = set(), set()
         # Asking by name finds a general key that is too new to be listed.
-        for secret_id in {*general, *self._secret_ids(tenant, deleted=True)}:
+        for secret_id in {*general, *listed}:
             where = _location(secret_id)
             if not where or where.name not in key_names:
                 left.add(secret_id)
@@ -168,9 +152,6 @@ class Secrets:
             # The listing must go on showing that this secret needs the old key.
             self._write("update_secret", SecretId=secret_id, KmsKeyId=old_kms_key)
         return False
-
-    def _secret_ids(self, tenant: str | None, *, deleted: bool) -> Iterator[str]:
-        return (secret["Name"] for secret in self._listing(tenant, deleted=deleted))
 
     def _listing(self, tenant: str | None, *, deleted: bool) -> Iterator[dict[str, Any]]:
         start = f"{self._prefix}/{tenant}/" if tenant else f"{self._prefix}/"
