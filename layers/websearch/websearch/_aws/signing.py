@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 from botocore.auth import SigV4Auth
-from botocore.awsrequest import AWSRequest
 
 from websearch._aws import calls
 from websearch._base.background import in_background
@@ -50,10 +50,14 @@ class Signer:
     ) -> dict[str, str]:
         """A request's headers, with its signature added."""
         # botocore would sign the host without a default port, which our connections do send.
-        request = AWSRequest(method, url, {"Host": urlsplit(url).netloc, **headers}, body)
+        signed = {"Host": urlsplit(url).netloc, **headers}
+        # This stands in for an AWSRequest, which prepares itself anew only to give its body.
+        request = SimpleNamespace(
+            method=method, url=url, headers=signed, body=body, params=None, context={}
+        )
         with muted(["botocore.auth"]):  # It would log the session's token.
             self._auth.add_auth(request)
-        return dict(request.headers.items())
+        return signed
 
 
 def function_signer(credentials: Any, region: str, service: str, deadline: Deadline) -> Signer:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPException
 from threading import Lock
+from typing import Any
 from urllib.parse import urlsplit
 
 from urllib3 import HTTPResponse
@@ -44,6 +45,16 @@ class Connection(HTTPConnection):
     sock: GuardedSocket
     used_at: float  # when its last use began, by the wall clock
     auto_open = False  # Only the dialer may open a socket.
+    _unsent = b""
+
+    def send(self, data: Any) -> None:
+        """Hold each part of a request, so that the headers and the body leave in one packet."""
+        self._unsent += data
+
+    def flush(self) -> None:
+        """Send the request."""
+        unsent, self._unsent = self._unsent, b""
+        self.sock.sendall(unsent)
 
     def is_usable(self) -> bool:
         """Whether the next bytes to arrive will be the reply to the next request."""
@@ -126,6 +137,7 @@ class Endpoint:
                 connection.request(
                     method, target, body, headers, preload_content=False, decode_content=False
                 )
+                connection.flush()
                 with connection.getresponse() as reply:
                     progress.status = reply.status
                     response, reusable = self._read(reply)
