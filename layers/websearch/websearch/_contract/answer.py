@@ -1,6 +1,7 @@
 """What a caller gets back. `model_dump()` is the form on the wire."""
 
 import json
+import operator
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
@@ -16,7 +17,7 @@ to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 def optional(default: object = None) -> Any:
     """A field that appears on the wire only when it has something to say."""
-    return Field(default=default, exclude_if=lambda value: not value)
+    return Field(default=default, exclude_if=operator.not_)
 
 
 class Result(BaseModel):

@@ -85,6 +85,7 @@ class Call:
                     cause="user: differs from the credential's",
                 )
             self.report.user = named
+            request = request.model_copy(update={"user": None})  # No provider is told the name.
         if isinstance(request, TimedRequest | ReadRequest):
             self.report.request = request
         key_stack = request.stack if isinstance(request, Direct) else None

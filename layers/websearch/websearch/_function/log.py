@@ -42,6 +42,7 @@ class Log:
         )
         # Powertools lets Lambda's log level overrule its own, so this sets the logger beneath it.
         logging.getLogger(service).setLevel(logging.INFO)
+        to_json({})  # It loads some modules on first use, which is quicker in INIT than in a call.
         # Every value of a dimension is billed, so the service is the only one.
         self._metrics = EphemeralMetrics(namespace=NAMESPACE, service=service)
 

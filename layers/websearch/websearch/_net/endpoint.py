@@ -170,12 +170,11 @@ class Endpoint:
     def _body(self, reply: HTTPResponse) -> bytes:
         if (reply.length_remaining or 0) > self._max_bytes:
             raise ResponseTooLarge
-        body = b""
-        # urllib3 notices a body that is shorter than it claimed only on a further read.
-        while chunk := reply.read(self._max_bytes + 1):
-            body += chunk
-            if len(body) > self._max_bytes:
-                raise ResponseTooLarge
+        body = reply.read(self._max_bytes + 1)
+        if len(body) > self._max_bytes:
+            raise ResponseTooLarge
+        if reply.length_remaining:  # urllib3 would notice a short body only on a further read.
+            raise ConnectionFailed(cause="IncompleteRead")
         return body
 
     def _decoded(self, body: bytes, encoding: str) -> bytes:

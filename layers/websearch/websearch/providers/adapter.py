@@ -55,8 +55,6 @@ class Adapter:
 
     def steered(self, request: Request) -> Request:
         """The request as the provider hears it. A tenant may exclude more sites than it takes."""
-        if getattr(request, "user", None):  # No provider is told a user's name.
-            request = request.model_copy(update={"user": None})
         excluded, most = request.exclude_domains, self.traits.most_excluded
         if len(excluded) <= most:
             return request
