@@ -16,7 +16,7 @@ from botocore.exceptions import ClientError, NoRegionError
 from botocore.httpsession import get_cert_path
 
 from websearch._aws import calls
-from websearch._aws.signing import sign
+from websearch._aws.signing import Signer
 from websearch._aws.urls import url_of
 from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
@@ -51,7 +51,7 @@ class JsonClient:
 
     def __init__(self, service: str, region: str, credentials: Any) -> None:
         self._api = _APIS[service]
-        self._sign = partial(sign, service=service, region=region, credentials=credentials)
+        self._service, self._region, self._credentials = service, region, credentials
         self._url = url_of(service, region, credentials and credentials.account_id)
         self.endpoint = Endpoint(self._url, _dialer(self._url), MAX_REPLY_BYTES)
 
@@ -65,7 +65,8 @@ class JsonClient:
             "X-Amz-Target": f"{self._api.target_prefix}.{operation}",
         }
         path = self.endpoint.root or "/"
-        headers = self._sign("POST", self._url, headers, body)
+        current = self._credentials and self._credentials.get_frozen_credentials()
+        headers = Signer(current, self._service, self._region).sign("POST", self._url, headers, body)
         response = self.endpoint.request("POST", path, headers, body, Deadline.after(CALL_SECONDS))
         answer = calls.json_object(response.body)
         if response.status >= 300:

@@ -14,26 +14,11 @@ from websearch._base.deadline import Deadline
 from websearch._base.muting import muted
 
 
-def sign(
-    method: str,
-    url: str,
-    headers: Mapping[str, str],
-    body: bytes | None,
-    *,
-    service: str,
-    region: str,
-    credentials: Any,
-) -> dict[str, str]:
-    """A request's headers, with its signature added.
-
-    The credentials are a function's or a boto3 session's. `None` raises `NoCredentialsError`.
-    """
-    current = credentials and credentials.get_frozen_credentials()
-    return Signer(current, service, region).sign(method, url, headers, body)
-
-
 class Signer:
-    """Signs for one service, with credentials that are already at hand. It does no I/O."""
+    """Signs for one service, with credentials that are already at hand. It does no I/O.
+
+    If they are `None`, signing raises `NoCredentialsError`.
+    """
 
     def __init__(self, frozen_credentials: Any, service: str, region: str) -> None:
         self._credentials = frozen_credentials

@@ -51,9 +51,8 @@ class Upstream:
                 raise ProviderError(retryable=response.status >= 500)
             adapter = Adapter(need.configured(response.body))
         except SearchError as error:
-            need.otherwise.retryable |= (
-                error.retryable
-            )  # An outage passes with no change of set-up.
+            # An outage passes with no change of set-up.
+            need.otherwise.retryable |= error.retryable
             raise need.otherwise from None
         self._configured.put(need.outbound.path, adapter)
         return adapter
