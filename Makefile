@@ -75,7 +75,7 @@ soak: layer $(ENVS)/dev/ready $(ENVS)/runtime/ready
 	$(SOURCE_PATH) $(DEV)/python -m tests.benchmarks.soak
 
 emulator: $(ENVS)/dev/ready $(ENVS)/ministack/ready
-	@$(DEV)/python -m tests.stack.playground
+	@$(SOURCE_PATH) $(DEV)/python -m tests.stack.playground
 
 docs: $(ENVS)/dev/ready
 	$(SOURCE_PATH) $(DEV)/python docs/generate.py

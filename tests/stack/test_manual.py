@@ -62,6 +62,17 @@ def terminal(tmp_path_factory):
         yield Terminal(cloud, providers, copy_of_the_project(tmp_path_factory.mktemp("clone")))
 
 
+def test_make_emulator_starts_in_a_fresh_clone(tmp_path):
+    clone = copy_of_the_project(tmp_path)
+    command = ["make", "--silent", "emulator"]
+    with subprocess.Popen(command, cwd=clone, stdout=subprocess.PIPE, text=True) as make:
+        try:
+            assert make.stdout.readline().startswith("The emulator is running.")
+        finally:
+            make.terminate()
+    assert "export AWS_ENDPOINT_URL=http://127.0.0.1:" in (clone / "build/emulator.sh").read_text()
+
+
 @pytest.fixture(scope="module")
 def tutorial(terminal):
     """What each step of the tutorial printed."""
