@@ -53,6 +53,7 @@ def test_a_long_list_shows_its_first_rows_but_sorts_and_finds_among_all(look_at)
     seen = look_at(items)
     assert seen["first"] == [f"t{number}" for number in range(299, 199, -1)]
     assert "The first 100 of 300 tenants." in seen["text"]
+    assert len(seen["printed"]) == 300
     assert seen["byName"] == seen["byCostAscending"] == [f"t{number}" for number in range(100)]
     assert (len(seen["found"]), len(seen["allFound"])) == (100, 150)
     assert seen["count"] == "150 tenants matching “FREE”."

@@ -31,6 +31,7 @@ try {
   seen.text = await page.innerText("main");
   await page.screenshot({ path: `${file}.desktop.png`, fullPage: true });
   await page.pdf({ path: `${file}.pdf`, format: "A4" });
+  seen.printed = await names(page);
 
   const sorter = (name) => page.locator("#tenants thead button", { hasText: name });
   await sorter("Cost").click();

@@ -46,7 +46,10 @@ headings.forEach((heading, column) =>
 find.addEventListener("input", () => show());
 all.addEventListener("click", () => show(Infinity));
 // On paper nothing can be opened, and the charts' colours may be grey.
-addEventListener("beforeprint", () => document.querySelector("details")?.setAttribute("open", ""));
+addEventListener("beforeprint", () => {
+  document.querySelector("details")?.setAttribute("open", "");
+  show(Infinity);
+});
 
 show();
 find.hidden = false;
