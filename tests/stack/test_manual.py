@@ -7,7 +7,9 @@ The other pages then run on the stack that this leaves.
 import csv
 import io
 import json
+import os
 import re
+import signal
 import subprocess
 import tomllib
 import zipfile
@@ -65,11 +67,12 @@ def terminal(tmp_path_factory):
 def test_make_emulator_starts_in_a_fresh_clone(tmp_path):
     clone = copy_of_the_project(tmp_path)
     command = ["make", "--silent", "emulator"]
-    with subprocess.Popen(command, cwd=clone, stdout=subprocess.PIPE, text=True) as make:
+    options = {"cwd": clone, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, **options) as make:
         try:
             assert make.stdout.readline().startswith("The emulator is running.")
         finally:
-            make.terminate()
+            os.killpg(make.pid, signal.SIGTERM)
     assert "export AWS_ENDPOINT_URL=http://127.0.0.1:" in (clone / "build/emulator.sh").read_text()
 
 
