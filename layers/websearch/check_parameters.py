@@ -21,7 +21,13 @@ from websearch import Settings, SettingsError
 from websearch._aws import calls
 from websearch._contract import hosts
 from websearch._contract.hints import near_miss
-from websearch.providers import BUILT_IN, check_may_be_usual, load_provider, open_provider
+from websearch.providers import (
+    BUILT_IN,
+    check_may_be_usual,
+    load_provider,
+    open_provider,
+    usual_providers,
+)
 
 TEMPLATE = Path(__file__).parents[2] / "template.yaml"
 ENVIRONMENT_BYTES = 4096  # Lambda's limit, which it measures on the variables as compact JSON
@@ -181,11 +187,14 @@ def entries(text: str) -> list[str]:
 
 
 def check_provider(settings: Settings) -> None:
-    """Refuse a provider that is missing, or whose address the other settings rule out."""
-    module, own, _ = settings.provider.partition(":")
-    if not own:  # one's own is not run here, since it may need packages that only the layer has
+    """Refuse a provider or a price that would stop the start, or an address that is ruled out."""
+    module, _, factory = settings.provider.partition(":")
+    if not factory:
         check_may_be_usual(load_provider(settings.provider, settings))
-        check_endpoint(open_provider(settings.provider, settings).endpoint, settings)
+    # One's own provider is not run here, since it may need packages that only the layer has.
+    if factory.lower() in ("", "shared"):
+        for provider in usual_providers(settings):
+            check_endpoint(provider.endpoint, settings)
     elif module.startswith("websearch.") and not exists(module):
         raise Refusal(f"Provider: there is no module {module} under layers/websearch.")
     for name in BUILT_IN:  # A tenant may use a provider that is not the stack's.

@@ -45,6 +45,8 @@ def domains(characters):
         "Provider=perplexity SerperUrl=https://proxy.example.com/serper",
         "Provider=websearch.providers.brave:Brave",
         "TenantLimits=false RatePerMinute=5",
+        "Prices=Brave=4,tavily:read=1.6,aws=7",
+        "Provider=finder:Finder Prices=finder=3",
     ],
 )
 def test_good_parameters_pass(text):
@@ -72,6 +74,8 @@ def test_values_are_read_as_sam_reads_them():
         ("Provider=searxng SearxngUrl=http://searx.internal", "put its network in AllowedNetworks"),
         ("ExaUrl=http://proxy.internal", "put its network in AllowedNetworks"),
         ("Provider=tavily DeniedDomains=tavily.com", "covers the provider's own address"),
+        ("Prices=brave=5,tavly=6", "^Prices: no provider is named tavly"),
+        ("Provider=brave:shared", "^Provider: only a tenant's or a plan's list"),
         ("Provider=bing", "^Provider: must be aws, brave, exa"),
         ("Provider=aws", "^Provider: must not be aws.* Put aws:shared in"),
         ("AwsSearchRegion=us-east-1 TenantLimits=false", "needs TenantLimits=true"),
