@@ -19,14 +19,14 @@ from websearch.admin import (
     _budgets,
     _changes,
     _checks,
-    _fields,
     _inputs,
     _key_shapes,
     _keys,
     _preview,
+    _snapshot,
 )
 from websearch.admin._config import Change, Config, Kind, Subject, View
-from websearch.admin._fields import Fields
+from websearch.admin._snapshot import Snapshot
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, Preview, was_removed
 
@@ -43,16 +43,16 @@ def export(stack: Stack) -> Document:
     """All that is set for every plan, shared key and tenant that has not been removed."""
     view = View.scanned(stack)
     configs = (view.config(Subject(kind, name)) for kind in _SECTIONS for name in view.names(kind))
-    return document((config.subject, _fields.of(config)) for config in configs if config.exists)
+    return document((config.subject, _snapshot.of(config)) for config in configs if config.exists)
 
 
-def document(subjects: Iterable[tuple[Subject, Fields]]) -> Document:
+def document(subjects: Iterable[tuple[Subject, Snapshot]]) -> Document:
     """The file that gives these subjects these fields."""
     sections: Document = {section: {} for section in _SECTIONS.values()}
     for subject, fields in subjects:
         is_disabled = subject.kind == "tenant" and fields.get("state") == "disabled"
         mark = {"disabled": True} if is_disabled else {}
-        sections[_SECTIONS[subject.kind]][subject.name] = mark | _fields.as_settings(fields)
+        sections[_SECTIONS[subject.kind]][subject.name] = mark | _snapshot.as_settings(fields)
     return sections
 
 
@@ -192,13 +192,13 @@ class Application:
         fields = self._object(place, given, (*subject.settings, *switch))
         if not isinstance(is_disabled := fields.pop("disabled", False), bool | None):
             raise AdminError("disabled must be true or false.")
-        if isinstance(users := fields.get(_fields.USERS), Mapping):
-            fields[_fields.USERS] = self._object(f"{place}.{_fields.USERS}", users)
+        if isinstance(users := fields.get(_snapshot.USERS), Mapping):
+            fields[_snapshot.USERS] = self._object(f"{place}.{_snapshot.USERS}", users)
 
         # What is stored already is not judged again, so that every export can be applied.
-        stored = _fields.as_settings(_fields.of(before))
+        stored = _snapshot.as_settings(_snapshot.of(before))
         kept = {n: before.settings[n] for n, value in stored.items() if fields.get(n) == value}
-        edits = {n: _fields.read(self._stack, n, v) for n, v in fields.items() if n not in kept}
+        edits = {n: _snapshot.read(self._stack, n, v) for n, v in fields.items() if n not in kept}
         start = Config(subject, before.state if before.exists else None, kept)
         after = start.edited(edits, "disabled" if is_disabled else None)
         if subject.kind == "shared key" and len(after.settings) < len(shared.LIMITS):
@@ -247,8 +247,8 @@ class Application:
 
 def _unless_changed(step: Change, config: Config) -> Config:
     """The edit for a step. What was checked and shown must not overwrite a change made since."""
-    now, old, new = map(_fields.of, (config, step.before, step.after))
-    if set(_fields.differing(now, old)) & set(_fields.differing(now, new)):
+    now, old, new = map(_snapshot.of, (config, step.before, step.after))
+    if set(_snapshot.differing(now, old)) & set(_snapshot.differing(now, new)):
         raise AdminError("Someone else changed it meanwhile.")
     return step.after
 

@@ -19,7 +19,7 @@ from websearch._store import counters, profiles, table
 from websearch._store.table import Attribute, Condition, Item, Update
 from websearch.admin import _budgets, _checks, _history, _preview
 from websearch.admin._aws import MAX_TRIES, later_format, too_busy
-from websearch.admin._config import Change, Config, Place, Subject, View, is_known_format
+from websearch.admin._config import Change, Config, Layout, Subject, View, is_known_format
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
@@ -89,28 +89,28 @@ def _write(view: View, change: Change) -> bool:
 
 
 def _updates(view: View, change: Change) -> Iterator[tuple[Item, Update]]:
-    for place in change.subject.places:
-        item, attributes = view.item(place.key), _attributes(view, change, place)
-        if attributes and not is_known_format(place, item):
+    for layout in change.subject.layouts:
+        item, attributes = view.item(layout.key), _attributes(view, change, layout)
+        if attributes and not is_known_format(layout, item):
             raise later_format(item)
-        yield place.key, table.build_update(attributes, *_as_read(place, item))
+        yield layout.key, table.build_update(attributes, *_as_read(layout, item))
     for needed in change.needs:
-        (place,) = needed.places
-        yield place.key, table.build_update({}, *_as_read(place, view.item(place.key)))
+        (layout,) = needed.layouts
+        yield layout.key, table.build_update({}, *_as_read(layout, view.item(layout.key)))
 
 
-def _attributes(view: View, change: Change, place: Place) -> dict[str, Attribute | None]:
+def _attributes(view: View, change: Change, layout: Layout) -> dict[str, Attribute | None]:
     """What a change writes to one item. It never names a counter, so it undoes no search."""
     settings = change.after.settings
     attributes = {
         name: profiles.to_attribute(name, settings[name]) if name in settings else None
-        for name in change.settings.intersection(place.settings)
+        for name in change.settings.intersection(layout.settings)
     }
-    holds_state = place == change.subject.places[0]
-    if holds_state and (change.before.marks != change.after.marks or not view.item(place.key)):
+    holds_state = layout == change.subject.layouts[0]
+    if holds_state and (change.before.marks != change.after.marks or not view.item(layout.key)):
         attributes |= change.after.marks
-    if attributes and place.is_profile:
-        attributes["format"] = profiles.format_for(settings.keys() & place.settings)
+    if attributes and layout.is_profile:
+        attributes["format"] = profiles.format_for(settings.keys() & layout.settings)
         now = table.number(math.ceil(time.time()))
         if _budgets.needs_a_stamp(view, change):
             attributes[_budgets.STAMP] = now
@@ -121,7 +121,7 @@ def _attributes(view: View, change: Change, place: Place) -> dict[str, Attribute
     return attributes
 
 
-def _as_read(place: Place, item: Item) -> list[Condition]:
+def _as_read(layout: Layout, item: Item) -> list[Condition]:
     if not item:
         return [Condition("attribute_not_exists(pk)")]
-    return [table.EXISTS, *table.unchanged(item, [*counters.STATE_ATTRIBUTES, *place.settings])]
+    return [table.EXISTS, *table.unchanged(item, [*counters.STATE_ATTRIBUTES, *layout.settings])]

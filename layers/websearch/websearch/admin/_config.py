@@ -29,8 +29,8 @@ class Damage(Enum):
     LATER_FORMAT = "later format"
 
 
-class Place(NamedTuple):
-    """An item of the table, and the settings that it holds."""
+class Layout(NamedTuple):
+    """The key of an item of the table, and the names of the settings that the item holds."""
 
     key: Item
     settings: tuple[str, ...]
@@ -54,23 +54,23 @@ class Subject(NamedTuple):
         return cls("shared key", provider) if provider else None
 
     @property
-    def places(self) -> list[Place]:
-        """Where its settings are. The first place also holds its state."""
+    def layouts(self) -> list[Layout]:
+        """The items that hold its settings. The first also holds its state."""
         match self.kind:
             case "tenant":
                 return [
-                    Place(table.item_key(self.name), profiles.BESIDE_COUNTERS, is_profile=False),
-                    Place(profiles.item_key(self.name), TENANTS_PROFILE, is_profile=True),
+                    Layout(table.item_key(self.name), profiles.BESIDE_COUNTERS, is_profile=False),
+                    Layout(profiles.item_key(self.name), TENANTS_PROFILE, is_profile=True),
                 ]
             case "plan":
-                return [Place(profiles.plan_key(self.name), profiles.SETTINGS, is_profile=True)]
+                return [Layout(profiles.plan_key(self.name), profiles.SETTINGS, is_profile=True)]
             case "shared key":
-                return [Place(shared.item_key(self.name), shared.LIMITS, is_profile=False)]
+                return [Layout(shared.item_key(self.name), shared.LIMITS, is_profile=False)]
 
     @property
     def settings(self) -> list[str]:
         """The names of the settings that it can be given."""
-        names = [name for place in self.places for name in place.settings]
+        names = [name for layout in self.layouts for name in layout.settings]
         return [name for name in names if self.kind == "tenant" or name not in _ONLY_TENANTS]
 
     def __str__(self) -> str:
@@ -111,7 +111,7 @@ class Config:
     @cached_property
     def readable(self) -> Profile:
         """The profile, without any setting that is damaged."""
-        found = {name: self.settings.get(name) for name in self.subject.places[-1].settings}
+        found = {name: self.settings.get(name) for name in self.subject.layouts[-1].settings}
         return profiles.from_settings(
             {name: value for name, value in found.items() if not isinstance(value, Damage | None)}
         )
@@ -119,10 +119,10 @@ class Config:
     @property
     def profile(self) -> Profile:
         """The settings that searches cache. If one is damaged, the refusal says how to mend it."""
-        place = self.subject.places[-1]
-        for name in place.settings:
+        layout = self.subject.layouts[-1]
+        for name in layout.settings:
             if self.settings.get(name) is Damage.LATER_FORMAT:
-                raise later_format(place.key)
+                raise later_format(layout.key)
             if self.settings.get(name) is Damage.UNREADABLE:
                 raise AdminError(
                     f"The stored {name} of {self.subject} cannot be read, so searches fail. Set it "
@@ -175,8 +175,8 @@ class Change:
     @property
     def is_of_the_profile(self) -> bool:
         """Whether it changes anything that searches cache."""
-        place = self.subject.places[-1]
-        return place.is_profile and not self.settings.isdisjoint(place.settings)
+        layout = self.subject.layouts[-1]
+        return layout.is_profile and not self.settings.isdisjoint(layout.settings)
 
     @property
     def is_a_start(self) -> bool:
@@ -276,13 +276,13 @@ class View:
         return View.scanned(self.stack, *ATTRIBUTES) if self._subjects is None else self
 
     def _read(self, subject: Subject) -> Config:
-        items = [self.item(place.key) for place in subject.places]
+        items = [self.item(layout.key) for layout in subject.layouts]
         state = counters.state(items[0]) if any(items) else None
         if subject.kind == "plan" and "removed" in items[0]:
             state = "removed"
         settings: dict[str, Setting | Damage] = {}
-        for place, item in zip(subject.places, items, strict=True):
-            settings.update(_settings_in(place, item))
+        for layout, item in zip(subject.layouts, items, strict=True):
+            settings.update(_settings_in(layout, item))
         is_kept = items[0].get("removed") == counters.REMOVED_WITH_SETTINGS
         is_wiped = subject.kind == "tenant" and state == "removed" and not is_kept
         return Config(subject, state, settings, is_wiped)
@@ -293,20 +293,20 @@ def with_a_list(stack: Stack, profile: Profile) -> Profile:
     return profile._replace(providers=profile.providers or (stack.usual,))
 
 
-def is_known_format(place: Place, item: Item) -> bool:
+def is_known_format(layout: Layout, item: Item) -> bool:
     """Whether this release may read and write an item."""
     try:
-        table.check_format(item, profiles.FORMATS if place.is_profile else [table.FORMAT])
+        table.check_format(item, profiles.FORMATS if layout.is_profile else [table.FORMAT])
     except table.UnknownFormat:
         return False
     return True
 
 
-def _settings_in(place: Place, item: Item) -> Iterator[tuple[str, Setting | Damage]]:
-    if not is_known_format(place, item):
-        yield from dict.fromkeys(place.settings, Damage.LATER_FORMAT).items()
+def _settings_in(layout: Layout, item: Item) -> Iterator[tuple[str, Setting | Damage]]:
+    if not is_known_format(layout, item):
+        yield from dict.fromkeys(layout.settings, Damage.LATER_FORMAT).items()
         return
-    for name in filter(item.__contains__, place.settings):
+    for name in filter(item.__contains__, layout.settings):
         try:
             yield name, profiles.read_setting(item, name)
         except table.UnreadableItem:

@@ -32,10 +32,10 @@ from websearch._contract.names import NAME, USER
 from websearch._contract.text import plain
 from websearch._store import table
 from websearch._store.table import Item
-from websearch.admin import _fields
+from websearch.admin import _snapshot
 from websearch.admin._aws import Put
 from websearch.admin._config import Change, Kind, Subject
-from websearch.admin._fields import USER_PREFIX, Fields
+from websearch.admin._snapshot import USER_PREFIX, Snapshot
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, KeyLocation
 
@@ -86,8 +86,8 @@ class Record:
 
 def of_change(stack: Stack, change: Change) -> Put | None:
     """The record that goes in a change's transaction."""
-    old, new = _fields.of(change.before), _fields.of(change.after)
-    names = _fields.differing(old, new)
+    old, new = _snapshot.of(change.before), _snapshot.of(change.after)
+    names = _snapshot.differing(old, new)
     before, after = ({name: each.get(name) for name in names} for each in (old, new))
     return _put(stack, change.subject, _action(change), before, after)
 
@@ -115,7 +115,9 @@ def _action(change: Change) -> str:
     return "enable" if before and change.subject.kind == "tenant" else "create"
 
 
-def _put(stack: Stack, subject: Subject, action: str, before: Fields, after: Fields) -> Put | None:
+def _put(
+    stack: Stack, subject: Subject, action: str, before: Snapshot, after: Snapshot
+) -> Put | None:
     is_urgent = action in _URGENT and before.keys() <= {"state"}
     if is_urgent and not stack.keeps_records:
         return None
@@ -171,7 +173,7 @@ def find(stack: Stack, record_id: object) -> Record:
     raise AdminError(f"No record has that id. To see the ids, run: {stack.suggest('history')}")
 
 
-def change_in(record: Record) -> tuple[Subject, Fields, Fields]:
+def change_in(record: Record) -> tuple[Subject, Snapshot, Snapshot]:
     """Whose fields a record is about, and those fields before and after."""
     place, _, user = record.id.partition("/")
     kind, name, _ = place.split(":")
@@ -203,7 +205,7 @@ def _in_item(item: Item) -> Iterator[Record]:
         yield Record(match[0], *stamp, match["subject"], action, before, after)
 
 
-def _change_in_item(item: Item) -> tuple[Fields, Fields] | None:
+def _change_in_item(item: Item) -> tuple[Snapshot, Snapshot] | None:
     with suppress(KeyError, TypeError, ValueError, RecursionError, zlib.error):
         stored = item["change"]
         text = stored.get("S") or zlib.decompressobj().decompress(stored["B"], _MAX_UNZIPPED_BYTES)

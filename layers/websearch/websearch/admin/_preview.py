@@ -6,9 +6,9 @@ from websearch._contract.hosts import within
 from websearch._contract.restrictions import LEVELS, RESTRICTION_NAMES
 from websearch._store import profiles
 from websearch._store.profiles import Profile
-from websearch.admin import _fields, _history
+from websearch.admin import _history, _snapshot
 from websearch.admin._config import Change, Config, Damage, View, with_a_list
-from websearch.admin._fields import USER_PREFIX, Fields
+from websearch.admin._snapshot import USER_PREFIX, Snapshot
 from websearch.admin._types import Preview
 
 
@@ -16,9 +16,9 @@ def of(view: View, change: Change) -> Preview:
     """The preview of a change that has passed its checks. A damaged setting does not stop it."""
     before, after, subject = change.before, change.after, change.subject
     old, new = (_in_effect(view, config) for config in (before, after))
-    own_before, own_after = _fields.of(before), _fields.of(after)
-    touched = _fields.differing(own_before, own_after)
-    names = dict.fromkeys([*touched, *_fields.differing(old, new)])
+    own_before, own_after = _snapshot.of(before), _snapshot.of(after)
+    touched = _snapshot.differing(own_before, own_after)
+    names = dict.fromkeys([*touched, *_snapshot.differing(old, new)])
     tenants = 1 if subject.kind == "tenant" else len(view.tenants_under(subject))
     kept = own_after.keys() - {"state", *touched} if "plan" in touched else set()
     return Preview(
@@ -26,7 +26,7 @@ def of(view: View, change: Change) -> Preview:
         before={name: _value(old, name) for name in names},
         after={name: _value(new, name) for name in names},
         loosened=loosened(view, change) if tenants else (),
-        kept=_fields.as_settings({name: own_after[name] for name in kept}),
+        kept=_snapshot.as_settings({name: own_after[name] for name in kept}),
         tenants=tenants,
     )
 
@@ -60,9 +60,9 @@ def _profile(view: View, config: Config) -> Profile:
     return with_a_list(view.stack, config.readable.on(plan.readable) if plan else config.readable)
 
 
-def _in_effect(view: View, config: Config) -> Fields:
+def _in_effect(view: View, config: Config) -> Snapshot:
     if config.subject.kind == "shared key":
-        return _fields.of(config)
+        return _snapshot.of(config)
     plan, merged = view.plan_of(config), profiles.settings_of(_profile(view, config))
     settings = {
         **view.stack.default_limits._asdict(),
@@ -73,9 +73,9 @@ def _in_effect(view: View, config: Config) -> Fields:
         **config.settings,
         **{name: merged[name] for name in (*RESTRICTION_NAMES, "providers") if name in merged},
     }
-    return _fields.of(replace(config, settings=settings))
+    return _snapshot.of(replace(config, settings=settings))
 
 
-def _value(fields: Fields, name: str) -> object:
+def _value(fields: Snapshot, name: str) -> object:
     """A user with no budget of its own has that of all users."""
     return fields.get(name, fields.get("user_budget") if name.startswith(USER_PREFIX) else None)

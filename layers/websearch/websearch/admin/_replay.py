@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from websearch.admin import _apply, _fields, _history, _tokens
+from websearch.admin import _apply, _history, _snapshot, _tokens
 from websearch.admin._config import ATTRIBUTES, Subject, View
-from websearch.admin._fields import Fields
 from websearch.admin._history import Record
+from websearch.admin._snapshot import Snapshot
 from websearch.admin._stack import Stack
 from websearch.admin._types import Token
 
@@ -21,8 +21,8 @@ class Lag(NamedTuple):
     """A subject's fields as stored and as recorded, and its tokens that should be gone."""
 
     subject: Subject
-    stored: Fields
-    recorded: Fields
+    stored: Snapshot
+    recorded: Snapshot
     tokens: list[str]
 
     @property
@@ -38,19 +38,21 @@ class Lag(NamedTuple):
         if wanted == "removed" or (self.subject.kind == "shared key" and state != "enabled"):
             return False
         is_missing = not state or (self.subject.kind == "plan" and state == "removed")
-        return is_missing or _fields.as_settings(self.stored) != _fields.as_settings(self.recorded)
+        return is_missing or _snapshot.as_settings(self.stored) != _snapshot.as_settings(
+            self.recorded
+        )
 
 
 @dataclass
 class _Past:
     """What one subject's records add up to."""
 
-    fields: Fields = field(default_factory=dict)
+    fields: Snapshot = field(default_factory=dict)
     revoked: set[str] = field(default_factory=set)
     removed_at: datetime | None = None
     made_since: set[str] = field(default_factory=set)
 
-    def add(self, record: Record, after: Fields) -> None:
+    def add(self, record: Record, after: Snapshot) -> None:
         if record.action == "revoke token":
             self.revoked.add(str(after.get("token")))
         elif record.action == "create token":
@@ -80,7 +82,7 @@ def lags(stack: Stack) -> list[Lag]:
 
     found = []
     for subject in sorted(pasts.keys() - busy):
-        past, stored = pasts[subject], _fields.of(view.config(subject))
+        past, stored = pasts[subject], _snapshot.of(view.config(subject))
         has_ended_any = subject.kind == "tenant" and (past.revoked or past.removed_at)
         tokens = _tokens.listed(stack, subject.name) if has_ended_any else []
         ended = [token.id for token in tokens if past.has_ended(token)]

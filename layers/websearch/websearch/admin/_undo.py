@@ -1,8 +1,8 @@
 """Puts one record's settings back, as a new change."""
 
-from websearch.admin import _changes, _checks, _fields, _history
+from websearch.admin import _changes, _checks, _history, _snapshot
 from websearch.admin._config import Config, Subject, View
-from websearch.admin._fields import USER_PREFIX, USERS, Fields
+from websearch.admin._snapshot import USER_PREFIX, USERS, Snapshot
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError, State
 
@@ -34,10 +34,10 @@ def undo(stack: Stack, record_id: str, *, force: bool) -> None:
     if "state" in before:
         state = "disabled" if before["state"] == "disabled" else "enabled"
 
-    def refuse_if_changed(config: Config, *allowed: Fields) -> None:
+    def refuse_if_changed(config: Config, *allowed: Snapshot) -> None:
         if subject.kind != "tenant":
             _checks.check_exists(stack, config)
-        now = _fields.of(config)
+        now = _snapshot.of(config)
         if changed := [n for n in after if all(now.get(n) != each[n] for each in allowed)]:
             option = {subject.kind.split()[0]: subject.name}
             raise AdminError(
@@ -47,14 +47,14 @@ def undo(stack: Stack, record_id: str, *, force: bool) -> None:
 
     def edit(config: Config) -> Config:
         refuse_if_changed(config, after, before)  # A change of budget may take two steps.
-        wanted = _fields.as_settings(_fields.of(config) | before)
-        return config.edited({n: _fields.read(stack, n, wanted.get(n)) for n in names}, state)
+        wanted = _snapshot.as_settings(_snapshot.of(config) | before)
+        return config.edited({n: _snapshot.read(stack, n, wanted.get(n)) for n in names}, state)
 
     refuse_if_changed(View(stack).config(subject), after)
     _changes.make(stack, subject, edit, force=force)
 
 
-def _opposite(stack: Stack, subject: Subject, action: str, after: Fields) -> str:
+def _opposite(stack: Stack, subject: Subject, action: str, after: Snapshot) -> str:
     verb = _INSTEAD[action].get(subject.kind, "list")
     token = [str(after.get("token"))] if action == "create token" else []
     key_stack, _, key_name = str(after.get("key", "")).rpartition("/")

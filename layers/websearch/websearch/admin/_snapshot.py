@@ -1,7 +1,7 @@
 """Settings as JSON, under the names of `Admin`'s arguments. Records, previews and files hold this.
 
-A subject's *fields* are flat, so that each can be compared and undone by itself: `state`, each
-setting, and `user:<name>` for each user that has a budget of its own.
+A subject's *snapshot* is flat, so that each field can be compared and undone by itself. The fields
+are `state`, each setting, and `user:<name>` for each user that has a budget of its own.
 """
 
 import re
@@ -16,7 +16,7 @@ from websearch.admin._config import Config, Damage
 from websearch.admin._stack import Stack
 from websearch.admin._types import AdminError
 
-Fields = dict[str, Any]
+Snapshot = dict[str, Any]
 
 USERS = "user_budgets"
 USER_PREFIX = "user:"
@@ -24,9 +24,9 @@ USER_PREFIX = "user:"
 _DIGITS = re.compile(r"[0-9]{1,12}")
 
 
-def of(config: Config) -> Fields:
+def of(config: Config) -> Snapshot:
     """A subject's state, and all that is set for it."""
-    fields: Fields = {"state": config.state} if config.state else {}
+    fields: Snapshot = {"state": config.state} if config.state else {}
     for name, value in sorted(config.settings.items()):
         if isinstance(value, Mapping):
             fields |= {USER_PREFIX + user: budget or "off" for user, budget in value.items()}
@@ -35,12 +35,12 @@ def of(config: Config) -> Fields:
     return fields
 
 
-def differing(old: Fields, new: Fields) -> list[str]:
+def differing(old: Snapshot, new: Snapshot) -> list[str]:
     """The names of the fields that differ."""
     return [name for name in old | new if old.get(name) != new.get(name)]
 
 
-def as_settings(fields: Fields) -> dict[str, Any]:
+def as_settings(fields: Snapshot) -> dict[str, Any]:
     """The fields as a file has them: sorted, with no state, and with the users' budgets in one."""
     settings: dict[str, Any] = {}
     for name, value in sorted(fields.items()):
