@@ -36,6 +36,13 @@ def test_a_tokens_text_is_neither_sent_to_aws_nor_in_its_repr(acme, aws):
     assert made.token not in repr(made)
 
 
+@pytest.mark.parametrize("label", [KEY, f"for the key {KEY}.", f"Bearer wst_acme_{'0' * 64}"])
+def test_a_label_that_holds_a_key_or_a_token_is_refused(acme, label):
+    with pytest.raises(AdminError, match="label looks like a") as refusal:
+        acme.create_token("acme", label=label)
+    assert (label in str(refusal.value), acme.tokens("acme")) == (False, [])
+
+
 def test_tokens_are_listed_with_their_label_and_expiry(acme):
     made = acme.create_token("acme", label="Büro", days=30)
     (listed,) = acme.tokens("acme")

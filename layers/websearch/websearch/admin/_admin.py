@@ -32,6 +32,7 @@ from websearch.admin._doctor import Checkup
 from websearch.admin._failures import Failures
 from websearch.admin._history import Record
 from websearch.admin._import import Import, OnProgress
+from websearch.admin._inputs import MAX_ACTOR_CHARS, MAX_LABEL_CHARS
 from websearch.admin._stack import Stack
 from websearch.admin._types import (
     AdminError,
@@ -76,7 +77,7 @@ class Admin:
         self, stack_name: str = "websearch", session: Any = None, *, actor: str | None = None
     ) -> None:
         # This is for the command, and no part of the public API.
-        self.stack = Stack(stack_name, session, "" if actor is None else _inputs.actor(actor))
+        self.stack = Stack(stack_name, session, _inputs.note("actor", actor, MAX_ACTOR_CHARS))
 
     @property
     def uses_table(self) -> bool:
@@ -169,10 +170,8 @@ class Admin:
         operator's. `"default"` goes back to the plan's list, or else to the stack's provider.
         A shared key is refused unless the tenant, its plan or the stack sets a monthly budget.
         """
-        view = _tenants.change(
-            self.stack, tenant, _inputs.providers(self.stack, providers), new=new
-        )
-        return tuple(map(str, _tenants.in_force(view, tenant).providers))
+        self._set(tenant, "providers", providers, new=new)
+        return self.providers(tenant)
 
     def providers(self, tenant: str) -> tuple[str, ...]:
         """The tenant's own list of providers, or else its plan's, or else the stack's provider."""
@@ -182,7 +181,7 @@ class Admin:
     def assign_plan(self, tenant: str, plan: str, *, new: bool = False) -> Status:
         """Put a tenant on a plan within 60 s, or with `"none"` take it off. Its counts stay."""
         try:
-            view = _tenants.change(self.stack, tenant, _inputs.plan(plan), new=new)
+            self._set(tenant, "plan", plan, new=new)
         except UnknownTenant:
             names_a_plan = tenant == "none" or _plans.exists(self.stack, tenant)
             if names_a_plan and not _plans.exists(self.stack, plan):
@@ -190,15 +189,15 @@ class Admin:
                     f"The tenant and the plan seem swapped. Name the tenant first, then {tenant}."
                 ) from None
             raise
-        return _tenants.status(view, tenant)
+        return self.status(tenant)
 
     def set_reading(self, tenant: str, reading: Switch, *, new: bool = False) -> bool:
         """Allow or forbid reading pages, and return whether the tenant can within 60 s.
 
         `"default"` leaves it to the tenant's plan. Where neither says, reading is off.
         """
-        view = _tenants.change(self.stack, tenant, _inputs.reading(reading), new=new)
-        return _tenants.show(view, tenant).reading
+        self._set(tenant, "reading", reading, new=new)
+        return self.show(tenant).reading
 
     # Limits, the switch and restrictions
 
@@ -226,7 +225,8 @@ class Admin:
         Within 60 s of a change that gave the tenant a plan's budget, clearing its own waits until
         the 60 s are over, so that it is never without one.
         """
-        edits = _inputs.limits(
+        edits = _inputs.edits(
+            self.stack,
             monthly_budget=monthly_budget,
             rate_per_minute=rate_per_minute,
             rate_per_second=rate_per_second,
@@ -234,23 +234,23 @@ class Admin:
             user_budget=user_budget,
         )
         if user is None:
-            view = _tenants.change(self.stack, tenant, edits, new=new)
+            _tenants.change(self.stack, tenant, edits, new=new)
         else:
-            view = _tenants.limit_user(self.stack, tenant, _inputs.user(user), edits, new=new)
-        return _tenants.status(view, tenant)
+            _tenants.limit_user(self.stack, tenant, _inputs.user(user), edits, new=new)
+        return self.status(tenant)
 
     def set_customer_id(self, tenant: str, customer_id: str, *, new: bool = False) -> Status:
         """Keep the tenant's id in a billing system, for the bill. `"none"` forgets it.
 
         It is any text of up to 100 characters, and it outlives the tenant's removal.
         """
-        view = _tenants.change(self.stack, tenant, _inputs.customer_id(customer_id), new=new)
-        return _tenants.status(view, tenant)
+        self._set(tenant, "customer_id", customer_id, new=new)
+        return self.status(tenant)
 
     def disable(self, tenant: str, *, new: bool = False) -> Status:
         """Refuse the tenant's searches, from the next one on. A removed tenant stays removed."""
-        view = _tenants.change(self.stack, tenant, {}, new=new, state="disabled")
-        return _tenants.status(view, tenant)
+        _tenants.change(self.stack, tenant, {}, new=new, state="disabled")
+        return self.status(tenant)
 
     def enable(self, tenant: str, *, new: bool = False) -> Status:
         """Serve the tenant's searches again, even if it was removed. Nothing else undoes that.
@@ -258,8 +258,8 @@ class Admin:
         A removed tenant gets its settings back, and needs new keys and tokens. If its plan is gone,
         or release 0.3.0 or an earlier one removed it, first give it a plan or `"none"`.
         """
-        view = _tenants.change(self.stack, tenant, {}, new=new, state="enabled")
-        return _tenants.status(view, tenant)
+        _tenants.change(self.stack, tenant, {}, new=new, state="enabled")
+        return self.status(tenant)
 
     def restrict(
         self,
@@ -286,9 +286,10 @@ class Admin:
             lift: The names of restrictions to do away with, such as `"include_domains"`.
             clear: Lift every restriction that is not given in this call.
         """
-        edits = _inputs.restrictions(
-            lift,
-            clear,
+        edits = _inputs.edits(
+            self.stack,
+            lift=lift,
+            clear=clear,
             safesearch=safesearch,
             include_domains=include_domains,
             exclude_domains=exclude_domains,
@@ -296,8 +297,8 @@ class Admin:
         )
         if not edits:
             raise AdminError("Name a restriction to set or to lift.")
-        view = _tenants.change(self.stack, tenant, edits, new=new)
-        return _tenants.in_force(view, tenant).restrictions
+        _tenants.change(self.stack, tenant, edits, new=new)
+        return self.restrictions(tenant)
 
     def restrictions(self, tenant: str) -> Restrictions:
         """The restrictions that hold for the tenant: its own and its plan's together."""
@@ -331,25 +332,22 @@ class Admin:
 
         A change that would take away a tenant's last usable key is refused, unless `force` is true.
         """
-        edits = {
-            **_inputs.limits(
-                monthly_budget=monthly_budget,
-                rate_per_minute=rate_per_minute,
-                rate_per_second=rate_per_second,
-                max_in_flight=max_in_flight,
-                user_budget=user_budget,
-            ),
-            **_inputs.restrictions(
-                lift,
-                clear,
-                safesearch=safesearch,
-                include_domains=include_domains,
-                exclude_domains=exclude_domains,
-                kinds=kinds,
-            ),
-            **({} if providers is None else _inputs.providers(self.stack, providers)),
-            **({} if reading is None else _inputs.reading(reading)),
-        }
+        edits = _inputs.edits(
+            self.stack,
+            monthly_budget=monthly_budget,
+            rate_per_minute=rate_per_minute,
+            rate_per_second=rate_per_second,
+            max_in_flight=max_in_flight,
+            user_budget=user_budget,
+            safesearch=safesearch,
+            include_domains=include_domains,
+            exclude_domains=exclude_domains,
+            kinds=kinds,
+            lift=lift,
+            clear=clear,
+            providers=providers,
+            reading=reading,
+        )
         self.stack.require_table()
         return _plans.set_plan(self.stack, _inputs.plan_name(plan), edits, force=force)
 
@@ -380,7 +378,9 @@ class Admin:
         key's name, for a provider that needs several keys.
         """
         subject = _keys.shared_subject(self.stack, provider)
-        limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
+        limits = _inputs.edits(
+            self.stack, rate_per_second=rate_per_second, monthly_budget=monthly_budget
+        )
         return _keys.set_shared(self.stack, subject, key, name, limits)
 
     def restore_shared_key(self, provider: str, *, name: str | None = None) -> None:
@@ -405,7 +405,9 @@ class Admin:
 
         `aws` has no secret, so giving it both limits is what sets it up.
         """
-        limits = _inputs.limits(rate_per_second=rate_per_second, monthly_budget=monthly_budget)
+        limits = _inputs.edits(
+            self.stack, rate_per_second=rate_per_second, monthly_budget=monthly_budget
+        )
         return _keys.limit_shared(self.stack, _keys.shared_subject(self.stack, provider), limits)
 
     def shared_keys(self) -> list[SharedKey]:
@@ -535,7 +537,7 @@ class Admin:
         With `user`, it searches only as that user of the tenant.
         """
         user = None if user is None else _inputs.user(user)
-        label = "" if label is None else _inputs.label(label)
+        label = _inputs.note("label", label, MAX_LABEL_CHARS)
         days = None if days is None else _inputs.days(days)
         if not self.stack.takes_tokens:
             raise AdminError(
@@ -578,20 +580,19 @@ class Admin:
         A name that is in use, or was a removed tenant's, raises `TenantExists`. Of two calls that
         race for a name, one gets it.
         """
-        edits = {
-            **_inputs.limits(
-                monthly_budget=monthly_budget,
-                rate_per_minute=rate_per_minute,
-                rate_per_second=rate_per_second,
-                max_in_flight=max_in_flight,
-                user_budget=user_budget,
-            ),
-            **({} if customer_id is None else _inputs.customer_id(customer_id)),
-            **({} if plan is None else _inputs.plan(plan)),
-            **({} if providers is None else _inputs.providers(self.stack, providers)),
-        }
+        edits = _inputs.edits(
+            self.stack,
+            monthly_budget=monthly_budget,
+            rate_per_minute=rate_per_minute,
+            rate_per_second=rate_per_second,
+            max_in_flight=max_in_flight,
+            user_budget=user_budget,
+            customer_id=customer_id,
+            plan=plan,
+            providers=providers,
+        )
         _tenants.create(self.stack, tenant, edits)
-        return _tenants.status(View(self.stack), tenant)
+        return self.status(tenant)
 
     def import_csv(
         self,
@@ -754,6 +755,10 @@ class Admin:
         It allows every report, `history` and `export`, but not `check` or `doctor`, which search.
         """
         return _policies.for_support(self.stack)
+
+    def _set(self, tenant: str, setting: str, value: object, *, new: bool) -> None:
+        edits = {setting: _inputs.setting(self.stack, setting, value)}
+        _tenants.change(self.stack, tenant, edits, new=new)
 
     def _key_names_with(self, name: str | None) -> list[str]:
         known = self.stack.all_key_names

@@ -199,7 +199,7 @@ class Import:
         for name in filter(cells.__contains__, _sheet.SETTINGS):
             if not stack.uses_table:
                 raise AdminError(f"{name} would do nothing: the stack has TenantLimits=false.")
-            value = _edits(stack, name, cells[name])[name]
+            value = _inputs.setting(stack, name, _as_typed(name, cells[name]))
             if entry.edits.setdefault(name, value) != value:
                 what = "list" if name == "providers" else name
                 raise AdminError(f"An earlier row gives this tenant another {what}.")
@@ -289,20 +289,19 @@ class Import:
         )
 
 
-def _edits(stack: Stack, column: str, cell: str) -> Edits:
-    if column == "plan":
-        return _inputs.plan(cell)
-    if column == "providers":
-        return _inputs.providers(stack, cell)
-    if column == "customer_id":
-        if _CONVERTED.fullmatch(cell.replace("E+", "E").replace(",", ".")) or "\ufffd" in cell:
-            raise AdminError(
-                "A spreadsheet seems to have changed customer_id. Save the file in UTF-8, and put "
-                "an apostrophe before an id that looks like a number or a date."
-            )
-        return _inputs.customer_id(cell.removeprefix("'"))  # as the bill marks text
-    number = _WHOLE_NUMBER.fullmatch(cell)
-    return _inputs.limits(**{column: int(number[1]) if number else cell.lower()})
+def _as_typed(column: str, cell: str) -> str | int:
+    """A setting as it was typed, before a spreadsheet saved it."""
+    if column in _sheet.LIMITS:
+        number = _WHOLE_NUMBER.fullmatch(cell)
+        return int(number[1]) if number else cell.lower()
+    if column != "customer_id":
+        return cell
+    if _CONVERTED.fullmatch(cell.replace("E+", "E").replace(",", ".")) or "\ufffd" in cell:
+        raise AdminError(
+            "A spreadsheet seems to have changed customer_id. Save the file in UTF-8, and put "
+            "an apostrophe before an id that looks like a number or a date."
+        )
+    return cell.removeprefix("'")  # as the bill marks text
 
 
 def _as_a_spreadsheet_sees(tenant: str) -> str:

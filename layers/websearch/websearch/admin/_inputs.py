@@ -12,7 +12,7 @@ from websearch._contract.restrictions import RESTRICTION_NAMES, Restrictions
 from websearch._contract.tenant_info import checked_month
 from websearch._contract.text import plain
 from websearch._store import counters, profiles
-from websearch._store.profiles import Entry, Profile
+from websearch._store.profiles import Entry, Profile, Setting
 from websearch.admin._config import Edits
 from websearch.admin._key_shapes import check_new_name
 from websearch.admin._stack import Stack
@@ -28,17 +28,64 @@ MAX_USER_BUDGETS = 1000  # They share the tenant's profile, which each instance 
 NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
 
 _BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
+_WORD = re.compile(r"[\w-]+")
 
 
-def name(what: str, value: object) -> str:
-    """The name of a tenant, of one of its stacks, or of a key."""
-    if not isinstance(value, str) or not NAME.fullmatch(value):
-        raise AdminError(f"{what} must be {NAME_RULE}.")
-    return value
+# Settings
 
 
-def limit(what: str, value: object) -> int | None:
-    """A limit as the table stores it: 0 for `off`, and `None` for `default`."""
+def setting(stack: Stack, what: str, value: object) -> Setting | None:
+    """One of `profiles.SETTINGS` as the table stores it, or `None` for a value that clears it."""
+    if what in RESTRICTION_NAMES:
+        return _restriction(what, value)
+    match what:
+        case "plan":
+            return None if isinstance(value, str) and value.lower() == "none" else plan_name(value)
+        case "providers":
+            return _providers(stack, value)
+        case "reading":
+            return _reading(value)
+        case "customer_id":
+            return _customer_id(value)
+        case "user_budgets":
+            return _user_budgets(value)
+        case _:
+            return _limit(what, value)
+
+
+def edits(
+    stack: Stack, *, lift: str | Collection[str] = (), clear: bool = False, **given: object
+) -> Edits:
+    """The edits that set all that is not `None`, and lift some restrictions or `clear` the rest."""
+    found = {what: setting(stack, what, each) for what, each in given.items() if each is not None}
+    lifted = {lift} if isinstance(lift, str) else set(lift)
+    if not lifted <= set(RESTRICTION_NAMES):
+        raise AdminError(f"lift takes only {', '.join(RESTRICTION_NAMES)}.")
+    if both := lifted & found.keys():
+        raise AdminError(f"{min(both)} cannot be both set and lifted.")
+    return dict.fromkeys(RESTRICTION_NAMES if clear else lifted) | found
+
+
+def with_user_budgets(budgets: Mapping[str, object]) -> Setting | None:
+    """The setting that holds those of single users' budgets that are numbers."""
+    kept = {name: each for name, each in sorted(budgets.items()) if isinstance(each, int)}
+    if len(kept) > MAX_USER_BUDGETS:
+        raise AdminError(
+            f"At most {MAX_USER_BUDGETS} users of a tenant can have a budget of their own. Set "
+            "some back to default, and give the commonest budget to all with --user-budget."
+        )
+    return kept or None
+
+
+def _user_budgets(value: object) -> Setting | None:
+    if not isinstance(value, Mapping):
+        raise AdminError("user_budgets must have a monthly budget for each user's name.")
+    return with_user_budgets(
+        {user(name): _limit("A user's monthly_budget", each) for name, each in value.items()}
+    )
+
+
+def _limit(what: str, value: object) -> int | None:
     if value == "off":
         return 0
     if value == "default":
@@ -52,9 +99,80 @@ def limit(what: str, value: object) -> int | None:
     return value
 
 
-def limits(**given: object) -> Edits:
-    """Each limit that is not `None`, as `limit` gives it."""
-    return {what: limit(what, value) for what, value in given.items() if value is not None}
+def _restriction(what: str, value: object) -> Setting | None:
+    """An empty value, as an unset variable gives, is refused and never lifts a restriction."""
+    empty = AdminError(f"{what} is empty, or has an empty entry. To do without it, use --lift.")
+    entries = value.split(",") if isinstance(value, str) else value
+    if isinstance(entries, Collection) and (
+        not entries or any(map(values.is_placeholder, entries))
+    ):
+        raise empty
+    try:
+        parsed = Restrictions.parse(**{what: value})
+    except InvalidRequest as error:
+        raise AdminError(error.message) from None
+    if not getattr(parsed, what):
+        raise empty
+    return profiles.settings_of(Profile(parsed)).get(what)
+
+
+def _reading(value: object) -> bool | None:
+    if isinstance(value, bool):
+        return value
+    if value not in ("on", "off", "default"):
+        raise AdminError("reading must be on, off or default.")
+    return None if value == "default" else value == "on"
+
+
+def _customer_id(value: object) -> str | None:
+    text = plain(value) if isinstance(value, str) else ""
+    if not 1 <= len(text) <= MAX_CUSTOMER_ID_CHARS:
+        raise AdminError(
+            f"customer_id must be text of 1 to {MAX_CUSTOMER_ID_CHARS} characters, or none."
+        )
+    return None if text.lower() == "none" else _no_secret("customer_id", text)
+
+
+def _providers(stack: Stack, value: object) -> tuple[Entry, ...] | None:
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        value = ",".join(map(str, value))
+    words = _BETWEEN_ENTRIES.split(plain(value).lower()) if isinstance(value, str) else [""]
+    if words == ["default"]:
+        return None
+    if not all(words):
+        raise AdminError(
+            "providers is empty, or has an empty entry. "
+            "Write a list such as tavily,brave:shared, or default."
+        )
+    entries = tuple(_entry(stack, word) for word in words)
+    if twice := [entry for entry in entries if entries.count(entry) > 1]:
+        raise AdminError(f"providers names {twice[0]} twice.")
+    return entries
+
+
+def _entry(stack: Stack, word: str) -> Entry:
+    found = provider(stack, word.removesuffix(":shared"))
+    entry = Entry(found.name, is_shared=word.endswith(":shared"))
+    if stack.is_signed(found.name):
+        if not entry.is_shared:
+            raise AdminError(f"You pay for the searches of {entry}, so write {entry}:shared.")
+        return entry
+    if entry.is_shared and not found.secrets:
+        raise AdminError(f"{found.name} needs no key, so leave out :shared.")
+    url = f"{found.name.title()}Url"
+    if not (found.endpoint or stack.parameters.get(url)) and found.name != stack.usual.provider:
+        raise AdminError(f"The stack has no address for {found.name}. Deploy it with {url}.")
+    return entry
+
+
+# Names, and other arguments
+
+
+def name(what: str, value: object) -> str:
+    """The name of a tenant, of one of its stacks, or of a key."""
+    if not isinstance(value, str) or not NAME.fullmatch(value):
+        raise AdminError(f"{what} must be {NAME_RULE}.")
+    return value
 
 
 def user(value: object) -> str:
@@ -62,38 +180,7 @@ def user(value: object) -> str:
     text = str(value).strip() if isinstance(value, str) or type(value) is int else ""
     if not USER.fullmatch(text):
         raise AdminError(f"user must be {USER_RULE}.")
-    _check_is_no_secret("user", text)
-    return text
-
-
-def user_budgets(value: object) -> Edits:
-    """The edit that replaces all the budgets of single users, given as a limit for each name."""
-    if not isinstance(value, Mapping):
-        raise AdminError("user_budgets must have a monthly budget for each user's name.")
-    given = {user(name): limit("A user's monthly_budget", each) for name, each in value.items()}
-    budgets = {name: each for name, each in sorted(given.items()) if each is not None}
-    return with_user_budgets(budgets)
-
-
-def with_user_budgets(budgets: Mapping[str, int]) -> Edits:
-    """The edit that stores these budgets of single users, unless they are too many."""
-    if len(budgets) > MAX_USER_BUDGETS:
-        raise AdminError(
-            f"At most {MAX_USER_BUDGETS} users of a tenant can have a budget of their own. Set "
-            "some back to default, and give the commonest budget to all with --user-budget."
-        )
-    return {"user_budgets": budgets or None}
-
-
-def customer_id(value: object) -> Edits:
-    """The edit that keeps a tenant's id in a billing system, or with `none` forgets it."""
-    text = plain(value) if isinstance(value, str) else ""
-    if not 1 <= len(text) <= MAX_CUSTOMER_ID_CHARS:
-        raise AdminError(
-            f"customer_id must be text of 1 to {MAX_CUSTOMER_ID_CHARS} characters, or none."
-        )
-    _check_is_no_secret("customer_id", text)
-    return {"customer_id": None if text.lower() == "none" else text}
+    return _no_secret("user", text)
 
 
 def plan_name(value: object) -> str:
@@ -115,19 +202,13 @@ def month(value: object) -> str:
         raise AdminError(error.message) from None
 
 
-def label(value: object) -> str:
-    """A token's label, as one line of visible text."""
-    if not isinstance(value, str) or len(value) > MAX_LABEL_CHARS:
-        raise AdminError(f"label must be text of at most {MAX_LABEL_CHARS} characters.")
-    return plain(value)
-
-
-def actor(value: object) -> str:
-    """The person behind a change, as one line of visible text."""
-    if not isinstance(value, str) or len(value) > MAX_ACTOR_CHARS:
-        raise AdminError(f"actor must be text of at most {MAX_ACTOR_CHARS} characters.")
-    _check_is_no_secret("actor", plain(value))
-    return plain(value)
+def note(what: str, value: object, most_chars: int) -> str:
+    """A token's label or a record's actor, as one line of visible text. `None` gives no text."""
+    if value is None:
+        return ""
+    if not isinstance(value, str) or len(value) > most_chars:
+        raise AdminError(f"{what} must be text of at most {most_chars} characters.")
+    return _no_secret(what, plain(value))
 
 
 def days(value: object) -> int:
@@ -135,54 +216,6 @@ def days(value: object) -> int:
     if type(value) is not int or not 1 <= value <= MAX_DAYS:
         raise AdminError(f"days must be a whole number from 1 to {MAX_DAYS}.")
     return value
-
-
-def restrictions(lift: str | Collection[str], clear: bool, **given: object) -> Edits:
-    """The edits that set the restrictions that are not `None`, and lift others."""
-    named = {what: value for what, value in given.items() if value is not None}
-    lifted = {lift} if isinstance(lift, str) else set(lift)
-    settings = profiles.settings_of(Profile(_parsed_restrictions(named)))
-    if not lifted <= set(RESTRICTION_NAMES):
-        raise AdminError(f"lift takes only {', '.join(RESTRICTION_NAMES)}.")
-    if both := lifted & named.keys():
-        raise AdminError(f"{min(both)} cannot be both set and lifted.")
-    return {
-        what: settings.get(what) for what in (RESTRICTION_NAMES if clear else {*named, *lifted})
-    }
-
-
-def plan(value: object) -> Edits:
-    """The edit that puts a tenant on a plan, or with `none` takes it off."""
-    is_none = isinstance(value, str) and value.lower() == "none"
-    return {"plan": None if is_none else plan_name(value)}
-
-
-def reading(value: object) -> Edits:
-    """The edit that allows reading pages, forbids it, or leaves it to the next setting."""
-    choices = {"on": True, "off": False, "default": None}
-    if isinstance(value, str) and value in choices:
-        return {"reading": choices[value]}
-    if not isinstance(value, bool):
-        raise AdminError("reading must be on, off or default.")
-    return {"reading": value}
-
-
-def providers(stack: Stack, value: object) -> Edits:
-    """The edit that sets a list, given as text or as a sequence. `default` clears it."""
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        value = ",".join(map(str, value))
-    words = _BETWEEN_ENTRIES.split(plain(value).lower()) if isinstance(value, str) else [""]
-    if words == ["default"]:
-        return {"providers": None}
-    if not all(words):
-        raise AdminError(
-            "providers is empty, or has an empty entry. "
-            "Write a list such as tavily,brave:shared, or default."
-        )
-    entries = tuple(_entry(stack, word) for word in words)
-    if twice := [entry for entry in entries if entries.count(entry) > 1]:
-        raise AdminError(f"providers names {twice[0]} twice.")
-    return {"providers": entries}
 
 
 def provider(stack: Stack, text: object) -> Provider:
@@ -223,43 +256,10 @@ def key_name(stack: Stack, provider_name: object, given: object) -> str:
     return str(given)
 
 
-def _check_is_no_secret(what: str, text: str) -> None:
-    check_new_name(what, text)
+def _no_secret(what: str, text: str) -> str:
+    """Text that is to be stored and shown, unless a key or a token was pasted into it."""
     if tokens_in(text):
         raise AdminError(f"{what} looks like a token. Are two values in each other's place?")
-
-
-def _entry(stack: Stack, word: str) -> Entry:
-    found = provider(stack, word.removesuffix(":shared"))
-    entry = Entry(found.name, is_shared=word.endswith(":shared"))
-    if stack.is_signed(found.name):
-        if not entry.is_shared:
-            raise AdminError(f"You pay for the searches of {entry}, so write {entry}:shared.")
-        return entry
-    if entry.is_shared and not found.secrets:
-        raise AdminError(f"{found.name} needs no key, so leave out :shared.")
-    url = f"{found.name.title()}Url"
-    if not (found.endpoint or stack.parameters.get(url)) and found.name != stack.usual.provider:
-        raise AdminError(f"The stack has no address for {found.name}. Deploy it with {url}.")
-    return entry
-
-
-def _parsed_restrictions(named: Mapping[str, object]) -> Restrictions:
-    """The restrictions that are named. An empty value, as an unset variable gives, is refused."""
-    for what, value in named.items():
-        entries = value.split(",") if isinstance(value, str) else value
-        if isinstance(entries, Collection) and (
-            not entries or any(map(values.is_placeholder, entries))
-        ):
-            raise _empty(what)
-    try:
-        parsed = Restrictions.parse(**named)
-    except InvalidRequest as error:
-        raise AdminError(error.message) from None
-    if "exclude_domains" in named and not parsed.exclude_domains:
-        raise _empty("exclude_domains")
-    return parsed
-
-
-def _empty(what: str) -> AdminError:
-    return AdminError(f"{what} is empty, or has an empty entry. To do without it, use --lift.")
+    for word in _WORD.findall(text):
+        check_new_name(what, word)
+    return text

@@ -55,23 +55,12 @@ def read(stack: Stack, name: str, value: object) -> Setting | None:
     """One setting from its JSON, under the rules for `Admin`'s argument. `None` clears it."""
     if value is None or (value == [] and name == "exclude_domains"):
         return None
-    if name in RESTRICTION_NAMES:
-        if not value:
-            raise AdminError(f"{name} is empty. To do without it, leave it out.")
-        return _inputs.restrictions((), False, **{name: value})[name]
-    match name:
-        case "plan":
-            return _inputs.plan(value)[name]
-        case "providers":
-            return _inputs.providers(stack, value)[name]
-        case "reading":
-            return _inputs.reading(_as_typed(value))[name]
-        case "customer_id":
-            return _inputs.customer_id(str(value) if type(value) is int else value)[name]
-        case "user_budgets":
-            return _inputs.user_budgets(_as_typed(value))[name]
-        case _:
-            return _inputs.limit(name, _as_typed(value))
+    if name in RESTRICTION_NAMES and not value:
+        raise AdminError(f"{name} is empty. To do without it, leave it out.")
+    if name == "customer_id" and type(value) is int:
+        value = str(value)
+    is_text = name in ("plan", "providers", "customer_id", *RESTRICTION_NAMES)
+    return _inputs.setting(stack, name, value if is_text else _as_typed(value))
 
 
 def _as_typed(value: object) -> object:

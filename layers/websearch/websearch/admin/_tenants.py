@@ -111,7 +111,7 @@ def listed(stack: Stack, plan: str | None) -> list[Tenant]:
     ring = KeyRing(view)
     names = sorted({*ring.listed, *view.names("tenant")})
     if plan is not None:
-        wanted = _inputs.plan(plan)["plan"]
+        wanted = _inputs.setting(stack, "plan", plan)
         names = [name for name in names if view.tenant(name).readable.plan == wanted]
         if wanted and not names:
             _checks.check_exists(stack, view.config(Subject("plan", plan)))
@@ -213,8 +213,8 @@ def create(stack: Stack, tenant: str, edits: Edits) -> None:
 
 def change(
     stack: Stack, tenant: str, edits: Edits, *, new: bool, state: State | None = None
-) -> View:
-    """Change a tenant's settings or its switch, and return a view of the outcome."""
+) -> None:
+    """Change a tenant's settings or its switch."""
     look_up(stack, tenant, new=new)
 
     def edit(config: Config) -> Config:
@@ -224,10 +224,9 @@ def change(
         return config.edited(edits, None if stays_removed else state)
 
     _changes.make(stack, Subject("tenant", tenant), edit)
-    return View(stack)
 
 
-def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool) -> View:
+def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool) -> None:
     """Set or clear one user's budget, and keep those of the tenant's other users."""
     if edits.keys() != {"monthly_budget"}:
         raise AdminError("A user has only a monthly budget. With user, give monthly_budget alone.")
@@ -239,12 +238,10 @@ def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool)
             raise AdminError(
                 f"The stored user_budgets of {tenant} cannot be read. Correct it in the table."
             )
-        merged = {**config.profile.user_budgets, user: edits["monthly_budget"]}
-        budgets = {name: each for name, each in merged.items() if isinstance(each, int)}
-        return config.edited(_inputs.with_user_budgets(budgets))
+        budgets = {**config.profile.user_budgets, user: edits["monthly_budget"]}
+        return config.edited({"user_budgets": _inputs.with_user_budgets(budgets)})
 
     _changes.make(stack, Subject("tenant", tenant), edit)
-    return View(stack)
 
 
 def admitting(edits: Edits) -> _changes.Edit:
