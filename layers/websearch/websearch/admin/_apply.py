@@ -41,9 +41,8 @@ _TWICE = object()  # what stands for two different values under one name
 
 def export(stack: Stack) -> Document:
     """All that is set for every plan, shared key and tenant that has not been removed."""
-    view = View.scanned(stack)
-    configs = (view.config(Subject(kind, name)) for kind in _SECTIONS for name in view.names(kind))
-    return document((config.subject, _snapshot.of(config)) for config in configs if config.exists)
+    configs = View.scanned(stack).existing(*_SECTIONS)
+    return document((config.subject, _snapshot.of(config)) for config in configs)
 
 
 def document(subjects: Iterable[tuple[Subject, Snapshot]]) -> Document:

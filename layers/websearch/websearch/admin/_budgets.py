@@ -30,21 +30,19 @@ def unbudgeted(stack: Stack, config: Config, plan: Config | None) -> set[Entry]:
     """The shared keys that a tenant on a plan, or a plan by itself, reaches outside the rule."""
     if not config.exists or is_chosen(stack, config, plan):
         return set()
-    profile = config.readable.on(plan.readable) if plan else config.readable
-    return {entry for entry in profile.providers if entry.is_shared}
+    return {entry for entry in config.on(plan).providers if entry.is_shared}
 
 
 def outside_the_rule(view: View) -> list[Subject]:
     """The plans and tenants that an earlier release, or a deploy, has left with no budget."""
-    subjects = [Subject(kind, name) for kind in ("plan", "tenant") for name in view.names(kind)]
-    configs = map(view.config, subjects)
+    configs = view.existing("plan", "tenant")
     return [each.subject for each in configs if unbudgeted(view.stack, each, view.plan_of(each))]
 
 
 def command(stack: Stack, subject: Subject) -> str:
     """The command that gives a tenant, a plan or a shared key a monthly budget."""
-    words = {"tenant": "tenant limit", "plan": "plan set", "shared key": "shared limit"}
-    return stack.suggest(*words[subject.kind].split(), subject.name, monthly_budget="N")
+    verb = "set" if subject.kind == "plan" else "limit"
+    return stack.suggest(subject.word, verb, subject.name, monthly_budget="N")
 
 
 def needs_a_stamp(view: View, change: Change) -> bool:

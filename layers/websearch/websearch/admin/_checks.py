@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from websearch._contract.hints import first_few
+from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._store.profiles import Entry, Profile
 from websearch.admin import _budgets, _serving
 from websearch.admin._config import Change, Config, Subject, View, with_a_list
@@ -142,13 +143,13 @@ def _check_can_search(view: View, change: Change) -> None:
 
 def _check_members(view: View, change: Change, *, force: bool) -> None:
     """Refuse a change to a plan that would stop all the searches of a tenant on it."""
-    stack, old, new = view.stack, change.before.readable, change.after.readable
-    if (old.providers, old.restrictions) == (new.providers, new.restrictions):
+    stack, old, new = view.stack, change.before, change.after
+    if change.settings.isdisjoint(("providers", *RESTRICTION_NAMES)):
         return
     faults: dict[str, str] = {}
     at_risk: dict[str, _Effect] = {}
     for member in view.users(change.subject):
-        effect = _Effect(*(with_a_list(stack, member.readable.on(plan)) for plan in (old, new)))
+        effect = _Effect(*(with_a_list(stack, member.on(plan)) for plan in (old, new)))
         fault = _serving.fault(stack, effect.after)
         if fault and not _serving.fault(stack, effect.before):
             faults[member.subject.name] = fault
@@ -160,7 +161,7 @@ def _check_members(view: View, change: Change, *, force: bool) -> None:
         )
     # While a plan is missing, none of its tenants can search.
     if change.before.state and not force and (cut_off := _left_with_no_key(view, at_risk)):
-        raise _about_keys(view, with_a_list(stack, new), cut_off)
+        raise _about_keys(view, with_a_list(stack, new.readable), cut_off)
 
 
 def _left_with_no_key(view: View, at_risk: Mapping[str, _Effect]) -> list[str]:

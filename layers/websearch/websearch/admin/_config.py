@@ -73,6 +73,16 @@ class Subject(NamedTuple):
         names = [name for layout in self.layouts for name in layout.settings]
         return [name for name in names if self.kind == "tenant" or name not in _ONLY_TENANTS]
 
+    @property
+    def word(self) -> str:
+        """Its kind as commands and records spell it."""
+        return self.kind.removesuffix(" key")
+
+    @property
+    def label(self) -> str:
+        """Its name in records and previews, such as `shared:brave`."""
+        return f"{self.word}:{self.name}"
+
     def __str__(self) -> str:
         return self.name if self.kind == "tenant" else f"the {self.kind} {self.name}"
 
@@ -116,6 +126,10 @@ class Config:
             {name: value for name, value in found.items() if not isinstance(value, Damage | None)}
         )
 
+    def on(self, plan: "Config | None") -> Profile:
+        """What can be read of the profile, with any plan taken in."""
+        return self.readable.on(plan.readable) if plan else self.readable
+
     @property
     def profile(self) -> Profile:
         """The settings that searches cache. If one is damaged, the refusal says how to mend it."""
@@ -136,11 +150,6 @@ class Config:
         own = self.readable
         keys = {Subject("shared key", entry.provider) for entry in own.providers if entry.is_shared}
         return keys | {Subject("plan", own.plan)} if own.plan else keys
-
-    @property
-    def uses(self) -> set[Subject]:
-        """The plan and the shared keys that it keeps in use. Once it is removed, there are none."""
-        return self.named if self.exists else set()
 
     @property
     def marks(self) -> Mapping[str, Attribute | None]:
@@ -247,23 +256,16 @@ class View:
 
     def names(self, kind: Kind) -> list[str]:
         """The names of all subjects of a kind, removed ones included. It may take a scan."""
-        return sorted(name for each, name in self._whole._subjects or () if each == kind)
+        return sorted(name for each, name in self.whole._subjects or () if each == kind)
+
+    def existing(self, *kinds: Kind) -> list[Config]:
+        """What is set for all subjects of these kinds that are not removed. It may take a scan."""
+        subjects = (Subject(kind, name) for kind in kinds for name in self.names(kind))
+        return [config for config in map(self.whole.config, subjects) if config.exists]
 
     def users(self, subject: Subject) -> list[Config]:
-        """The tenants and plans that name a plan or a shared key. It may take a scan."""
-        configs = map(self._whole.config, self._whole._subjects or ())
-        users = [config for config in configs if subject in config.uses]
-        return sorted(users, key=lambda config: str(config.subject))
-
-    def tenants_under(self, subject: Subject) -> list[Config]:
-        """The tenants on a plan, or those whose list in force has a shared key. It may scan."""
-
-        def is_under(tenant: Config) -> bool:
-            plan = self._whole.plan_of(tenant)
-            inherits = plan and not tenant.readable.providers and subject in plan.named
-            return tenant.exists and (subject in tenant.named or bool(inherits))
-
-        return list(filter(is_under, map(self._whole.tenant, self.names("tenant"))))
+        """The tenants and plans that keep a plan or a shared key in use. It may take a scan."""
+        return [config for config in self.existing("plan", "tenant") if subject in config.named]
 
     def assume(self, config: Config) -> None:
         """Let a scanned view see a change that is only planned."""
@@ -272,7 +274,8 @@ class View:
             self._subjects.add(config.subject)
 
     @cached_property
-    def _whole(self) -> "View":
+    def whole(self) -> "View":
+        """A view of every subject, which is this one if it came from a scan."""
         return View.scanned(self.stack, *ATTRIBUTES) if self._subjects is None else self
 
     def _read(self, subject: Subject) -> Config:

@@ -131,7 +131,7 @@ def _put(
     now, text = time.time_ns() // 1000, json.dumps([before, after], separators=(",", ":"))
     is_short = len(text) <= _MAX_PLAIN_BYTES
     item: Item = {
-        "pk": {"S": KEY_PREFIX + label(subject)},
+        "pk": {"S": KEY_PREFIX + subject.label},
         "sk": {"S": f"{now:013x}{secrets.token_hex(6)}"},
         "who": {"S": who},
         "actor": {"S": stack.actor},
@@ -142,11 +142,6 @@ def _put(
     return records.put(item)
 
 
-def label(subject: Subject) -> str:
-    """A subject as records name it."""
-    return f"{subject.kind.split()[0]}:{subject.name}"
-
-
 # Reading
 
 
@@ -155,7 +150,7 @@ def listed(stack: Stack, subject: Subject | None, since: timedelta | None) -> li
     first = time.time_ns() // 1000 - since // timedelta(microseconds=1) if since else 0
     start = f"{max(first, 0):013x}"
     if subject:
-        items = stack.records.query(KEY_PREFIX + label(subject), start)
+        items = stack.records.query(KEY_PREFIX + subject.label, start)
     else:
         items = stack.records.query_all(KEY_PREFIX, start)
     records = (record for item in items for record in _in_item(item))

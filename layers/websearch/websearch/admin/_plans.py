@@ -27,9 +27,8 @@ def set_plan(stack: Stack, name: str, edits: Edits, *, force: bool) -> Plan:
 def listed(stack: Stack) -> list[Plan]:
     """Every plan, sorted by name."""
     view = View.scanned(stack, *ATTRIBUTES)
-    members = Counter(used for name in view.names("tenant") for used in view.tenant(name).uses)
-    plans = (view.config(Subject("plan", name)) for name in view.names("plan"))
-    return [_plan(plan, members[plan.subject]) for plan in plans if plan.exists]
+    members = Counter(used for tenant in view.existing("tenant") for used in tenant.named)
+    return [_plan(plan, members[plan.subject]) for plan in view.existing("plan")]
 
 
 def exists(stack: Stack, name: str) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from websearch._contract.hosts import within
 from websearch._contract.restrictions import LEVELS, RESTRICTION_NAMES
 from websearch._store import profiles
-from websearch._store.profiles import Profile
-from websearch.admin import _history, _snapshot
-from websearch.admin._config import Change, Config, Damage, View, with_a_list
+from websearch._store.profiles import Entry, Profile
+from websearch.admin import _snapshot
+from websearch.admin._config import Change, Config, Damage, Subject, View, with_a_list
 from websearch.admin._snapshot import USER_PREFIX, Snapshot
 from websearch.admin._types import Preview
 
@@ -19,10 +19,10 @@ def of(view: View, change: Change) -> Preview:
     own_before, own_after = _snapshot.of(before), _snapshot.of(after)
     touched = _snapshot.differing(own_before, own_after)
     names = dict.fromkeys([*touched, *_snapshot.differing(old, new)])
-    tenants = 1 if subject.kind == "tenant" else len(view.tenants_under(subject))
+    tenants = 1 if subject.kind == "tenant" else _tenants_under(view.whole, subject)
     kept = own_after.keys() - {"state", *touched} if "plan" in touched else set()
     return Preview(
-        subject=_history.label(subject),
+        subject=subject.label,
         before={name: _value(old, name) for name in names},
         after={name: _value(new, name) for name in names},
         loosened=loosened(view, change) if tenants else (),
@@ -50,14 +50,22 @@ def loosened(view: View, change: Change) -> tuple[str, ...]:
     return tuple(name for name, is_so in is_looser.items() if is_so)
 
 
+def _tenants_under(view: View, subject: Subject) -> int:
+    """How many tenants are on a plan, or have a shared key in the list that holds for them."""
+    tenants = view.existing("tenant")
+    if subject.kind == "plan":
+        return sum(subject in tenant.named for tenant in tenants)
+    entry = Entry(subject.name, is_shared=True)
+    return sum(entry in _profile(view, tenant).providers for tenant in tenants)
+
+
 def _covers(domains: tuple[str, ...], others: tuple[str, ...]) -> bool:
     wider = set(domains)
     return all(within(other, wider) for other in others)
 
 
 def _profile(view: View, config: Config) -> Profile:
-    plan = view.plan_of(config)
-    return with_a_list(view.stack, config.readable.on(plan.readable) if plan else config.readable)
+    return with_a_list(view.stack, config.on(view.plan_of(config)))
 
 
 def _in_effect(view: View, config: Config) -> Snapshot:

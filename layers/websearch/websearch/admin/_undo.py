@@ -39,7 +39,7 @@ def undo(stack: Stack, record_id: str, *, force: bool) -> None:
             _checks.check_exists(stack, config)
         now = _snapshot.of(config)
         if changed := [n for n in after if all(now.get(n) != each[n] for each in allowed)]:
-            option = {subject.kind.split()[0]: subject.name}
+            option = {subject.word: subject.name}
             raise AdminError(
                 f"Nothing was undone, because this has changed since: {_checks.some_of(changed)}. "
                 f"To see how, run: {stack.suggest('history', **option)}"
@@ -60,5 +60,5 @@ def _opposite(stack: Stack, subject: Subject, action: str, after: Snapshot) -> s
     key_stack, _, key_name = str(after.get("key", "")).rpartition("/")
     others = set(stack.providers) - {stack.usual.provider} if subject.kind == "tenant" else ()
     provider = next((each for each in others if key_name in stack.key_names(each)), None)
-    words = [subject.kind.split()[0], *verb.split(), subject.name, *token]
+    words = [subject.word, *verb.split(), subject.name, *token]
     return stack.suggest(*words, key_stack=key_stack, provider=provider)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from websearch.admin import _history, _replay
+from websearch.admin import _replay
 from websearch.admin._doctor.steps import Problem, Skip
 from websearch.admin._replay import Lag
 from websearch.admin._stack import Stack
@@ -23,7 +23,7 @@ def check(stack: Stack) -> str:
         steps.append((_APPLY, f"{stack.suggest('export', '--from-history')} > {_FILE}"))
         steps.append((_APPLY, stack.suggest("apply", _FILE, "--new")))
     steps.sort(key=lambda step: step[0])
-    names = ", ".join(_history.label(lag.subject) for lag in lags)
+    names = ", ".join(lag.subject.label for lag in lags)
     raise Problem(
         f"The table was restored or changed by other means, and is behind its history: {names}.",
         "\n".join(["Run these in order, and check again:", *(line for _, line in steps)]),
