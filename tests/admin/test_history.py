@@ -392,6 +392,41 @@ def test_what_cannot_be_undone_names_the_command_to_use(admin):
     assert instead() == "plan remove pro"
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda admin: admin.limit("old", monthly_budget=5),
+        lambda admin: admin.limit("old", monthly_budget=5, new=True),
+        lambda admin: admin.apply({"tenants": {"old": {"monthly_budget": 5}}}),
+        lambda admin: admin.import_csv(io.BytesIO(b"tenant,monthly_budget\nold,5")),
+    ],
+    ids=["limit", "new", "apply", "import"],
+)
+def test_the_first_change_to_a_tenant_that_has_only_a_secret_can_be_undone(admin, secrets, change):
+    secrets.create_secret(Name="websearch/old/BRAVE_SEARCH_KEY", SecretString=KEY)
+    change(admin)
+    assert told(admin.history()) == [
+        ("tenant:old", "change", {"monthly_budget": None}, {"monthly_budget": 5})
+    ]
+    admin.undo(latest(admin))
+    assert admin.export()["tenants"] == {"old": {}}
+
+
+def test_a_tenant_that_has_only_a_secret_is_never_recorded_as_created(admin, secrets):
+    for tenant in ("rotated", "emptied"):
+        secrets.create_secret(Name=f"websearch/{tenant}/BRAVE_SEARCH_KEY", SecretString=KEY)
+    admin.set_key("rotated", OTHER_KEY)
+    admin.remove_key("emptied")
+    assert [record.action for record in admin.history()] == ["remove key", "store key"]
+    assert admin.status("emptied").state == "enabled"
+
+
+def test_the_advice_to_remove_a_tenant_says_what_that_deletes(admin):
+    admin.create("acme")
+    with pytest.raises(AdminError, match=r"keys and tokens for good.* tenant disable acme"):
+        admin.undo(latest(admin))
+
+
 @pytest.mark.parametrize("wrong", ["", KEY, f"tenant:acme:{'0' * 25}"])
 def test_an_unknown_id_is_not_repeated(acme, run, wrong):
     result = run(f"'{wrong}'", group="undo")

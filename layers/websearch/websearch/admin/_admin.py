@@ -543,8 +543,7 @@ class Admin:
             raise AdminError(
                 f"The stack {self.stack.name} takes no tokens. Deploy it with ApiTokens=true."
             )
-        _tenants.look_up(self.stack, tenant, new=new)
-        _tenants.admit(self.stack, tenant)
+        _tenants.admit(self.stack, tenant, new=new)
         return _tokens.create(self.stack, tenant, label, days, user)
 
     def tokens(self, tenant: str) -> list[Token]:

@@ -127,8 +127,14 @@ class Application:
                 time.sleep(profiles.CACHE_SECONDS)
                 in_use.clear()
             try:
-                edit = partial(_unless_changed, step)
-                _changes.make(self._stack, step.subject, edit, force=self._force, is_reviewed=True)
+                _changes.make(
+                    self._stack,
+                    step.subject,
+                    partial(_unless_changed, step),
+                    force=self._force,
+                    is_reviewed=True,
+                    is_known=step.before.exists,
+                )
             except Exception as error:
                 raise AdminError(
                     f"It stopped at {_place(step.subject)}, after {done} of {len(steps)} changes. "
@@ -166,20 +172,20 @@ class Application:
             subject = _keys.shared_subject(self._stack, name)
             _checks.check_exists(self._stack, self._view.config(subject))
             return subject
-        config = self._view.config(Subject(kind, _inputs.name(kind, name)))
+        subject = Subject(kind, _inputs.name(kind, name))
+        config = self._view.config(subject)
         if kind == "tenant" and config.state == "removed":
             raise was_removed(name)
-        if not config.exists:
-            _key_shapes.check_new_name(kind, _inputs.plan_name(name) if kind == "plan" else name)
-            if not self._new and not self._has_a_key(config.subject):
-                raise AdminError(
-                    f"No {kind} has this name. If a new one is meant, give --new (in Python, "
-                    "new=True)."
-                )
-        return config.subject
-
-    def _has_a_key(self, subject: Subject) -> bool:
-        return subject.kind == "tenant" and subject.name in self._owners_of_keys
+        if config.exists:
+            return subject
+        _key_shapes.check_new_name(kind, _inputs.plan_name(name) if kind == "plan" else name)
+        if kind == "tenant" and name in self._owners_of_keys:
+            self._view.assume_exists(subject)
+        elif not self._new:
+            raise AdminError(
+                f"No {kind} has this name. If a new one is meant, give --new (in Python, new=True)."
+            )
+        return subject
 
     @cached_property
     def _owners_of_keys(self) -> set[str]:
@@ -234,10 +240,7 @@ class Application:
             changes = [change for change, _ in refused]
 
     def _accept(self, change: Change) -> None:
-        shown = change
-        if not change.before.state and self._has_a_key(change.subject):  # It is not new.
-            shown = Change(Config(change.subject, "enabled", change.before.settings), change.after)
-        self.previews.append(_preview.of(self._view, shown))
+        self.previews.append(_preview.of(self._view, change))
         if first := _budgets.first_step(self._view, change):  # All wait out the same minute.
             self._last_steps.append(Change(first.after, change.after))
         self._steps.append(first or change)

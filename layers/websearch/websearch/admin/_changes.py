@@ -41,17 +41,30 @@ def review(view: View, changes: Iterable[Change]) -> None:
 
 
 def make(
-    stack: Stack, subject: Subject, edit: Edit, *, force: bool = False, is_reviewed: bool = False
+    stack: Stack,
+    subject: Subject,
+    edit: Edit,
+    *,
+    force: bool = False,
+    is_reviewed: bool = False,
+    is_known: bool = False,
 ) -> Change:
-    """Plan a change and write it. With `force`, a plan's tenants may be left with no usable key."""
+    """Plan a change and write it. With `force`, a plan's tenants may be left with no usable key.
+
+    `is_known` says that a tenant exists even if the table has nothing for it. It then gets an item
+    although no setting changes, so that its name stays taken without its key.
+    """
     shown: list[Change] = []  # It is shown again only if someone else has changed it meanwhile.
     for _ in range(MAX_TRIES):
         view = View(stack)
+        if is_known:
+            view.assume_exists(subject)
         change = plan(view, subject, edit, force=force)
         if not is_reviewed and change not in shown:
             review(view, [change])
             shown.append(change)
-        if change.before == change.after:
+        needs_an_item = is_known and not view.item(subject.layouts[0].key)
+        if change.before == change.after and not needs_an_item:
             return change
         if first := _budgets.first_step(view, change):
             _write(view, first)
@@ -85,7 +98,8 @@ def _restore(stack: Stack, config: Config) -> None:
 def _write(view: View, change: Change) -> bool:
     """Write a change, unless an item that it rests on is no longer as the view has it."""
     updates = list(_updates(view, change))
-    return view.stack.table.transact(updates, _history.of_change(view.stack, change))
+    record = _history.of_change(view.stack, change) if change.before != change.after else None
+    return view.stack.table.transact(updates, record)
 
 
 def _updates(view: View, change: Change) -> Iterator[tuple[Item, Update]]:

@@ -273,6 +273,11 @@ class View:
         if self._subjects is not None:
             self._subjects.add(config.subject)
 
+    def assume_exists(self, subject: Subject) -> None:
+        """Let it see a tenant that has only a secret, as the first releases left one."""
+        if not self.config(subject).state:
+            self.assume(Config(subject, "enabled"))
+
     @cached_property
     def whole(self) -> "View":
         """A view of every subject, which is this one if it came from a scan."""

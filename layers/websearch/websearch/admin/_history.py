@@ -110,7 +110,7 @@ def _action(change: Change) -> str:
         return "change"
     if after == "removed":
         return "remove"
-    if after == "disabled":  # A tenant that has only a secret is disabled by its first write.
+    if after == "disabled":  # A name can be disabled before it is in use.
         return "disable" if before or not change.settings else "create"
     return "enable" if before and change.subject.kind == "tenant" else "create"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from threading import Event
 from pydantic import SecretStr
 
 from websearch._base.background import in_background
+from websearch._contract.hints import first_few
 from websearch._contract.text import plain
 from websearch._store.profiles import Setting
 from websearch.admin import (
@@ -25,12 +26,14 @@ from websearch.admin import (
     _tenants,
 )
 from websearch.admin._aws import until
-from websearch.admin._config import ATTRIBUTES, Change, Edits, Subject, View
+from websearch.admin._budgets import BUDGET
+from websearch.admin._config import ATTRIBUTES, Change, Subject, View
 from websearch.admin._stack import Stack
-from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation, State
+from websearch.admin._types import AdminError, BadRows, ImportSummary, KeyLocation
 
 THREADS = 8  # enough to reach the pace of `Secrets`, and within botocore's pool of 10 connections
 SETTLE_SECONDS = 1  # how long a stopped import waits for the replies to what it has sent
+MAX_ROWS_NAMED = 20  # of those that a stopped import may have partly written
 MAX_HINTS = 20  # Each compares a name with that of every tenant.
 
 OnProgress = Callable[[int, int], object]
@@ -66,29 +69,38 @@ class Import:
         self._key_name = key_name
         self._new = new
         self._entries: dict[str, _Listed] = {}
-        self._planned: list[Change] = []
-        self._clearing: list[str] = []  # those whose own budget must outlast their old profile
+        self._clearing: set[str] = set()  # those whose own budget must outlast their old profile
 
-        problems = []
+        problems: dict[int, str] = {}
         for row in _sheet.rows(data):
             try:
                 self._add(row)
             except AdminError as error:
-                problems.append((row.number, str(error)))
+                problems[row.number] = str(error)
 
         stored_keys = set(stack.secrets.listed())
         view = View.scanned(stack, *ATTRIBUTES)
-        names = {*view.names("tenant"), *(key.tenant for key in stored_keys)}
-        known = {name: view.tenant(name).state or "enabled" for name in names}
-        for found in (self._conflicts(known), self._bad_settings(view)):
-            refused = {number for number, _ in problems}
-            problems += [each for each in found if each[0] not in refused]
+        for key in stored_keys:
+            view.assume_exists(Subject("tenant", key.tenant))
+        self._known = set(view.names("tenant"))
+        self._twins = defaultdict[str, set[str]](set)
+        for tenant in {*self._known, *self._entries}:
+            self._twins[_as_a_spreadsheet_sees(tenant)].add(tenant)
+
+        planned = []
+        for tenant, entry in self._entries.items():
+            try:
+                if tenant not in self._known:
+                    self._check_new_name(tenant, with_hint=len(problems) < MAX_HINTS)
+                planned.append(self._plan(view, tenant))
+            except AdminError as error:
+                problems.setdefault(entry.first_row, str(error))
         if problems:
-            raise BadRows(problems)
-        _changes.review(view, self._planned)
+            raise BadRows(problems.items())
+        _changes.review(view, planned)
 
         entries = self._entries.values()
-        new_names = tuple(tenant for tenant in self._entries if tenant not in known)
+        new_names = tuple(tenant for tenant in self._entries if tenant not in self._known)
         self.summary = ImportSummary(
             tenants=len(entries),
             new_tenants=len(new_names),
@@ -104,42 +116,35 @@ class Import:
     def write(self, progress: OnProgress | None) -> None:
         """Write every tenant. A failure or Ctrl-C stops it, and says how far it got."""
         self._stack.require_records()
-        if self._clearing:  # Their new plans go first, so that all wait out the same minute.
-            self._write_each(self._clearing, self._write_all_but_the_budget, None)
-        self._write_each(self._entries, self._write_tenant, progress)
-
-    def _write_each(
-        self, tenants: Collection[str], write: Callable[[str], None], progress: OnProgress | None
-    ) -> None:
-        waiting, stop = deque(tenants), Event()
-        written: set[str] = set()
+        waiting, stop = deque(self._entries), Event()
+        begun, written = set[str](), set[str]()
         outcomes = SimpleQueue[tuple[str, Exception | None]]()
 
         def work() -> None:
             with until(stop), suppress(IndexError):  # `popleft` raises that when none is left.
                 while not stop.is_set():
                     tenant = waiting.popleft()
+                    begun.add(tenant)
                     try:
-                        write(tenant)
+                        is_finished = self._write_tenant(tenant)
                     except Exception as error:  # noqa: BLE001 - the caller's thread raises it
                         outcomes.put((tenant, error))
                         return
-                    written.add(tenant)
-                    outcomes.put((tenant, None))
+                    if is_finished:
+                        written.add(tenant)
+                        outcomes.put((tenant, None))
+                    else:  # It goes to the back, so that all wait out the same minute.
+                        waiting.append(tenant)
 
         def stop_and_report() -> str:
             stop.set()
             wait(workers, SETTLE_SECONDS)
-            if write != self._write_tenant:
-                return (
-                    "No tenant is finished, though some may have their new settings. Run it again."
-                )
-            return self._how_far(set(written), set(waiting.copy()))
+            return self._how_far(set(written), set(begun))
 
         workers = []
         try:
             workers += [in_background(work) for _ in range(THREADS)]
-            for done in range(1, len(tenants) + 1):
+            for done in range(1, len(self._entries) + 1):
                 tenant, error = outcomes.get()
                 if error:
                     raise AdminError(
@@ -147,41 +152,37 @@ class Import:
                         f"{stop_and_report()} The cause: {plain(str(error))}"
                     ) from error
                 if progress:
-                    progress(done, len(tenants))
+                    progress(done, len(self._entries))
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"The import was interrupted. {stop_and_report()}")
             raise
         finally:
             stop.set()
 
-    def _write_all_but_the_budget(self, tenant: str) -> None:
-        edits = {k: v for k, v in self._entries[tenant].edits.items() if k != _budgets.BUDGET}
-        self._make(tenant, edits)
+    def _write_tenant(self, tenant: str) -> bool:
+        """Write a tenant, and return whether it is finished or has yet to lose its own budget.
 
-    def _make(self, tenant: str, edits: Edits) -> None:
-        edit = _tenants.admitting(edits)
-        _changes.make(self._stack, Subject("tenant", tenant), edit, is_reviewed=True)
+        Limits come before keys, so that an interruption never leaves a key with no budget.
+        """
+        entry, is_last_step = self._entries[tenant], tenant not in self._clearing
+        edits = {k: v for k, v in entry.edits.items() if is_last_step or k != BUDGET}
+        subject, edit = Subject("tenant", tenant), _tenants.admitting(edits)
+        _changes.make(self._stack, subject, edit, is_reviewed=True, is_known=tenant in self._known)
+        self._clearing.discard(tenant)
+        if is_last_step:
+            for where, key in entry.keys.items():
+                _keys.store(self._stack, where, key)
+        return is_last_step
 
-    def _write_tenant(self, tenant: str) -> None:
-        """Limits come before keys, so that an interruption never leaves a key with no budget."""
-        entry = self._entries[tenant]
-        self._make(tenant, entry.edits)
-        for where, key in entry.keys.items():
-            _keys.store(self._stack, where, key)
-
-    def _how_far(self, written: Collection[str], untouched: Collection[str]) -> str:
+    def _how_far(self, written: set[str], begun: set[str]) -> str:
         """Tenants are begun in the file's order, so a few rows' numbers tell the state of all."""
         rows = {tenant: entry.first_row for tenant, entry in self._entries.items()}
-        partial = [
-            str(rows[name]) for name in rows if name not in written and name not in untouched
-        ]
         sentences = [f"Tenants written: {len(written)} of {len(rows)}."]
-        if partial:
-            sentences.append(f"Rows that may be partly written: {', '.join(partial)}.")
-        if untouched:
-            sentences.append(
-                f"No tenant was begun from row {min(rows[name] for name in untouched)} on."
-            )
+        if partial := sorted(rows[tenant] for tenant in begun - written):
+            numbers = first_few(list(map(str, partial)), MAX_ROWS_NAMED)
+            sentences.append(f"Rows that may be partly written: {numbers}.")
+        if untouched := [rows[tenant] for tenant in rows.keys() - begun]:
+            sentences.append(f"No tenant was begun from row {min(untouched)} on.")
         return " ".join([*sentences, "It is safe to run it again."])
 
     def _add(self, row: _sheet.Row) -> None:
@@ -219,18 +220,17 @@ class Import:
                 "A tenant's list goes in the column providers."
             )
 
-    def _bad_settings(self, view: View) -> Iterator[tuple[int, str]]:
-        """The rows whose change a command would be refused too."""
-        for tenant, entry in self._entries.items():
-            try:
-                change = _changes.plan(
-                    view, Subject("tenant", tenant), _tenants.admitting(entry.edits)
-                )
-                self._planned.append(change)
-                if _budgets.first_step(view, change):
-                    self._clearing.append(tenant)
-            except AdminError as error:
-                yield entry.first_row, str(error)
+    def _plan(self, view: View, tenant: str) -> Change:
+        """A tenant's change, unless a command would be refused it too."""
+        if view.tenant(tenant).state == "removed":
+            raise AdminError(
+                f"{tenant} was removed. Delete the row, or bring it back first with enable."
+            )
+        edit = _tenants.admitting(self._entries[tenant].edits)
+        change = _changes.plan(view, Subject("tenant", tenant), edit)
+        if _budgets.first_step(view, change):
+            self._clearing.add(tenant)
+        return change
 
     def _unused_keys(self, view: View) -> Iterator[KeyLocation]:
         for tenant, entry in self._entries.items():
@@ -240,53 +240,33 @@ class Import:
                     k for k in entry.keys if _serving.is_unused(view.stack, profile, k.name)
                 )
 
-    def _conflicts(self, known: Mapping[str, State]) -> list[tuple[int, str]]:
-        """The rows that would bring a removed tenant back, or create one by accident."""
-        twins = defaultdict(set)
-        for tenant in {*known, *self._entries}:
-            twins[_as_a_spreadsheet_sees(tenant)].add(tenant)
-        problems: list[tuple[int, str]] = []
-        for tenant, entry in self._entries.items():
-            cause: str | None
-            if known.get(tenant) == "removed":
-                cause = f"{tenant} was removed. Delete the row, or bring it back first with enable."
-            elif tenant in known:
-                continue
-            elif others := twins[_as_a_spreadsheet_sees(tenant)] - {tenant}:
-                cause = self._twin_of(others, known)
-            else:
-                cause = self._doubt_about(tenant, known, with_hint=len(problems) < MAX_HINTS)
-            if cause:
-                problems.append((entry.first_row, cause))
-        return problems
-
-    def _doubt_about(self, tenant: str, known: Collection[str], *, with_hint: bool) -> str | None:
-        """Why a new name seems to be a slip. The name is not repeated, since it may be a key."""
-        keys = self._entries[tenant].keys.values()
+    def _check_new_name(self, tenant: str, *, with_hint: bool) -> None:
+        """Refuse a name that seems to be a slip. It is not repeated, since it may be a key."""
+        known, keys = self._known, self._entries[tenant].keys.values()
+        if twin := min(self._twins[_as_a_spreadsheet_sees(tenant)] - {tenant}, default=None):
+            whom = twin if twin in known else f"that of row {self._entries[twin].first_row}"
+            raise AdminError(
+                f"tenant differs from {whom} only in letter case or zeros. "
+                "If it is really another tenant, create it first."
+            )
         if _key_shapes.looks_like_a_key(tenant) or any(
             key.get_secret_value() in known or _key_shapes.seem_swapped(tenant, key) for key in keys
         ):
-            return "tenant looks like a key, or key like a name. Are the two columns swapped?"
+            raise AdminError(
+                "tenant looks like a key, or key like a name. Are the two columns swapped?"
+            )
         if tenant.lower() in _TOTALS and not keys:
-            return "It looks like a row of totals. Delete it, or create that tenant first."
-        if self._new:
-            return None
-        if _CONVERTED.fullmatch(tenant):
+            raise AdminError(
+                "It looks like a row of totals. Delete it, or create that tenant first."
+            )
+        is_converted = _CONVERTED.fullmatch(tenant)
+        if self._new or (keys and not is_converted):
+            return
+        if is_converted:
             hint = " A spreadsheet may have made a number or a date of it."
-        elif not keys:
-            hint = f" {_tenants.did_you_mean(tenant, known)}" if with_hint else ""
         else:
-            return None
-        return f"No tenant has this name.{hint}{_inputs.NEW_ADVICE}"
-
-    def _twin_of(self, others: set[str], known: Collection[str]) -> str:
-        other = min(others)
-        # Only a stored name is repeated. A cell of the file could be a key in the wrong column.
-        whom = other if other in known else f"that of row {self._entries[other].first_row}"
-        return (
-            f"tenant differs from {whom} only in letter case or zeros. "
-            "If it is really another tenant, create it first."
-        )
+            hint = f" {_tenants.did_you_mean(tenant, known)}" if with_hint else ""
+        raise AdminError(f"No tenant has this name.{hint}{_inputs.NEW_ADVICE}")
 
 
 def _as_typed(column: str, cell: str) -> str | int:

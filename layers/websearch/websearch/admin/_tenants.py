@@ -20,7 +20,7 @@ from websearch._store.profiles import Entry, Profile
 from websearch._store.table import Item
 from websearch.admin import _changes, _checks, _history, _inputs, _key_shapes, _serving, _tokens
 from websearch.admin._aws import DENIED, ignoring, readable
-from websearch.admin._config import ATTRIBUTES, Config, Damage, Edits, Subject, View
+from websearch.admin._config import ATTRIBUTES, Change, Config, Damage, Edits, Subject, View
 from websearch.admin._serving import KeyRing
 from websearch.admin._stack import Stack
 from websearch.admin._types import (
@@ -44,11 +44,9 @@ def look_up(stack: Stack, tenant: str, *, new: bool | None = None) -> View:
 
     Where a caller may say that the tenant is `new`, the refusal tells it so.
     """
+    _inputs.name("tenant", tenant)
     view = View(stack)
-    is_stored = view.item(table.item_key(_inputs.name("tenant", tenant)))
-    if is_stored or (new and not _key_shapes.looks_like_a_key(tenant)):
-        return view
-    if _has_secret(stack, tenant) or view.tenant(tenant).state:
+    if (new and not _key_shapes.looks_like_a_key(tenant)) or _is_known(view, tenant):
         return view
     _key_shapes.check_new_name("tenant", tenant)
     advice = "" if new is None else _inputs.NEW_ADVICE
@@ -60,6 +58,11 @@ def did_you_mean(tenant: str, names: Collection[str]) -> str:
     """A sentence that helps with an unknown name. It repeats only a name that is stored."""
     nearest = near_miss(tenant, names, cutoff=0.7)
     return f"Did you mean {nearest}?" if nearest else "Names are case-sensitive."
+
+
+def _is_known(view: View, tenant: str) -> bool:
+    is_stored = view.item(table.item_key(tenant)) or view.tenant(tenant).state
+    return bool(is_stored) or _has_secret(view.stack, tenant)
 
 
 def _has_secret(stack: Stack, tenant: str) -> bool:
@@ -215,7 +218,6 @@ def change(
     stack: Stack, tenant: str, edits: Edits, *, new: bool, state: State | None = None
 ) -> None:
     """Change a tenant's settings or its switch."""
-    look_up(stack, tenant, new=new)
 
     def edit(config: Config) -> Config:
         if config.state != "removed":  # Any stack must be able to take a tenant back.
@@ -223,14 +225,13 @@ def change(
         stays_removed = config.state == "removed" and state == "disabled"
         return config.edited(edits, None if stays_removed else state)
 
-    _changes.make(stack, Subject("tenant", tenant), edit)
+    _make(stack, tenant, edit, new=new)
 
 
 def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool) -> None:
     """Set or clear one user's budget, and keep those of the tenant's other users."""
     if edits.keys() != {"monthly_budget"}:
         raise AdminError("A user has only a monthly budget. With user, give monthly_budget alone.")
-    look_up(stack, tenant, new=new)
     stack.require_table()
 
     def edit(config: Config) -> Config:
@@ -241,7 +242,7 @@ def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool)
         budgets = {**config.profile.user_budgets, user: edits["monthly_budget"]}
         return config.edited({"user_budgets": _inputs.with_user_budgets(budgets)})
 
-    _changes.make(stack, Subject("tenant", tenant), edit)
+    _make(stack, tenant, edit, new=new)
 
 
 def admitting(edits: Edits) -> _changes.Edit:
@@ -258,21 +259,26 @@ def admitting(edits: Edits) -> _changes.Edit:
     return edit
 
 
-def admit(stack: Stack, tenant: str) -> None:
+def admit(stack: Stack, tenant: str, *, new: bool = True) -> None:
     """Make sure that a tenant exists, before it is given a key or a token."""
-    _changes.make(stack, Subject("tenant", tenant), admitting({}))
+    _make(stack, tenant, admitting({}), new=new)
 
 
 def remove(stack: Stack, tenant: str, key_names: Collection[str]) -> Removal:
     """Switch a tenant off, and delete its tokens and its keys. Its settings stay, for `enable`."""
-    look_up(stack, tenant)
-    subject, deleted, revoked = Subject("tenant", tenant), set[str](), 0
+    deleted, revoked = set[str](), 0
     while True:
-        made = _changes.make(stack, subject, lambda config: config.edited({}, "removed"))
+        made = _make(stack, tenant, lambda config: config.edited({}, "removed"))
         if made.before == made.after:  # Otherwise the removal's own record stands for its keys.
-            _history.record_key(stack, subject, "remove key", None)
+            _history.record_key(stack, made.subject, "remove key", None)
         revoked += _tokens.revoke_all(stack, tenant)
         deleted_now, left = stack.secrets.delete_all(tenant, key_names)
         deleted |= deleted_now
         if View(stack).tenant(tenant).state == "removed":  # It may have been enabled meanwhile.
             return Removal(len(deleted), revoked, tuple(sorted(deleted)), tuple(sorted(left)))
+
+
+def _make(stack: Stack, tenant: str, edit: _changes.Edit, *, new: bool | None = None) -> Change:
+    view = look_up(stack, tenant, new=new)
+    is_known = not new or _is_known(view, tenant)
+    return _changes.make(stack, Subject("tenant", tenant), edit, is_known=is_known)

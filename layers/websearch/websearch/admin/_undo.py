@@ -61,4 +61,8 @@ def _opposite(stack: Stack, subject: Subject, action: str, after: Snapshot) -> s
     others = set(stack.providers) - {stack.usual.provider} if subject.kind == "tenant" else ()
     provider = next((each for each in others if key_name in stack.key_names(each)), None)
     words = [subject.word, *verb.split(), subject.name, *token]
-    return stack.suggest(*words, key_stack=key_stack, provider=provider)
+    command = stack.suggest(*words, key_stack=key_stack, provider=provider)
+    if (subject.kind, verb) != ("tenant", "remove"):
+        return command
+    milder = stack.suggest("tenant", "disable", subject.name)
+    return f"{command}\nThat deletes its keys and tokens for good. To keep them, use: {milder}"
