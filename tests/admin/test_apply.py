@@ -177,11 +177,21 @@ def test_a_plan_keeps_what_moves_to_its_tenants_until_no_instance_remembers_them
 ):
     acme.apply({"plans": {"pro": held}, "tenants": {"acme": {"plan": "pro"}}}, new=True)
     waits = []
-    monkeypatch.setattr("time.sleep", lambda seconds: waits.append((seconds, acme.export())))
+    monkeypatch.setattr("time.sleep", lambda s: waits.append((round(s, -1), acme.export())))
     moved = {"plans": {"pro": {}}, "shared_keys": {}, "tenants": {"acme": {"plan": "pro"} | held}}
     acme.apply(moved, yes=True)
     assert waits == [(60, moved | {"plans": {"pro": held}})]
     assert acme.export() == moved
+
+
+def test_a_plan_waits_for_its_tenants_even_if_an_earlier_command_changed_them(acme, pauses):
+    plans = {"pro": {"kinds": ["news"], "safesearch": "strict"}}
+    acme.apply({"plans": plans, "tenants": {"acme": {"plan": "pro"}}}, new=True)
+    acme.set_plan("pro", lift="safesearch")
+    assert pauses == []
+    acme.restrict("acme", kinds="news")
+    acme.set_plan("pro", lift="kinds")
+    assert [round(seconds, -1) for seconds in pauses] == [60]
 
 
 def test_reading_is_a_loosening_for_a_tenant_that_has_only_a_secret(admin, secrets):

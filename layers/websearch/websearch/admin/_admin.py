@@ -331,6 +331,9 @@ class Admin:
         limit holds for each tenant on the plan, and not for all of them together.
 
         A change that would take away a tenant's last usable key is refused, unless `force` is true.
+
+        Within 60 s of a change to a tenant on the plan that has restrictions of its own, loosening
+        the plan waits until the 60 s are over, so that what moves to the tenant never lapses.
         """
         edits = _inputs.edits(
             self.stack,

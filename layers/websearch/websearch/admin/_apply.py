@@ -5,7 +5,6 @@ on one view, each as if those before it were made, and are then written in the o
 """
 
 import json
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from os import PathLike
@@ -14,11 +13,11 @@ from typing import Any, BinaryIO
 
 from websearch._contract.hints import first_few, near_miss, printable
 from websearch._contract.text import plain
-from websearch._store import profiles, shared
+from websearch._store import shared
 from websearch.admin import (
-    _budgets,
     _changes,
     _checks,
+    _handover,
     _inputs,
     _key_shapes,
     _keys,
@@ -97,7 +96,6 @@ class Application:
         self.previews: list[Preview] = []
 
         changes = [change for change in self._read(data) if change.before != change.after]
-        self._lifting = [change for change in changes if self._lifts(change)]
         if not self._problems:
             self._rehearse(sorted(changes, key=self._turn))
         if self._problems:
@@ -118,14 +116,7 @@ class Application:
                 "If it is meant, give --yes (in Python, yes=True)."
             )
         steps = self._steps + self._last_steps
-        in_use: set[str | None] = set()  # the plans of tenants that have only just changed
         for done, step in enumerate(steps):
-            if step.subject.kind == "tenant" and step.before.exists:
-                in_use.add(step.after.readable.plan)
-            elif step.subject.name in in_use and step in self._lifting:
-                # An instance may still remember those tenants without what they take over from it.
-                time.sleep(profiles.CACHE_SECONDS)
-                in_use.clear()
             try:
                 _changes.make(
                     self._stack,
@@ -214,14 +205,7 @@ class Application:
         """What moves between a plan and its tenants is added before it is lifted."""
         if change.subject.kind == "tenant":
             return 1, change.subject
-        return 2 if change in self._lifting else 0, change.subject
-
-    def _lifts(self, change: Change) -> bool:
-        """Whether a plan loosens a restriction, or gives up its users' budget."""
-        if change.subject.kind != "plan":
-            return False
-        cleared = change.before.settings.keys() - change.after.settings.keys()
-        return "user_budget" in cleared or bool(_preview.loosened(self._view, change))
+        return 2 if _handover.is_given_up_by_a_plan(self._view, change) else 0, change.subject
 
     def _rehearse(self, changes: list[Change]) -> None:
         """Try the changes in turn. One that is refused is tried again once others have passed."""
@@ -241,7 +225,7 @@ class Application:
 
     def _accept(self, change: Change) -> None:
         self.previews.append(_preview.of(self._view, change))
-        if first := _budgets.first_step(self._view, change):  # All wait out the same minute.
+        if first := _handover.first_step(self._view, change):  # All wait out the same minute.
             self._last_steps.append(Change(first.after, change.after))
         self._steps.append(first or change)
         self._view.assume(change.after)

@@ -11,13 +11,12 @@ users out. A user that came between the check and the mark is found by looking a
 removal is taken back.
 """
 
-import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 
 from websearch._store import counters, profiles, table
 from websearch._store.table import Attribute, Condition, Item, Update
-from websearch.admin import _budgets, _checks, _history, _preview
+from websearch.admin import _checks, _handover, _history, _preview
 from websearch.admin._aws import MAX_TRIES, later_format, too_busy
 from websearch.admin._config import Change, Config, Layout, Subject, View, is_known_format
 from websearch.admin._stack import Stack
@@ -66,11 +65,11 @@ def make(
         needs_an_item = is_known and not view.item(subject.layouts[0].key)
         if change.before == change.after and not needs_an_item:
             return change
-        if first := _budgets.first_step(view, change):
+        if first := _handover.first_step(view, change):
             _write(view, first)
             shown.append(Change(first.after, change.after))
             continue
-        if seconds := _budgets.seconds_to_wait(view, change):
+        if seconds := _handover.seconds_to_wait(view, change):
             time.sleep(seconds)
         if _write(view, change):
             break
@@ -125,11 +124,7 @@ def _attributes(view: View, change: Change, layout: Layout) -> dict[str, Attribu
         attributes |= change.after.marks
     if attributes and layout.is_profile:
         attributes["format"] = profiles.format_for(settings.keys() & layout.settings)
-        now = table.number(math.ceil(time.time()))
-        if _budgets.needs_a_stamp(view, change):
-            attributes[_budgets.STAMP] = now
-        if change.after.readable.plan and change.before.readable != profiles.PLAIN:
-            attributes[profiles.HANDED_OVER] = now
+        attributes |= _handover.stamps(view, change)
     elif attributes:
         attributes["format"] = table.number(table.FORMAT)
     return attributes

@@ -17,7 +17,7 @@ from websearch.admin._types import AdminError
 Kind = Literal["tenant", "plan", "shared key"]
 Edits = Mapping[str, Setting | None]  # Each setting's new value, by its name. `None` clears it.
 
-ATTRIBUTES = (*counters.STATE_ATTRIBUTES, *profiles.SETTINGS)
+ATTRIBUTES = (*counters.STATE_ATTRIBUTES, *profiles.SETTINGS, profiles.HANDED_OVER)
 TENANTS_PROFILE = tuple(name for name in profiles.SETTINGS if name not in profiles.BESIDE_COUNTERS)
 _ONLY_TENANTS = ("plan", "user_budgets", "customer_id")
 

@@ -16,8 +16,8 @@ from websearch._contract.hints import first_few
 from websearch._contract.text import plain
 from websearch._store.profiles import Setting
 from websearch.admin import (
-    _budgets,
     _changes,
+    _handover,
     _inputs,
     _key_shapes,
     _keys,
@@ -228,7 +228,7 @@ class Import:
             )
         edit = _tenants.admitting(self._entries[tenant].edits)
         change = _changes.plan(view, Subject("tenant", tenant), edit)
-        if _budgets.first_step(view, change):
+        if _handover.first_step(view, change):
             self._clearing.add(tenant)
         return change
 
