@@ -184,13 +184,13 @@ def test_a_plan_keeps_what_moves_to_its_tenants_until_no_instance_remembers_them
     assert acme.export() == moved
 
 
-def test_a_plan_waits_for_its_tenants_even_if_an_earlier_command_changed_them(acme, pauses):
+def test_a_plan_waits_for_its_tenants_even_if_an_earlier_command_changed_them(acme, run, pauses):
     plans = {"pro": {"kinds": ["news"], "safesearch": "strict"}}
     acme.apply({"plans": plans, "tenants": {"acme": {"plan": "pro"}}}, new=True)
     acme.set_plan("pro", lift="safesearch")
     assert pauses == []
     acme.restrict("acme", kinds="news")
-    acme.set_plan("pro", lift="kinds")
+    assert "Waiting for up to a minute" in run("set pro --lift kinds", group="plan").err
     assert [round(seconds, -1) for seconds in pauses] == [60]
 
 

@@ -70,6 +70,7 @@ def make(
             shown.append(Change(first.after, change.after))
             continue
         if seconds := _handover.seconds_to_wait(view, change):
+            stack.before_waiting()
             time.sleep(seconds)
         if _write(view, change):
             break

@@ -38,6 +38,7 @@ class Stack:
         chosen_by: The options that make a command mean this stack, in its account and region.
         actor: The person that records name, beside the AWS identity.
         review: What is shown changes before they are written. It stops them by raising.
+        before_waiting: What is called before a change waits for instances to catch up.
     """
 
     def __init__(self, name: str, session: Any = None, actor: str = "") -> None:
@@ -45,6 +46,7 @@ class Stack:
         self.session = session
         self.actor = actor
         self.review: Callable[[Sequence[Preview]], None] | None = None
+        self.before_waiting: Callable[[], None] = lambda: None
         self.chosen_by: dict[str, str | None] = {"stack_name": name}
         if session:
             profile = None if session.profile_name == "default" else session.profile_name

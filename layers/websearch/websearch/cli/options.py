@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Command = Callable[["Admin", Namespace], int | None]  # It may return an exit status.
 Argument = Callable[[ArgumentParser], object]  # It adds itself to a command's parser.
 
+_WAITING = "Waiting for up to a minute, until every instance knows of a recent change."
 _LIMIT_RULE = "a whole number, or off for no limit"
 
 
@@ -68,6 +69,7 @@ def command(*arguments: Argument) -> Callable[[Command], Argument]:
 def _run(run: Command, arguments: Namespace) -> int | None:
     admin = common.open_admin(arguments)
     admin.stack.review = arguments.review and partial(arguments.review, arguments)
+    admin.stack.before_waiting = cache(partial(output.note, _WAITING))  # It is said only once.
     try:
         return run(admin, arguments)
     except review.DryRun:

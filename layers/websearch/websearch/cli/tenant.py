@@ -250,8 +250,6 @@ def show(admin: Admin, arguments: Namespace) -> None:
 def limit(admin: Admin, arguments: Namespace) -> None:
     """override the plan's or the stack's limits for one tenant"""
     user = arguments.user
-    if arguments.monthly_budget == "default" and not user and sys.stderr.isatty():
-        output.note(f"After a recent change of plan, this waits for up to {CACHE_SECONDS} s.")
     status = admin.limit(
         arguments.tenant, user=user, new=arguments.new, **options.limits_in(arguments)
     )
