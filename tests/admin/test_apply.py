@@ -66,6 +66,15 @@ def test_it_replaces_what_it_names_whole_and_never_enables(applied):
     assert applied.export() == FILE | {"tenants": FILE["tenants"] | {"late": late}}
 
 
+def test_it_says_that_a_tenant_stays_disabled(applied, run):
+    file = {"tenants": {"late": {"disabled": False, "max_in_flight": "off"}}}
+    result = run("-", json.dumps(file), group="apply")
+    assert result.out == "Applied the file. Changes: 0.\n"
+    assert "late stays disabled" in result.err
+    (entry,) = applied.apply(file)
+    assert "websearch tenant enable late" in entry.note
+
+
 def test_it_loosens_only_with_yes_even_away_from_a_terminal(applied, run, tmp_path):
     (path := tmp_path / "file.json").write_text('{"tenants": {"late": {}, "acme": {}}}')
     assert "give --yes" in run(str(path), group="apply").err

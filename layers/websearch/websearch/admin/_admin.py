@@ -691,6 +691,7 @@ class Admin:
 
         A setting that is left out is cleared, and whatever the file does not name is left alone.
         All is checked before anything is written. It can disable a tenant, and never enables one.
+        If the file asks for that, the list has an entry with a `note` that says so.
 
         Args:
             file: What `export` returns, or a path or a binary stream that holds it as JSON.

@@ -186,8 +186,12 @@ class Application:
         before, place = self._view.config(subject), _place(subject)
         switch = ("disabled",) if subject.kind == "tenant" else ()
         fields = self._object(place, given, (*subject.settings, *switch))
-        if not isinstance(is_disabled := fields.pop("disabled", False), bool | None):
+        if not isinstance(is_disabled := fields.pop("disabled", None), bool | None):
             raise AdminError("disabled must be true or false.")
+        if is_disabled is False and before.state == "disabled":
+            enable = self._stack.suggest("tenant", "enable", subject.name)
+            note = f"{subject} stays disabled, since apply enables no tenant. To serve it: {enable}"
+            self.previews.append(Preview(subject.label, {}, {}, (), {}, tenants=0, note=note))
         if isinstance(users := fields.get(_snapshot.USERS), Mapping):
             fields[_snapshot.USERS] = self._object(f"{place}.{_snapshot.USERS}", users)
 

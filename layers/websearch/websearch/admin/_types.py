@@ -281,6 +281,7 @@ class Preview:
         loosened: The restrictions that allow something new, and `reading` if it is switched on.
         kept: The tenant's own settings that outlive a change of plan.
         tenants: How many tenants it touches.
+        note: Why something that a file asks for is not done. Such an entry is no change.
     """
 
     subject: str
@@ -289,6 +290,7 @@ class Preview:
     loosened: tuple[str, ...]
     kept: Mapping[str, Any]
     tenants: int
+    note: str | None = None
 
 
 class AdminError(Exception):

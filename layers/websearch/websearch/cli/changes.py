@@ -60,7 +60,7 @@ def apply(admin: Admin, arguments: Namespace) -> None:
     with options.opened(arguments.file) as file:
         is_agreed = arguments.yes or sys.stdin.isatty()
         made = admin.apply(file, new=arguments.new, yes=is_agreed, force=arguments.force)
-    print(f"Applied the file. Changes: {len(made)}.")
+    print(f"Applied the file. Changes: {sum(not each.note for each in made)}.")
 
 
 def _in_short(values: Mapping[str, Any]) -> str:

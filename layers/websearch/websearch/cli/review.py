@@ -23,6 +23,8 @@ class DryRun(Exception):
 
 def review(arguments: Namespace, previews: Sequence["Preview"], *, stops: bool) -> None:
     """Print the changes, and return if they may be made. `stops` ends a dry run here."""
+    output.note(*(preview.note for preview in previews if preview.note))
+    previews = [preview for preview in previews if not preview.note]
     is_the_output = arguments.dry_run and stops
     stream = sys.stdout if is_the_output else sys.stderr
     most = len(previews) if arguments.dry_run else MOST_SHOWN
