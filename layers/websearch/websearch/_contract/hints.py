@@ -40,6 +40,11 @@ def first_few(names: Sequence[str], most: int) -> str:
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
+def counted(number: int, one: str, many: str) -> str:
+    """A number of things for a sentence, such as `1 search` or `2,000 searches`."""
+    return f"{number:,} {one if number == 1 else many}"
+
+
 def near_miss(typed: str, names: Iterable[str], cutoff: float = 0.8) -> str | None:
     """The name that is most like the typed one, whatever their case.
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from websearch._contract.hints import first_few
+from websearch._contract.hints import counted, first_few
 from websearch._contract.restrictions import RESTRICTION_NAMES
 from websearch._store.profiles import Entry, Profile
 from websearch.admin import _budgets, _serving
@@ -196,7 +196,7 @@ def _left_with_no_key(view: View, at_risk: Mapping[str, _Effect]) -> list[str]:
 
 
 def _about_keys(view: View, plan: Profile, cut_off: Collection[str]) -> AdminError:
-    tenants = "1 tenant" if len(cut_off) == 1 else f"{len(cut_off)} tenants"
+    tenants = counted(len(cut_off), "tenant", "tenants")
     message = f"That would leave {tenants} with no usable key: {some_of(cut_off)}."
     for provider, _ in plan.providers:
         entry = Entry(provider, is_shared=True)

@@ -17,6 +17,7 @@ from importlib.resources import files
 from string import Template
 from typing import Literal
 
+from websearch._contract.hints import counted
 from websearch._limits import thresholds
 from websearch._store import counters, days
 from websearch.admin import _bill, _keys, _tenants
@@ -163,7 +164,7 @@ def _headlines(overview: Overview) -> Html:
         ("Searches", f"{total.searches:,}", _reads(total)),
         ("Estimated cost", _cost(total), "on all keys"),
         ("Your part of it", _cost(shared), "on your shared keys"),
-        ("Near their budget", _count(len(near), "tenant", "tenants"), f"{spent:,} with none left")
+        ("Near their budget", counted(len(near), "tenant", "tenants"), f"{spent:,} with none left")
         if overview.has_budgets
         else ("Unanswered", f"{total.unanswered:,}", "counted, but gave no answer"),
     ]
@@ -342,16 +343,12 @@ def _cost(total: Total) -> str:
     return f"${total.known_cost.quantize(CENT, ROUND_HALF_UP):,}"
 
 
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def _searches(number: int) -> str:
-    return _count(number, "search", "searches")
+    return counted(number, "search", "searches")
 
 
 def _reads(total: Total) -> str:
-    return _count(total.reads, "was a read", "were reads") if total.reads else ""
+    return counted(total.reads, "was a read", "were reads") if total.reads else ""
 
 
 def _round_step(least: Decimal) -> Decimal:

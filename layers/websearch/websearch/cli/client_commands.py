@@ -10,6 +10,7 @@ from pydantic import BaseModel
 import websearch
 from websearch._contract.answer import Answer, Failure, Result, day_of, to_json
 from websearch._contract.errors import SearchError
+from websearch._contract.hints import counted
 from websearch._contract.json_input import MAX_INPUT_BYTES, json_fields
 from websearch._contract.operations import READ, SEARCH, A, Operation
 from websearch._contract.reading import PageText
@@ -217,7 +218,7 @@ def _show_usage(arguments: Namespace) -> None:
 
 
 def _summary(usage: MonthlyUsage) -> str:
-    searches = "1 search" if usage.searches == 1 else f"{usage.searches} searches"
+    searches = counted(usage.searches, "search", "searches")
     who = f"{usage.user} of {usage.tenant}" if usage.user else usage.tenant
     used = f"{who} made {searches} in {usage.month}"
     if usage.monthly_budget is None:

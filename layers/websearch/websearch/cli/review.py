@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from websearch._contract.hints import first_few
+from websearch._contract.hints import counted, first_few
 from websearch._contract.text import plain
 from websearch.cli import output
 
@@ -69,7 +69,7 @@ def as_text(name: str, value: Any) -> str:
 
 
 def _lines(preview: "Preview") -> Iterator[str]:
-    tenants = "1 tenant" if preview.tenants == 1 else f"{preview.tenants} tenants"
+    tenants = counted(preview.tenants, "tenant", "tenants")
     yield f"Change to {plain(preview.subject)}, which touches {tenants}:"
     for name, after in preview.after.items():
         mark = " (loosens)" if name in preview.loosened else ""

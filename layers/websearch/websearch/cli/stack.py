@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import asdict
 
 import websearch
-from websearch._contract.hints import near_miss, printable
+from websearch._contract.hints import counted, near_miss, printable
 from websearch._contract.names import named_tenant
 from websearch._contract.text import plain
 from websearch.admin import Admin, Check
@@ -99,8 +99,8 @@ def doctor(arguments: Namespace) -> int:
     jwt = None if named_tenant(token) else token
     checkup = admin.doctor(arguments.tenant, providers=arguments.providers, jwt=jwt)
     if billed := checkup.billed_searches:
-        searches = "search" if billed == 1 else "searches"
-        output.note(f"This makes at most {billed} billed {searches}, as {arguments.tenant}.")
+        searches = counted(billed, "billed search", "billed searches")
+        output.note(f"This makes at most {searches}, as {arguments.tenant}.")
     else:
         output.note("This makes no billed search.")
     with closing(checkup.run()) as checks:
