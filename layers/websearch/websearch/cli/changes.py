@@ -27,13 +27,8 @@ def history(admin: Admin, arguments: Namespace) -> None:
         arguments.tenant, plan=arguments.plan, shared=arguments.shared, since=arguments.since
     )
     spell = _in_short if arguments.format == "table" else dict
-    rows = (
-        vars(record)
-        | {"time": record.time.strftime("%Y-%m-%dT%H:%M:%SZ")}
-        | {"before": spell(record.before), "after": spell(record.after)}
-        for record in records
-    )
-    output.print_rows(arguments.format, _COLUMNS, (list(row.values()) for row in rows))
+    rows = (vars(r) | {"before": spell(r.before), "after": spell(r.after)} for r in records)
+    output.print_fields(arguments.format, _COLUMNS, rows)
 
 
 @command(argument("id", help="as `history` shows it"), FORCE, CHANGE)

@@ -59,7 +59,7 @@ def add_usage_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--user", help="show only this user of the tenant")
     parser.add_argument("--month", metavar="YYYY-MM", help="default: the current one, in UTC")
     common.add_deployment_options(parser)
-    output.add_format(parser)
+    options.FORMAT(parser)
 
 
 def _add_options(parser: ArgumentParser, model: type[BaseModel]) -> None:

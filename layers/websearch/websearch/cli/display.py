@@ -1,19 +1,21 @@
 """Prints what several commands show: what holds for a tenant or a plan, and failures."""
 
-from datetime import datetime
+from collections.abc import Iterable
 from typing import Any
 
 from websearch._contract.hosts import as_written
 from websearch._contract.restrictions import UNRESTRICTED
 from websearch._settings import Limits
-from websearch.admin import Admin, Details, Origin, Restrictions, Status, Tenant, Token
+from websearch._store.keys import KEY_SECONDS
+from websearch.admin import Admin, Details, KeyChange, Origin, Restrictions, Status, Tenant, Token
 from websearch.cli import output
 
-TOKEN_COLUMNS = ("id", "created", "expires", "label", "user")
-
-_STANDING = ("tenant", "month", "searches", "state")
-TENANT_COLUMNS = (
-    *_STANDING,
+_TOKEN_COLUMNS = ("id", "created", "expires", "label", "user")
+_TENANT_COLUMNS = (
+    "tenant",
+    "month",
+    "searches",
+    "state",
     *Limits._fields,
     "restricted",
     "keys",
@@ -79,9 +81,20 @@ def as_cells(restrictions: Restrictions) -> dict[str, str | list[str]]:
     }
 
 
-def token_row(token: Token) -> list[output.Cell]:
-    """A token's cells, under `TOKEN_COLUMNS`."""
-    return [token.id, _moment(token.created), _moment(token.expires), token.label, token.user]
+def print_tokens(format_name: str, tokens: Iterable[Token]) -> None:
+    """Print a row for each token."""
+    output.print_fields(format_name, _TOKEN_COLUMNS, map(vars, tokens))
+
+
+def print_key_change(change: KeyChange, created: str, restore_command: str) -> None:
+    """Say what became of a key. `created` is what to add if there was none before."""
+    if change.outcome == "replaced":
+        print(f"Replaced the key. The old one may be used for {KEY_SECONDS} s, so wait that long.")
+        print(f"To go back to it: {restore_command}")
+    elif change.outcome == "created":
+        print(f"Stored the key. {created}")
+    else:
+        print("That key was already stored.")
 
 
 def note_unreadable_limits(admin: Admin, status: Status) -> None:
@@ -121,7 +134,7 @@ def print_details(admin: Admin, details: Details) -> None:
     print_setting("tokens", len(details.tokens))
     if details.tokens:
         print()
-        output.print_rows("table", TOKEN_COLUMNS, map(token_row, details.tokens))
+        print_tokens("table", details.tokens)
     if details.user_budgets:
         print()
         output.print_rows("table", ("user", "monthly_budget"), details.user_budgets.items())
@@ -130,11 +143,8 @@ def print_details(admin: Admin, details: Details) -> None:
 def as_json(details: Details) -> dict[str, Any]:
     """All that is known of a tenant, for JSON."""
     return {
-        **{field: getattr(details, field) for field in ("tenant", "state", "plan", "customer_id")},
-        "usage": {
-            field: getattr(details, field)
-            for field in ("month", "searches", "this_minute", "in_flight")
-        },
+        **_fields_of(details, "tenant", "state", "plan", "customer_id"),
+        "usage": _fields_of(details, "month", "searches", "this_minute", "in_flight"),
         "limits": {
             limit: {"value": value, "from": details.origin(limit)}
             for limit, value in details.limits.items()
@@ -145,25 +155,16 @@ def as_json(details: Details) -> dict[str, Any]:
         "own_restrictions": as_cells(details.own_restrictions),
         "reading": {"value": details.reading, "from": details.reading_from},
         "providers": {"value": details.providers, "from": details.providers_from},
-        "why_no_reading": details.why_no_reading,
-        "passed_over": details.passed_over,
-        "missing_keys": details.missing_keys,
+        **_fields_of(details, "why_no_reading", "passed_over", "missing_keys"),
         "keys": _keys(details),
-        "tokens": [dict(zip(TOKEN_COLUMNS, token_row(t), strict=True)) for t in details.tokens],
+        "tokens": [_fields_of(token, *_TOKEN_COLUMNS) for token in details.tokens],
     }
 
 
-def tenant_row(tenant: Tenant) -> list[output.Cell]:
-    """A tenant's cells, under `TENANT_COLUMNS`."""
-    return [
-        *(getattr(tenant, column) for column in _STANDING),
-        *(tenant.limits[limit] for limit in Limits._fields),
-        tenant.restricted,
-        _keys(tenant),
-        tenant.plan,
-        list(tenant.providers),
-        list(tenant.missing_keys),
-    ]
+def print_tenants(format_name: str, tenants: Iterable[Tenant]) -> None:
+    """Print a row for each tenant."""
+    rows = ({**vars(tenant), **tenant.limits, "keys": _keys(tenant)} for tenant in tenants)
+    output.print_fields(format_name, _TENANT_COLUMNS, rows)
 
 
 def print_failures(admin: Admin, tenant: str | None, since: str, format_name: str) -> None:
@@ -171,7 +172,7 @@ def print_failures(admin: Admin, tenant: str | None, since: str, format_name: st
     groups = admin.failures(tenant, since)
     columns = _FAILURE_COLUMNS if tenant else ("tenant", *_FAILURE_COLUMNS)
     rows = (vars(group) | {"last_seen": group.last_seen.isoformat()} for group in groups)
-    output.print_rows(format_name, columns, ([row[name] for name in columns] for row in rows))
+    output.print_fields(format_name, columns, rows)
     if any(group.outlived for group in groups):
         output.note("A failure is outlived if its caller got another attempt's answer or error.")
     if not groups:
@@ -186,5 +187,5 @@ def _marked(value: object, origin: Origin) -> str:
     return f"{value}{_ORIGINS[origin]}"
 
 
-def _moment(moment: datetime | None) -> str | None:
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+def _fields_of(value: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in names}

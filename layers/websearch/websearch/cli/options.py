@@ -114,7 +114,16 @@ def name(text: str) -> str:
 
 def formats(*names: str) -> Argument:
     """`--format` with these choices beside `table`, and `--json` for short."""
-    return lambda parser: output.add_format(parser, names)
+
+    def add(parser: ArgumentParser) -> None:
+        group, choices = parser.add_mutually_exclusive_group(), ("table", *names)
+        group.add_argument(
+            "--format", type=str.lower, choices=choices, default="table", help="default: table"
+        )
+        short = "short for --format json"
+        group.add_argument("--json", dest="format", action="store_const", const="json", help=short)
+
+    return add
 
 
 FORMAT = formats("csv", "json")

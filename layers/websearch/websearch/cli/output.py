@@ -4,8 +4,9 @@ import csv
 import json
 import re
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Sequence
+from argparse import Namespace
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from decimal import Decimal
 from getpass import getpass
 from itertools import islice
@@ -13,7 +14,7 @@ from typing import Any
 
 from websearch.cli.common import CommandError
 
-Cell = str | int | Decimal | bool | list[str] | dict[str, Any] | None
+Cell = str | int | Decimal | bool | datetime | Sequence[str] | dict[str, Any] | None
 Rows = Iterable[Sequence[Cell]]
 
 _MAX_SECRET_BYTES = 65536
@@ -38,25 +39,22 @@ _REWRITTEN = re.compile(
 )
 
 
-def add_format(parser: ArgumentParser, others: Sequence[str] = ("csv", "json")) -> None:
-    """Add `--format`, and `--json` for short."""
-    group = parser.add_mutually_exclusive_group()
-    group.add_argument(
-        "--format",
-        type=str.lower,
-        choices=("table", *others),
-        default="table",
-        help="default: table",
-    )
-    group.add_argument(
-        "--json", dest="format", action="store_const", const="json", help="short for --format json"
-    )
-
-
 def print_rows(format_name: str, columns: Sequence[str], rows: Rows) -> None:
     """Print the rows as they come, so that any number fits in memory."""
-    printers = {"table": _print_table, "csv": _print_csv, "json": _print_json}
+    printers = {"table": _print_table, "csv": _print_csv, "json": _print_json_rows}
     printers[format_name](columns, rows)
+
+
+def print_fields(
+    format_name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]
+) -> None:
+    """Print rows whose cells go by their columns' names. Any other field is left out."""
+    print_rows(format_name, columns, ([row[column] for column in columns] for row in rows))
+
+
+def print_json(value: object) -> None:
+    """Print one JSON document."""
+    print(json.dumps(value, indent=2, ensure_ascii=False, default=_text))
 
 
 def note(*lines: str) -> None:
@@ -116,7 +114,7 @@ def _print_csv(columns: Sequence[str], rows: Rows) -> None:
         writer.writerow(map(_kept_as_text, columns, map(_text, row)))
 
 
-def _print_json(columns: Sequence[str], rows: Rows) -> None:
+def _print_json_rows(columns: Sequence[str], rows: Rows) -> None:
     print("[", end="")
     for index, row in enumerate(rows):
         line = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False, default=_text)
@@ -133,7 +131,9 @@ def _text(cell: Cell) -> str:
         return "yes" if cell else "no"
     if isinstance(cell, Decimal):  # It is text in JSON too, where a number would be a float.
         return f"{cell:f}"
-    if isinstance(cell, list):
+    if isinstance(cell, datetime):
+        return cell.strftime("%Y-%m-%dT%H:%M:%SZ")
+    if isinstance(cell, list | tuple):
         return " ".join(cell)
     if isinstance(cell, dict):
         return json.dumps(cell, ensure_ascii=False)

@@ -50,11 +50,9 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
         )
     else:
         print(f"The plan {plan.name} is set. No tenant is on it yet.")
-    for limit in Limits._fields:
-        display.print_setting(limit, plan.limits.get(limit, "default"))
-    display.print_setting("user_budget", plan.user_budget or "default")
-    display.print_setting("providers", ",".join(plan.providers) or "default")
-    display.print_setting("reading", _reading(plan))
+    cells = _cells(plan) | {"providers": ",".join(plan.providers) or "default"}
+    for setting in (*Limits._fields, "user_budget", "providers", "reading"):
+        display.print_setting(setting, cells[setting])
     display.print_restrictions(plan.restrictions)
     if plan.reading and (reason := _plans.why_no_reading(admin.stack, plan.name)):
         output.note(f"Reading is on, but no page can be read. {reason}")
@@ -63,7 +61,7 @@ def set_plan(admin: Admin, arguments: Namespace) -> None:
 @commands.add("list", FORMAT)
 def list_plans(admin: Admin, arguments: Namespace) -> None:
     """list the plans, with what each sets and how many tenants are on it"""
-    output.print_rows(arguments.format, _COLUMNS, map(_listed, admin.plans()))
+    output.print_fields(arguments.format, _COLUMNS, map(_cells, admin.plans()))
 
 
 @commands.add("remove", _PLAN, CHANGE)
@@ -73,17 +71,13 @@ def remove(admin: Admin, arguments: Namespace) -> None:
     print(f"Removed the plan {arguments.plan}.")
 
 
-def _listed(plan: Plan) -> list[output.Cell]:
-    return [
-        plan.name,
-        plan.tenants,
-        *(plan.limits.get(limit, "default") for limit in Limits._fields),
-        list(plan.providers),
-        _reading(plan),
-        *display.as_cells(plan.restrictions).values(),
-        plan.user_budget or "default",
-    ]
-
-
-def _reading(plan: Plan) -> str:
-    return {True: "on", False: "off", None: "default"}[plan.reading]
+def _cells(plan: Plan) -> dict[str, output.Cell]:
+    return {
+        "plan": plan.name,
+        "tenants": plan.tenants,
+        **{limit: plan.limits.get(limit, "default") for limit in Limits._fields},
+        "providers": plan.providers,
+        "reading": {True: "on", False: "off", None: "default"}[plan.reading],
+        **display.as_cells(plan.restrictions),
+        "user_budget": plan.user_budget or "default",
+    }

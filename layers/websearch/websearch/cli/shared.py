@@ -7,7 +7,7 @@ from websearch._contract.errors import SearchError
 from websearch._store.keys import KEY_SECONDS
 from websearch._store.shared import LIMITS
 from websearch.admin import Admin, SharedKey, _advice
-from websearch.cli import options, output
+from websearch.cli import display, options, output
 from websearch.cli.common import CommandError
 from websearch.cli.options import CHANGE, FORMAT, KEY_NAME, argument, limits_in
 
@@ -27,14 +27,11 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
         output.confirm(f"{provider} already has a shared key. Replace it?")
     key = output.read_secret("Shared key: ")
     change = admin.set_shared_key(provider, key, name=arguments.name, **limits_in(arguments))
-    if change.outcome == "replaced":
-        print(f"Replaced the key. The old one may be used for {KEY_SECONDS} s, so wait that long.")
-        undo = admin.stack.suggest("shared", "restore-key", provider, name=arguments.name)
-        print(f"To go back to it: {undo}")
-    elif change.outcome == "created":
-        print(f"Stored the key. A tenant uses it if its list or its plan's has {provider}:shared.")
-    else:
-        print("That key was already stored.")
+    display.print_key_change(
+        change,
+        f"A tenant uses it if its list or its plan's has {provider}:shared.",
+        admin.stack.suggest("shared", "restore-key", provider, name=arguments.name),
+    )
     print(f"Try the stored key with: {admin.stack.suggest('shared', 'check', provider)}")
 
 

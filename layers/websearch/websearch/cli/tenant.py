@@ -3,7 +3,6 @@
 They are in the order in which people come to need them, which is also that of the help.
 """
 
-import json
 import sys
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Iterable
@@ -89,16 +88,11 @@ def set_key(admin: Admin, arguments: Namespace) -> None:
         output.confirm(f"{tenant} already has a key for {provider}. Replace it?")
     change = admin.set_key(tenant, output.read_secret(f"Key for {tenant}: "), key_stack, **which)
 
-    if change.outcome == "replaced":
-        undo = suggest("tenant", "restore-key", tenant, key_stack=key_stack, **which)
-        print(f"Replaced the key. The old one may be used for {KEY_SECONDS} s, so wait that long.")
-        print(f"To go back to it: {undo}")
-    elif change.outcome == "created":
-        print(
-            f"Stored the key. {tenant} had none{f' for {key_stack}' if key_stack else ''} before."
-        )
-    else:
-        print("That key was already stored.")
+    display.print_key_change(
+        change,
+        f"{tenant} had none{f' for {key_stack}' if key_stack else ''} before.",
+        suggest("tenant", "restore-key", tenant, key_stack=key_stack, **which),
+    )
     if change.state == "disabled":
         print(f"{tenant} is still disabled. To serve it: {suggest('tenant', 'enable', tenant)}")
     if change.is_unused:
@@ -182,8 +176,7 @@ def create_token(admin: Admin, arguments: Namespace) -> None:
 @tokens.add("list", _TENANT, FORMAT)
 def list_tokens(admin: Admin, arguments: Namespace) -> None:
     """list a tenant's tokens"""
-    rows = map(display.token_row, admin.tokens(arguments.tenant))
-    output.print_rows(arguments.format, display.TOKEN_COLUMNS, rows)
+    display.print_tokens(arguments.format, admin.tokens(arguments.tenant))
 
 
 @tokens.add(
@@ -213,7 +206,7 @@ def revoke_token(admin: Admin, arguments: Namespace) -> None:
 def list_tenants(admin: Admin, arguments: Namespace) -> None:
     """list the tenants, with their state, limits, plan, providers and searches this month"""
     tenants = admin.tenants(removed=arguments.all, plan=arguments.plan)
-    output.print_rows(arguments.format, display.TENANT_COLUMNS, map(display.tenant_row, tenants))
+    display.print_tenants(arguments.format, tenants)
     for tenant in tenants:
         display.note_unreadable_limits(admin, tenant)
         if not tenant.providers:
@@ -229,7 +222,7 @@ def show(admin: Admin, arguments: Namespace) -> None:
     """show all that is set for a tenant, where each setting comes from, and this month's use"""
     details = admin.show(arguments.tenant)
     if arguments.format == "json":
-        print(json.dumps(display.as_json(details), indent=2, ensure_ascii=False))
+        output.print_json(display.as_json(details))
     else:
         display.print_details(admin, details)
     display.note_unused_table(admin)
@@ -445,19 +438,19 @@ def remove_key(admin: Admin, arguments: Namespace) -> None:
 @commands.add("policy", _TENANT)
 def policy(admin: Admin, arguments: Namespace) -> None:
     """print the IAM policy that lets a caller search as this tenant alone"""
-    print(json.dumps(admin.policy(arguments.tenant), indent=2))
+    output.print_json(admin.policy(arguments.tenant))
 
 
 @commands.add("signup-policy")
 def signup_policy(admin: Admin, _: Namespace) -> None:
     """print the least IAM policy for code that signs tenants up"""
-    print(json.dumps(admin.signup_policy(), indent=2))
+    output.print_json(admin.signup_policy())
 
 
 @commands.add("support-policy")
 def support_policy(admin: Admin, _: Namespace) -> None:
     """print the IAM policy for staff who only look"""
-    print(json.dumps(admin.support_policy(), indent=2))
+    output.print_json(admin.support_policy())
 
 
 def _which_key(arguments: Namespace) -> dict[str, str | None]:
