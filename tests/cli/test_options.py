@@ -55,6 +55,11 @@ def test_usage_with_a_name_points_to_the_bill(capsys):
     assert "websearch tenant usage NAME" in printed(capsys, "usage", "acme")
 
 
+def test_only_an_option_that_the_command_has_is_suggested(capsys):
+    assert "Did you mean --key-stack?" in printed(capsys, "search", "--keystack=prod")
+    assert "Did you mean" not in printed(capsys, "tenant", "show", "acme", "--tenant=acme")
+
+
 def test_the_help_of_read_tells_the_page_from_the_api(capsys):
     text = printed(capsys, "read", "--help")
     assert "[PAGE]" in text

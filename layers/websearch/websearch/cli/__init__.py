@@ -4,6 +4,7 @@ Any failure is a message on standard error, and an exit status other than 0.
 """
 
 import io
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Sequence
@@ -15,7 +16,7 @@ from websearch._aws.calls import UNTRUSTED, error_code, is_from_botocore, is_unt
 from websearch._contract.errors import SearchError, SettingsError, described
 from websearch._contract.hints import near_miss
 from websearch._contract.text import plain
-from websearch.cli.common import CommandError, add_deployment_options, option_for
+from websearch.cli.common import CommandError, add_deployment_options
 
 # Each command's help, and what adds its arguments, by its module and its name. That is
 # imported only for a command that was typed, so a search does not wait for the operator's tools.
@@ -40,25 +41,13 @@ _COMMANDS = {
     ),
 }
 
-# What a parsed command holds besides the values of its options.
-_NOT_OPTIONS = (
-    "run",
-    "words",
-    "address",
-    "stack",
-    "id",
-    "file",
-    "output",
-    "no_arguments",
-    "review",
-)
-
 
 class _Parser(ArgumentParser):
     """Takes no abbreviations, so that `--key` cannot pass for `--key-stack` and publish a key."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)
+        self.set_defaults(parser=self)  # That of the command which was typed wins.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -112,7 +101,7 @@ def build_parser(typed: Collection[str] = _COMMANDS) -> ArgumentParser:
 
 def _about_unexpected(words: list[str], arguments: Namespace) -> str:
     """Explain arguments that no command takes. None is quoted, because one may be a key."""
-    options = [option_for(name) for name in vars(arguments) if name not in _NOT_OPTIONS]
+    options = re.findall(r"--[a-z-]+", arguments.parser.format_usage())
     for word in words:
         if nearest := near_miss(word.partition("=")[0], options):
             return f"unknown option. Did you mean {nearest}?"
