@@ -6,7 +6,6 @@ A fault that was there before a change never holds it up, so that a subject can 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from websearch._contract.hints import counted, first_few
 from websearch._contract.restrictions import RESTRICTION_NAMES
@@ -18,13 +17,6 @@ from websearch.admin._types import AdminError, KeyLocation
 
 MOST_ASKED_BY_NAME = 50  # tenants, each of which takes a call for each key
 _NAMES_IN_A_MESSAGE = 5
-
-
-class _Effect(NamedTuple):
-    """What holds for a tenant before and after a change to its plan."""
-
-    before: Profile
-    after: Profile
 
 
 def check(view: View, change: Change, *, force: bool) -> None:
@@ -143,28 +135,27 @@ def _check_can_search(view: View, change: Change) -> None:
 
 def _check_members(view: View, change: Change, *, force: bool) -> None:
     """Refuse a change to a plan that would stop all the searches of a tenant on it."""
-    stack, old, new = view.stack, change.before, change.after
     if change.settings.isdisjoint(("providers", *RESTRICTION_NAMES)):
         return
+    stack = view.stack
     faults: dict[str, str] = {}
-    at_risk: dict[str, _Effect] = {}
+    at_risk: dict[str, tuple[Profile, Profile]] = {}
     for member in view.users(change.subject):
-        effect = _Effect(*(with_a_list(stack, member.on(plan)) for plan in (old, new)))
-        fault = _serving.fault(stack, effect.after)
-        if fault and not _serving.fault(stack, effect.before):
+        old, new = (with_a_list(stack, member.on(plan)) for plan in (change.before, change.after))
+        if (fault := _serving.fault(stack, new)) and not _serving.fault(stack, old):
             faults[member.subject.name] = fault
-        if _serving.able(stack, effect.before) - _serving.able(stack, effect.after):
-            at_risk[member.subject.name] = effect
+        if _serving.able(stack, old) - _serving.able(stack, new):
+            at_risk[member.subject.name] = old, new
     if faults:
         raise AdminError(
             f"That would stop every search of {some_of(faults)}. {faults[min(faults)]}"
         )
     # While a plan is missing, none of its tenants can search.
     if change.before.state and not force and (cut_off := _left_with_no_key(view, at_risk)):
-        raise _about_keys(view, with_a_list(stack, new.readable), cut_off)
+        raise _about_keys(view, with_a_list(stack, change.after.readable), cut_off)
 
 
-def _left_with_no_key(view: View, at_risk: Mapping[str, _Effect]) -> list[str]:
+def _left_with_no_key(view: View, at_risk: Mapping[str, tuple[Profile, Profile]]) -> list[str]:
     """One listing of the secrets serves for any number of tenants.
 
     A listing can lack a new key, so a few tenants in doubt are also asked for by name.

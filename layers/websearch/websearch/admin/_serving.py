@@ -134,7 +134,7 @@ def why_no_reading(stack: Stack, profile: Profile, has_key: HasKey = lambda _: T
     try:
         place = refusal(list(lineup.for_any_page()))
     except InvalidRequest as refused:
-        return refused.fact if refused else ""
+        return refused.fact
     if not stack.adapter(place.entry.provider):
         return None
     return Prospect(place.entry, None, place.reason).why_not

@@ -150,14 +150,13 @@ def reading(spelling: str) -> Argument:
     return argument(spelling, type=str.lower, choices=choices, help=text)
 
 
-def limits(names: Iterable[str] = Limits._fields, *, or_default: bool = True) -> list[Argument]:
-    """An option for each limit, which `limits_in` reads."""
-    text = f"{_LIMIT_RULE}, or default" if or_default else _LIMIT_RULE
+def limits(names: Iterable[str], text: str = _LIMIT_RULE) -> list[Argument]:
+    """An option for each of these limits, which `limits_in` reads."""
     return [argument(option_for(each), type=_limit, metavar="N", help=text) for each in names]
 
 
 def limits_in(arguments: Namespace) -> dict[str, Any]:
-    """The options for limits and `USER_BUDGET`, as `Admin` takes them."""
+    """The options for limits, as `Admin` takes them."""
     names = (*Limits._fields, "user_budget")
     return {each: value for each, value in vars(arguments).items() if each in names}
 
@@ -171,8 +170,9 @@ def _limit(text: str) -> int | str:
     return int(text)
 
 
-USER_BUDGET = argument(
-    "--user-budget", type=_limit, metavar="N", help="each user's monthly budget, off or default"
+LIMITS = (
+    *limits(Limits._fields, f"{_LIMIT_RULE}, or default"),
+    *limits(["user_budget"], "each user's monthly budget, off or default"),
 )
 
 

@@ -26,8 +26,7 @@ _COLUMNS = (
 @commands.add(
     "set",
     _PLAN,
-    *options.limits(),
-    options.USER_BUDGET,
+    *options.LIMITS,
     *options.RESTRICTIONS,
     options.provider_list("--providers"),
     options.reading("--reading"),

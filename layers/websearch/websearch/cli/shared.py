@@ -14,7 +14,7 @@ from websearch.cli.options import CHANGE, FORMAT, KEY_NAME, argument, limits_in
 commands = options.Commands()
 
 _PROVIDER = argument("provider", type=str.lower)
-_LIMITS = options.limits(LIMITS, or_default=False)
+_LIMITS = options.limits(LIMITS)
 
 
 @commands.add("set-key", _PROVIDER, *_LIMITS, KEY_NAME, CHANGE)

@@ -57,8 +57,7 @@ _BILL_ROWS = {
     _TENANT,
     argument("--plan", type=name, help="the plan to put it on"),
     options.provider_list("--providers"),
-    *options.limits(),
-    options.USER_BUDGET,
+    *options.LIMITS,
     argument("--customer-id", metavar="ID", help="its id in your billing system"),
     CHANGE,
 )
@@ -235,8 +234,7 @@ def show(admin: Admin, arguments: Namespace) -> None:
     "limit",
     _TENANT,
     _NEW,
-    *options.limits(),
-    options.USER_BUDGET,
+    *options.LIMITS,
     argument("--user", help="set this one user's --monthly-budget, and not the tenant's"),
     CHANGE,
 )
