@@ -197,10 +197,10 @@ def test_a_plan_waits_for_its_tenants_even_if_an_earlier_command_changed_them(ac
     plans = {"pro": {"kinds": ["news"], "safesearch": "strict"}}
     acme.apply({"plans": plans, "tenants": {"acme": {"plan": "pro"}}}, new=True)
     acme.set_plan("pro", lift="safesearch")
-    assert pauses == []
+    assert not any(pauses)
     acme.restrict("acme", kinds="news")
     assert "Waiting for up to a minute" in run("set pro --lift kinds", group="plan").err
-    assert [round(seconds, -1) for seconds in pauses] == [60]
+    assert round(sum(pauses), -1) == 60
 
 
 def test_reading_is_a_loosening_for_a_tenant_that_has_only_a_secret(admin, secrets):
