@@ -152,7 +152,7 @@ def test_a_file_over_100_mb_is_refused_before_the_table_is_read(admin, aws, tmp_
     assert aws.calls("Scan") == []
 
 
-def test_changes_that_depend_on_each_other_are_put_in_order(keyed):
+def test_changes_that_depend_on_each_other_are_put_in_order(keyed, pauses):
     tenant = {"plan": "pro", "providers": "brave:shared"}
     held = {"monthly_budget": 5, "safesearch": "strict"}
     keyed.apply({"plans": {"pro": held}, "tenants": {"acme": tenant}}, new=True)
