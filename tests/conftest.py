@@ -16,10 +16,10 @@ from functools import cache
 from types import SimpleNamespace
 
 import boto3
-import botocore.loaders
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import shortcuts
 from tests.standins import tls
 from tests.standins.aws import Aws, create_records_table, create_table, environment, stack_template
 from tests.standins.providers import STAND_INS
@@ -36,6 +36,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """The modules and the tests last for the whole run, so the collector need not scan them."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def trust(tmp_path_factory):
     bundle = tmp_path_factory.mktemp("tls") / "bundle.pem"
@@ -44,17 +49,9 @@ def trust(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def models_are_read_once():
-    """Each boto3 session would parse AWS's models again, which takes longer than most tests."""
-    parsed = {}
-
-    def create_loader(search_path):
-        loader = botocore.loaders.create_loader(search_path)
-        loader._cache = parsed
-        return loader
-
+def libraries_take_shortcuts():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("botocore.session.create_loader", create_loader)
+        shortcuts.take(patch)
         yield
 
 
@@ -180,18 +177,21 @@ def issue(dynamodb, aws):
 
 
 @pytest.fixture
-def start(monkeypatch, brave, aws):
+def start(request, monkeypatch, brave, aws):
     """Cold-starts a function. Keyword arguments are settings."""
+    monkeypatch.setattr(gc, "freeze", lambda: None)  # It would keep each test's garbage for ever.
 
     def start(function="search", **settings):
         for name, value in settings.items():
             monkeypatch.setenv(f"WEBSEARCH_{name.upper()}", str(value))
         # Powertools sets a logger up once per name, and would keep an earlier test's stream.
-        monkeypatch.setenv("POWERTOOLS_SERVICE_NAME", f"test-{uuid.uuid4()}")
+        service = f"test-{uuid.uuid4()}"
+        monkeypatch.setenv("POWERTOOLS_SERVICE_NAME", service)
+        # pytest goes through all loggers in every test, so they must not pile up.
+        request.addfinalizer(lambda: logging.root.manager.loggerDict.pop(service, None))
         try:
             handler = runpy.run_path(str(ROOT / "functions" / function / "app.py"))["handler"]
         finally:
-            gc.unfreeze()
             gc.disable()
 
         def invoke(event, seconds=28, **context):

@@ -1,9 +1,11 @@
 """A stand-in for AWS. It reads secrets and invokes a function, and leaves the rest to moto."""
 
 import json
+import re
 import threading
 from collections import defaultdict, deque
 from functools import cache
+from importlib import import_module
 
 from tests.standins.server import Server, http
 
@@ -83,7 +85,7 @@ class Aws(Server):
         self.secrets = {}  # None leaves them to moto
         self.function = None  # what Invoke runs: from an event to a reply
         self._faults = defaultdict(deque)
-        self._moto = None
+        self._has_reset_moto = False
         self._one_at_a_time = threading.Lock()  # as DynamoDB treats one item, and moto does not
 
     def calls(self, operation):
@@ -108,27 +110,33 @@ class Aws(Server):
         if seen.path.endswith("/invocations"):
             return http(200, self.function(json.loads(seen.body)))
         with self._one_at_a_time:
-            reply = self._started_moto().open(
-                seen.target, method=seen.method, headers=seen.headers, data=seen.body
-            )
-        return http(reply.status_code, reply.data, {"Content-Type": reply.content_type})
+            return self._ask_moto(seen)
 
-    def _started_moto(self):
-        if not self._moto:  # imported late: the demo runs without it
-            from moto.moto_api._internal.models import moto_api_backend
+    def _ask_moto(self, seen):
+        """Call moto's handler directly. Its Flask app would double the cost of a request."""
+        # Imported late: the demo runs without moto.
+        from moto.core.request import Request
+        from moto.moto_api._internal.models import moto_api_backend
 
+        if not self._has_reset_moto:
             moto_api_backend.reset()
-            self._moto = _moto_client()
-        return self._moto
+            self._has_reset_moto = True
+        scope = re.search(r"/([^/]+)/aws4_request", seen.headers.get("authorization", ""))
+        if not scope or scope[1] == "execute-api":
+            return http(404)
+        url = self.url + seen.target
+        request = Request.from_primitives(seen.method, url, seen.headers, seen.body)
+        status, headers, body = _moto_handler(scope[1])(request)
+        body = body.encode() if isinstance(body, str) else body
+        return http(status, body, {"Content-Type": headers.get("Content-Type")})
 
 
 @cache
-def _moto_client():
-    """Moto's routes are slow to build, and hold no data, so every stand-in shares them."""
-    from moto.server import DomainDispatcherApplication, create_backend_app
-    from werkzeug.test import Client
+def _moto_handler(service):
+    from moto.backends import get_service_from_url
 
-    return Client(DomainDispatcherApplication(create_backend_app), use_cookies=False)
+    package = get_service_from_url(f"https://{service}.us-east-1.amazonaws.com")
+    return next(iter(import_module(f"moto.{package}.urls").url_paths.values()))
 
 
 def _operation(seen):
