@@ -11,6 +11,7 @@ from tests.standins.events import with_jwt
 from tests.standins.server import http
 from tests.support import EVENT, KEY, QUERY, Clock, outcome
 from websearch._store.profiles import ProfileStore
+from websearch._store.table import Table
 from websearch.admin import AdminError, Restrictions
 
 ITEM_KEY = {"pk": {"S": "restrictions#acme"}}
@@ -76,13 +77,13 @@ def test_many_searches_cost_one_read(acme, ask, aws, is_restricted):
 
 def test_a_change_is_read_after_a_minute_and_not_before(acme, dynamodb):
     clock = Clock()
-    store = ProfileStore(dynamodb, "limits", clock)
-    store.start_reading("acme").result()
+    store = ProfileStore(Table(dynamodb, "limits"), clock)
+    store.read("acme")
     acme.restrict("acme", safesearch="strict")
     clock.now += 59
-    assert store.start_reading("acme").result().restrictions.safesearch == "off"
+    assert store.read("acme").restrictions.safesearch == "off"
     clock.now += 1
-    assert store.start_reading("acme").result().restrictions.safesearch == "strict"
+    assert store.read("acme").restrictions.safesearch == "strict"
 
 
 def test_a_search_fails_unsent_when_they_cannot_be_read(acme, ask, aws, brave, log):

@@ -24,6 +24,7 @@ from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store.profiles import PLAIN
+from websearch._store.table import Table
 
 SECONDS = 130  # Each run sees the minute's count start afresh twice.
 THREADS = 16  # of each busy tenant
@@ -56,7 +57,7 @@ def contest(dynamodb, pace, busy_tenants, light_seconds):
     set_limits(dynamodb, f"shared#{provider}", rate_per_second=pace, monthly_budget=0)
 
     def flood(tenant):
-        limiter, counts = Limiter(dynamodb, "limits", OFF), Counter()
+        limiter, counts = Limiter(Table(dynamodb, "limits"), OFF), Counter()
         while time.monotonic() < ends:
             refusal = search(limiter, tenant, provider, DEFAULT_DEADLINE, is_billed=False)
             counts["busy", not refusal] += time.monotonic() < ends
@@ -64,7 +65,7 @@ def contest(dynamodb, pace, busy_tenants, light_seconds):
         return counts
 
     def trickle(tenant):
-        limiter, counts = Limiter(dynamodb, "limits", OFF), Counter()
+        limiter, counts = Limiter(Table(dynamodb, "limits"), OFF), Counter()
         chance = random.Random(tenant)
         while (
             pause := chance.expovariate(pace * LIGHT_SHARE / LIGHT_TENANTS)

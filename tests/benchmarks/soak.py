@@ -343,7 +343,7 @@ def audit(dynamodb, providers, tenants):
     month = counters.month_of(time.time())
     counted, undated = Counter(), 0
     for tenant in set(tenants.values()):
-        lines = days.lines(table.read_item(dynamodb, "limits", table.item_key(tenant)), {}, month)
+        lines = days.lines(table.Table(dynamodb, "limits").read(table.item_key(tenant)), {}, month)
         counted[tenant] = sum(line.searches for line in lines)
         undated += any(line.day is None for line in lines)  # the month's count, less its days'
     by_users = Counter()

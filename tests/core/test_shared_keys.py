@@ -14,6 +14,7 @@ from tests.support import EVENT, Clock, outcome
 from websearch import SettingsError
 from websearch._contract.restrictions import Restrictions
 from websearch._store import counters, profiles
+from websearch._store.table import Table
 
 SHARED = "shared#tavily"
 
@@ -221,19 +222,19 @@ def test_if_the_plan_cannot_be_read_the_search_fails(platform, aws, dynamodb, br
 
 def test_a_plan_is_read_once_for_all_its_tenants_and_again_after_a_minute(platform, aws, dynamodb):
     clock = Clock()
-    store = profiles.ProfileStore(dynamodb, "limits", clock)
+    store = profiles.ProfileStore(Table(dynamodb, "limits"), clock)
     platform.plan("free", limits={"monthly_budget": 1})
     for name in ("early", "late"):
         platform.tenant(name, plan="free")
     aws.seen.clear()
-    store.start_reading("early").result()
+    store.read("early")
     platform.plan("free", limits={"monthly_budget": 2})
     clock.now += 59
-    assert store.start_reading("late").result().limits == {"monthly_budget": 1}
+    assert store.read("late").limits == {"monthly_budget": 1}
     assert len(aws.calls("GetItem")) == 3
     clock.now += 1
     assert store.cached("late") is None
-    assert store.start_reading("late").result().limits == {"monthly_budget": 2}
+    assert store.read("late").limits == {"monthly_budget": 2}
 
 
 def test_a_tenant_with_its_own_key_and_no_plan_costs_one_read_of_each_and_two_writes(platform, aws):

@@ -19,6 +19,7 @@ from websearch._limits.limiter import Limiter
 from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store import counters, days, profiles, tokens, users
+from websearch._store.table import Table
 
 ADA = EVENT | {"user": "ada"}
 MONTH = counters.month_of(time.time())
@@ -195,7 +196,9 @@ def test_users_and_tenant_agree_on_the_month_whenever_it_turns(acme, platform, d
     def check(ticks_before, billed):
         tenant, clock = f"t{next(names)}", Ticking()
         clock.now = midnight - ticks_before / 100
-        limiter = Limiter(dynamodb, "limits", Limits(0, 16, 0, 0), None, clock, "records")
+        limiter = Limiter(
+            Table(dynamodb, "limits"), Limits(0, 16, 0, 0), None, clock, Table(dynamodb, "records")
+        )
         deadline = Deadline.after(20)
         reservation = Reservation(limiter, tenant, profiles.PLAIN, deadline, deadline, "ada")
         reservation.hold(charge, lambda: None)

@@ -34,7 +34,7 @@ class Platform:
         set_limits(self._dynamodb, name, **numbers)
 
     def item(self, name):
-        return table.read_item(self._dynamodb, "limits", table.item_key(name))
+        return table.Table(self._dynamodb, "limits").read(table.item_key(name))
 
     def searches(self, name="acme"):
         return counters.searches(self.item(name), counters.month_of(time.time()))

@@ -19,6 +19,7 @@ from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store import counters, days, table
 from websearch._store.profiles import PLAIN
+from websearch._store.table import Table
 from websearch.providers.brave import Brave
 
 DAY = 86400
@@ -34,7 +35,9 @@ class Books:
     def __init__(self, dynamodb, max_in_flight=100):
         self.dynamodb, self.clock = dynamodb, Clock()
         client = calls.client("dynamodb", attempts=1, seconds=5)
-        self.limiter = Limiter(client, "limits", Limits(0, max_in_flight, 0, 0), None, self.clock)
+        self.limiter = Limiter(
+            Table(client, "limits"), Limits(0, max_in_flight, 0, 0), None, self.clock
+        )
 
     def begin(self, charge=BRAVE):
         deadline = Deadline.after(20)
@@ -46,11 +49,11 @@ class Books:
         return self.begin().release([Attempt(BRAVE, None, True, 200, True)])
 
     def own(self):
-        return table.read_item(self.dynamodb, "limits", table.item_key("acme"))
+        return table.Table(self.dynamodb, "limits").read(table.item_key("acme"))
 
     def lines(self, month):
         own = self.own()
-        settled = table.read_item(self.dynamodb, "limits", days.item_key("acme", month))
+        settled = table.Table(self.dynamodb, "limits").read(days.item_key("acme", month))
         return days.lines(own, settled, month)
 
 

@@ -15,6 +15,7 @@ from websearch._base.cache import Cache
 from websearch._base.deadline import Deadline
 from websearch._store import profiles
 from websearch._store.keys import KeyStore
+from websearch._store.table import Table
 
 NAME = "BRAVE_SEARCH_KEY"
 STACK_SECRET = f"websearch/acme/prod/{NAME}"
@@ -281,13 +282,13 @@ def test_a_key_is_dated_from_the_start_of_its_read(keys, aws, frozen, later):
 
 def test_restrictions_are_dated_from_the_start_of_their_read(aws, dynamodb):
     clock = Clock()
-    store = profiles.ProfileStore(dynamodb, "limits", clock)
+    store = profiles.ProfileStore(Table(dynamodb, "limits"), clock)
     aws.script.append(after_a_freeze(aws, clock, 600))
-    assert "news" in store.start_reading("acme").result().restrictions.kinds
+    assert "news" in store.read("acme").restrictions.kinds
     dynamodb.put_item(
         TableName="limits", Item=profiles.item_key("acme") | {"kinds": {"SS": ["web"]}}
     )
-    assert store.start_reading("acme").result().restrictions.kinds == ("web",)
+    assert store.read("acme").restrictions.kinds == ("web",)
 
 
 def test_a_read_that_ends_late_does_not_replace_a_later_one():

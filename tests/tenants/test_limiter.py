@@ -22,6 +22,7 @@ from websearch._limits.reservation import Reservation
 from websearch._settings import Limits
 from websearch._store import counters, table
 from websearch._store.profiles import PLAIN
+from websearch._store.table import Table
 
 CHARGE = Charge("brave", "tenant", "search", 5)
 OFF = Limits(0, 0, 0, 0)
@@ -37,7 +38,7 @@ class Fleet:
         self.defaults = OFF._replace(max_in_flight=100)
 
     def instance(self):
-        return Limiter(self.client, "limits", self.defaults, wall_clock=self.clock)
+        return Limiter(Table(self.client, "limits"), self.defaults, wall_clock=self.clock)
 
     def take(self, tenant="acme", seconds=5, connect=lambda: None, instance=None):
         deadline = Deadline.after(seconds)

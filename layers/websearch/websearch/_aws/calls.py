@@ -11,6 +11,7 @@ from io import BytesIO
 from threading import Lock
 from typing import Any, TypeVar
 
+from websearch._base.background import in_background
 from websearch._contract.errors import ConnectionFailed, Disabled, InternalError
 
 T = TypeVar("T")
@@ -98,6 +99,11 @@ def wait(call: Future[T], seconds: float, store: str) -> T:
         else:
             message = f"The {store} is not set up correctly. Give the operator the request_id."
         raise InternalError(message, retryable=is_transient(error), cause=cause) from None
+
+
+def within(seconds: float, store: str, call: Callable[[], T]) -> T:
+    """Make a call, and `wait` for it. One that is late goes on unseen."""
+    return wait(in_background(call), seconds, store)
 
 
 _creating = Lock()  # Threads may share a client, but not the session that is creating one.

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 from botocore.auth import SigV4Auth
 
 from websearch._aws import calls
-from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
 from websearch._base.muting import muted
 
@@ -47,8 +46,10 @@ class Signer:
 
 def function_signer(credentials: Any, region: str, service: str, deadline: Deadline) -> Signer:
     """A signer with a function's current credentials. Under SnapStart, renewing them can stall."""
-    renewing = in_background(lambda: credentials.get_frozen_credentials())
-    return Signer(calls.wait(renewing, deadline.remaining(), "credential source"), service, region)
+    current = calls.within(
+        deadline.remaining(), "credential source", lambda: credentials.get_frozen_credentials()
+    )
+    return Signer(current, service, region)
 
 
 def function_credentials() -> Any:

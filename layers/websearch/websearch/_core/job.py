@@ -63,7 +63,7 @@ class Job:
         if is_key_needed:
             likely = (store.last_providers(tenant) or self.service.usual)[0]
             self._keys[likely] = in_background(partial(self._read_keys, likely))
-        return calls.wait(store.start_reading(tenant), self.send_by.remaining(), table.STORE)
+        return calls.within(self.send_by.remaining(), table.STORE, partial(store.read, tenant))
 
     def lineup(self, *, is_key_needed: bool = True) -> Lineup:
         """The tenant's entries, as this instance finds them."""

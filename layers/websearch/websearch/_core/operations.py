@@ -12,7 +12,6 @@ from typing import Any, cast
 from pydantic import SecretStr
 
 from websearch._aws import calls
-from websearch._base.background import in_background
 from websearch._contract.answer import Answer
 from websearch._contract.attempt import Response
 from websearch._contract.errors import Disabled, InvalidRequest, ResponseTooLarge
@@ -22,12 +21,10 @@ from websearch._contract.request import Fields, TimedRequest
 from websearch._contract.tenant_info import Capabilities, DailyUsage, MonthlyUsage, UsageRequest
 from websearch._core.failover import Steps, fail_over
 from websearch._core.job import Job
-from websearch._core.report import Report
-from websearch._limits.limiter import Limiter
+from websearch._limits.limiter import Account
 from websearch._results.normalize import normalize
 from websearch._results.pieces import piece_of, title_of, whole_text
 from websearch._store import counters, days, table
-from websearch._store.profiles import Profile
 from websearch._store.table import Item
 from websearch.providers.adapter import Adapter
 from websearch.providers.interface import Fetched, Outbound, PageReader
@@ -120,52 +117,59 @@ def capabilities(job: Job, _: Fields) -> Capabilities:
 def usage(job: Job, request: UsageRequest) -> MonthlyUsage:
     """A month's usage, by default the current one's. A caller that is a user gets only its own."""
     report, limiter = job.report, job.service.limiter
-    if not limiter or (report.user and not limiter.records_table):
-        raise InvalidRequest(
-            "Searches are not counted here, so there is no usage to show. "
-            "The operator can deploy with TenantLimits=true.",
-            cause="usage: no table",
-        )
-    month = request.month or counters.month_of(time.time())
-    reading = in_background(partial(_read_usage, limiter, report, job.profile(), month))
-    found, report.budget_remaining = calls.wait(reading, job.deadline.remaining(), table.STORE)
+    if not limiter:
+        raise _not_counted()
+    month, profile = request.month or counters.month_of(time.time()), job.profile()
+    tenant, user = limiter.tenant(report.tenant, profile.limits), None
+    if report.user:
+        user = limiter.user(tenant.name, report.user, profile.budget_of(report.user), month)
+        if not user:
+            raise _not_counted()
+    reading = partial(_read_usage, tenant, user, month)
+    found, report.budget_remaining = calls.within(job.deadline.remaining(), table.STORE, reading)
     return found
 
 
+def _not_counted() -> InvalidRequest:
+    return InvalidRequest(
+        "Searches are not counted here, so there is no usage to show. "
+        "The operator can deploy with TenantLimits=true.",
+        cause="usage: no table",
+    )
+
+
 def _read_usage(
-    limiter: Limiter, report: Report, profile: Profile, month: str
+    tenant: Account, user: Account | None, month: str
 ) -> tuple[MonthlyUsage, int | None]:
     """The usage, and how many more searches every budget that binds the caller has room for."""
-    tenant, user = limiter.tenant(report.tenant, profile.limits), report.user
-    own = limiter.item_of(tenant)
+    own = tenant.read()
     if counters.state(own) == "removed":
         raise Disabled("The tenant has been removed.", cause="limits: removed")
 
-    def figures(searches: int, budget: int, by_day: list[DailyUsage]) -> MonthlyUsage:
+    def figures(account: Account, item: Item) -> MonthlyUsage:
+        searches = counters.searches(item, month)
+        budget = counters.limits(item, account.defaults).monthly_budget
         has_budget = budget and month == counters.month_of(time.time())  # Past ones are not kept.
         return MonthlyUsage(
             tenant=tenant.name,
-            user=user,
+            user=account.user,
             month=month,
             searches=searches,
             monthly_budget=budget if has_budget else None,
             remaining=max(0, budget - searches) if has_budget else None,
-            days=by_day,
+            days=[] if user else _by_day(tenant, own, month),
         )
 
-    budget = counters.limits(own, tenant.defaults).monthly_budget
-    by_day = [] if user else _by_day(own, limiter.read(days.item_key(tenant.name, month)), month)
-    tenants = figures(counters.searches(own, month), budget, by_day)
-    if not user:
-        return tenants, tenants.remaining
-    item = limiter.item_of(limiter.user(tenant.name, user, 0, month))
-    users = figures(counters.searches(item, month), profile.budget_of(user), [])
-    rests = [each.remaining for each in (tenants, users) if each.remaining is not None]
-    return users, min(rests, default=None)
+    usages = [figures(tenant, own)]
+    if user:
+        usages.append(figures(user, user.read()))
+    rests = [each.remaining for each in usages if each.remaining is not None]
+    return usages[-1], min(rests, default=None)
 
 
-def _by_day(own: Item, settled: Item, month: str) -> list[DailyUsage]:
+def _by_day(tenant: Account, own: Item, month: str) -> list[DailyUsage]:
     """A tenant's searches by day and provider, whoever paid for them and at whatever price."""
+    settled = tenant.table.read(days.item_key(tenant.name, month))
     by_day = Counter[tuple[str | None, str | None]]()
     for line in days.lines(own, settled, month):
         by_day[line.day, line.provider] += line.searches

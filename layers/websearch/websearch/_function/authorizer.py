@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64decode
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 from websearch._aws.function_clients import FunctionClients
@@ -10,7 +10,8 @@ from websearch._contract.errors import InternalError
 from websearch._contract.names import token_id_key, token_user_key
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import STACK_FAULT, Log
-from websearch._store.tokens import TokenStore
+from websearch._store import tokens
+from websearch._store.table import Table
 
 # Brave's clients send the token alone, in X-Subscription-Token. All others use Authorization.
 BARE_TOKEN_ROUTE = "ANY /token/brave/{proxy+}"  # noqa: S105 - a route, and no secret
@@ -25,9 +26,9 @@ class AuthorizerFunction:
 
     def __init__(self, aws: FunctionClients) -> None:
         self._log = Log()
-        self._table_name = os.environ["WEBSEARCH_LIMITS_TABLE"]
+        table_name = os.environ["WEBSEARCH_LIMITS_TABLE"]
         self._claim = os.environ.get("WEBSEARCH_TENANT_CLAIM", "").strip() or "tenant"
-        self._store = Restorable(aws, self._build_store)
+        self._table = Restorable(aws, lambda aws, _: Table(aws.client("dynamodb"), table_name))
 
     def handle(self, event: object, context: Context | None) -> dict[str, Any]:
         """Allow or deny one request.
@@ -37,7 +38,7 @@ class AuthorizerFunction:
         """
         fields = {"request_id": context.aws_request_id if context else None}
         try:
-            verdict = self._store.value.check(_token(event))
+            verdict = tokens.check(self._table.value, _token(event))
         except InternalError as error:
             fields |= {"outcome": "internal_error", "cause": error.cause}
             self._log.write("authorize", fields, STACK_FAULT, is_our_fault=True)
@@ -49,9 +50,6 @@ class AuthorizerFunction:
         if verdict.user:
             identity[token_user_key(self._claim)] = verdict.user
         return {"isAuthorized": True, "context": identity}
-
-    def _build_store(self, aws: FunctionClients, _: ExitStack) -> TokenStore:
-        return TokenStore(aws.client("dynamodb"), self._table_name)
 
 
 def _token(event: object) -> str:

@@ -16,11 +16,12 @@ from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
 from websearch._limits.limiter import Limiter
-from websearch._limits.thresholds import Announcer
+from websearch._limits.thresholds import announce
 from websearch._net.fetch import provider_endpoint
 from websearch._settings import Settings
 from websearch._store.keys import KeyStore
 from websearch._store.profiles import ProfileStore
+from websearch._store.table import Table
 from websearch.providers import check_may_be_usual, usual_providers
 
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply
@@ -63,16 +64,11 @@ class _Function(ABC):
         limiter = profiles = secrets = None
         if table_name:
             dynamodb = aws.client("dynamodb")
-            open_events = partial(aws.client, "events")
-            announcer = Announcer(dynamodb, table_name, open_events, stack=self._log.service)
-            limiter = Limiter(
-                dynamodb,
-                table_name,
-                settings.limits,
-                announcer,
-                records_table=settings.records_table,
-            )
-            profiles = ProfileStore(dynamodb, table_name)
+            table = Table(dynamodb, table_name)
+            records = Table(dynamodb, settings.records_table) if settings.records_table else None
+            warn = partial(announce, table, aws.client("events"), self._log.service)
+            limiter = Limiter(table, settings.limits, warn, records=records)
+            profiles = ProfileStore(table)
         if table_name or any(provider.secrets for provider in self._usual):
             secrets = aws.client("secretsmanager")
         fallback = os.environ if settings.env_fallback else {}

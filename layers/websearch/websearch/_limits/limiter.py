@@ -37,19 +37,20 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 from websearch._aws import calls
 from websearch._base.background import in_background
 from websearch._base.cache import Cache
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Charge
-from websearch._contract.errors import Busy, InternalError, MissingSecret, RateLimited, SearchError
+from websearch._contract.errors import Busy, InternalError, MissingSecret, SearchError
 from websearch._limits import quota, thresholds, writes
 from websearch._limits.writes import Claim, Pace
 from websearch._settings import Limits
 from websearch._store import counters, days, shared, table, users
-from websearch._store.table import Item, Update, Written
+from websearch._store.table import Item, Table, Update, Written
 
 LEASE_GRACE_SECONDS = 1  # past the deadline, for the release and for clocks that differ
 MAX_WRITE_ALLOWANCE_SECONDS = 0.25  # A turn allows for the last write's duration, up to this.
@@ -67,14 +68,26 @@ class Account(NamedTuple):
     """An item that searches are counted against, and the limits that hold where it has none.
 
     Attributes:
+        table: The table that holds the item.
         name: The item's `pk`.
         defaults: The limits.
-        user: The user whose count it is. Such an item is in the records table, under this `sk`.
+        user: The user whose count it is, which is then the item's `sk`.
     """
 
+    table: Table
     name: str
     defaults: Limits
     user: str | None = None
+
+    @property
+    def key(self) -> Item:
+        """The item's key."""
+        key = table.item_key(self.name)
+        return {**key, "sk": {"S": self.user}} if self.user else key
+
+    def read(self) -> Item:
+        """The item, as it stands now."""
+        return self.table.read(self.key)
 
 
 class Terms(NamedTuple):
@@ -118,22 +131,20 @@ class _Guess(NamedTuple):
 
 
 class Limiter:
-    """Makes and releases claims. Without a `records_table`, it cannot count users."""
+    """Makes and releases claims. Without a table of `records`, it cannot count users."""
 
     def __init__(
         self,
-        client: Any,
-        table_name: str,
+        limits_table: Table,
         defaults: Limits,
-        announcer: thresholds.Announcer | None = None,
+        announce: Callable[[Item, int, float], None] | None = None,
         wall_clock: Callable[[], float] = time.time,
-        records_table: str = "",
+        records: Table | None = None,
     ) -> None:
-        self._client = client
-        self._table_name = table_name
-        self.records_table = records_table
+        self._table = limits_table
+        self._records = records
         self._defaults = defaults
-        self._announcer = announcer
+        self._announce = announce
         self.now = wall_clock
         self._guesses = Cache[_Guess](REMEMBER_SECONDS, wall_clock)
         self._spent_users = Cache[bool](REMEMBER_SECONDS, wall_clock)
@@ -141,38 +152,30 @@ class Limiter:
 
     def tenant(self, name: str, plan_limits: Mapping[str, int]) -> Account:
         """A tenant's account. Its own limits beat its plan's, which beat the stack's."""
-        return Account(name, self._defaults._replace(**plan_limits))
+        return Account(self._table, name, self._defaults._replace(**plan_limits))
 
-    def user(self, tenant: str, user: str, budget: int, month: str) -> Account:
-        """A user's account for one month."""
-        return Account(users.partition(tenant, month), Limits(0, 0, 0, budget), user)
+    def user(self, tenant: str, user: str, budget: int, month: str) -> Account | None:
+        """A user's account for one month, if users are counted."""
+        name = users.partition(tenant, month)
+        return self._records and Account(self._records, name, Limits(0, 0, 0, budget), user)
 
     def shared_key(self, provider: str) -> Account:
         """The account of the operator's key for a provider."""
-        return Account(shared.KEY_PREFIX + provider, Limits(0, 0, 0, 0))
-
-    def read(self, key: Item) -> Item:
-        """An item that holds counts, as it stands now."""
-        return table.read_item(self._client, self._table_name, key)
-
-    def item_of(self, account: Account) -> Item:
-        """An account's item, as it stands now."""
-        return table.read_item(self._client, *self._address(account))
+        return Account(self._table, shared.KEY_PREFIX + provider, Limits(0, 0, 0, 0))
 
     def recheck(self, account: Account, reply_by: Deadline) -> Verdict | None:
         """The refusal of a user that this instance saw spend its budget, if it is still spent.
 
         That takes one read. So an agent that goes on trying takes none of its tenant's turns.
         """
-        if not self._spent_users.get(_cache_key(account)):
+        if not self._spent_users.get(str(account.key)):
             return None
-        reading = in_background(lambda: self.item_of(account))
-        item, now = calls.wait(reading, reply_by.remaining(), table.STORE), self.now()
+        item, now = calls.within(reply_by.remaining(), table.STORE, account.read), self.now()
         try:
             quota.check(account.defaults, standing(item, now), now, now)
         except SearchError as refusal:
             return Verdict(account, Claim(now, None), item, account.defaults, refusal)
-        self._spent_users.drop(_cache_key(account))
+        self._spent_users.drop(str(account.key))
         return None
 
     def claim(self, account: Account, terms: Terms) -> Verdict:
@@ -206,10 +209,10 @@ class Limiter:
                 quota.check(limits, usage, now, ends)
             except SearchError as refusal:
                 if account.user:
-                    self._spent_users.put(_cache_key(account), True)
+                    self._spent_users.put(str(account.key), True)
                 return Verdict(account, claim, item, limits, refusal)
             if expired := counters.expired_leases(item, now):
-                dropping = self._start(account, writes.drop_leases(expired), repeatable=True)
+                dropping = _start(account, writes.drop_leases(expired), repeatable=True)
                 self._wait_for(dropping, reply_by)
             self._wait_outside(limits.rate_per_second, usage.next_turn, terms)
         raise _turns_lost()
@@ -231,7 +234,7 @@ class Limiter:
                 quota.check_turn(next_turn / 1000, self.now(), ends)
                 self._wait_outside(rate, next_turn / 1000, terms)
             update = writes.take_turn(self._pace(rate, next_turn, ends, terms))
-            taking = self._start(verdict.account, update, repeatable=True)
+            taking = _start(verdict.account, update, repeatable=True)
             written = self._wait_for(taking, terms.reply_by)
         raise _turns_lost()
 
@@ -243,7 +246,7 @@ class Limiter:
         """
         update = writes.recharge(verdict.claim, charge)
         try:
-            moving = self._start(verdict.account, update, repeatable=False)
+            moving = _start(verdict.account, update, repeatable=False)
             if self._wait_for(moving, reply_by).applied:
                 return verdict._replace(claim=verdict.claim._replace(charge=charge))
         except SearchError as error:
@@ -266,22 +269,23 @@ class Limiter:
         def release() -> None:
             moved: Mapping[str, int] = {}
             try:
-                moved = self._copy_days(account.name, to_move)
+                if to_move:
+                    key = days.item_key(account.name, days.month_in(min(to_move)))
+                    account.table.update(key, days.copy(to_move))
+                    moved = to_move
             finally:  # If the copy failed, the days stay where they are, and the rest goes ahead.
                 update = writes.release(claim, item, changes, moved)
                 if "UpdateExpression" in update:
-                    self._write(account, update, repeatable=bool(claim.lease))
+                    _write(account, update, repeatable=bool(claim.lease))
 
         return in_background(release)
 
     def start_warning(self, verdict: Verdict) -> Future[None] | None:
         """Start to announce each threshold of the budget that is due, unless none is."""
-        announcer, budget = self._announcer, verdict.limits.monthly_budget
+        item, budget, now = verdict.item, verdict.limits.monthly_budget, verdict.claim.now
         with suppress(table.UnreadableItem):
-            if announcer and thresholds.due(verdict.item, budget, verdict.claim.now):
-                return in_background(
-                    lambda: announcer.announce(verdict.item, budget, verdict.claim.now)
-                )
+            if self._announce and thresholds.due(item, budget, now):
+                return in_background(partial(self._announce, item, budget, now))
         return None
 
     def _pace(self, rate_per_second: int, queue_until: int, ends: float, terms: Terms) -> Pace:
@@ -322,7 +326,7 @@ class Limiter:
     def _submit(self, account: Account, claim: Claim, reply_by: Deadline) -> Written:
         """Send a claim, and wait for DynamoDB's verdict."""
         update = writes.reserve(claim, account.defaults)
-        claiming = self._start(account, update, repeatable=bool(claim.lease))
+        claiming = _start(account, update, repeatable=bool(claim.lease))
         try:
             applied, item = self._wait_for(claiming, reply_by)
         except SearchError:
@@ -339,12 +343,6 @@ class Limiter:
         if claim.lease or (not claiming.exception() and claiming.result().applied):
             self.start_release(Verdict(account, claim, {}, account.defaults), None, sent=False)
 
-    def _copy_days(self, tenant: str, settled: Mapping[str, int]) -> Mapping[str, int]:
-        if settled:
-            key = days.item_key(tenant, days.month_in(min(settled)))
-            table.update_item(self._client, self._table_name, key, days.copy(settled))
-        return settled
-
     def _wait_for(self, writing: Future[Written], reply_by: Deadline) -> Written:
         began = self.now()
         try:
@@ -352,33 +350,23 @@ class Limiter:
         except InternalError as error:
             failure = writing.exception() if writing.done() else None
             if _is_over_the_items_ceiling(failure):
-                raise _over_the_ceiling() from None
+                reason = "The tenant sends more searches a second than can be counted."
+                raise quota.rate_limited("the item's ceiling", 1, reason) from None
             if failure and calls.was_turned_away(failure):
                 raise
             raise WriteInDoubt(error.message, cause=error.cause) from None
         self._write_seconds = max(0, self.now() - began)
         return written
 
-    def _start(self, account: Account, update: Update, *, repeatable: bool) -> Future[Written]:
-        return in_background(lambda: self._write(account, update, repeatable=repeatable))
 
-    def _write(self, account: Account, update: Update, *, repeatable: bool) -> Written:
-        """Make one conditional write. It is tried again only if a repeat cannot count twice."""
-
-        def write() -> Written:
-            return table.update_item(self._client, *self._address(account), update)
-
-        return calls.with_one_retry(write) if repeatable else write()
-
-    def _address(self, account: Account) -> tuple[str, Item]:
-        """The table that holds an account's item, and the item's key."""
-        if account.user:
-            return self.records_table, {**table.item_key(account.name), "sk": {"S": account.user}}
-        return self._table_name, table.item_key(account.name)
+def _write(account: Account, update: Update, *, repeatable: bool) -> Written:
+    """Make one conditional write. It is tried again only if a repeat cannot count twice."""
+    write = partial(account.table.update, account.key, update)
+    return calls.with_one_retry(write) if repeatable else write()
 
 
-def _cache_key(account: Account) -> str:
-    return f"{account.name}#{account.user}"
+def _start(account: Account, update: Update, *, repeatable: bool) -> Future[Written]:
+    return in_background(partial(_write, account, update, repeatable=repeatable))
 
 
 def standing(item: Item, now: float) -> quota.Standing:
@@ -396,12 +384,6 @@ def standing(item: Item, now: float) -> quota.Standing:
 def _is_over_the_items_ceiling(error: BaseException | None) -> bool:
     """Whether DynamoDB throttled a write because of this one item, and not of the whole table."""
     return "KeyRangeThroughputExceeded" in str(getattr(error, "response", None))
-
-
-def _over_the_ceiling() -> RateLimited:
-    error = RateLimited.wait(1, "The tenant sends more searches a second than can be counted.")
-    error.cause = "limits: the item's ceiling"
-    return error
 
 
 def _turns_lost() -> Busy:

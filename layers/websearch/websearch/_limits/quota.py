@@ -46,7 +46,7 @@ def check(limits: Limits, usage: Standing, now: float, ends_at: float) -> None:
         )
     if _reached(limits.rate_per_minute, usage.this_minute):
         seconds = math.ceil(60 - now % 60)
-        raise _rate_limited("rate_per_minute", seconds, "The tenant's rate per minute is used up.")
+        raise rate_limited("rate_per_minute", seconds, "The tenant's rate per minute is used up.")
     if _reached(limits.monthly_budget, usage.this_month):
         raise Busy(
             "Searches in flight hold the rest of the tenant's monthly budget. "
@@ -63,7 +63,7 @@ def check_turn(next_turn: float, now: float, ends_at: float) -> None:
     """Raise `RateLimited` if a search would have to wait too long for the next free turn."""
     if next_turn > max(now, latest_turn(ends_at)):
         reason = "The tenant's rate per second leaves no turn in time."
-        raise _rate_limited("rate_per_second", math.ceil(next_turn - now), reason)
+        raise rate_limited("rate_per_second", math.ceil(next_turn - now), reason)
 
 
 def is_busy(in_flight: int, in_the_last_minute: float, rate_per_second: int) -> bool:
@@ -90,11 +90,12 @@ def needs_lease(limits: Limits) -> bool:
     return bool(limits.max_in_flight or limits.monthly_budget)
 
 
-def _reached(limit: int, used: int) -> bool:
-    return limit > 0 and used >= limit
-
-
-def _rate_limited(limit: str, seconds: int, reason: str) -> RateLimited:
+def rate_limited(limit: str, seconds: int, reason: str) -> RateLimited:
+    """The refusal under one of our own rates, which the log names."""
     error = RateLimited.wait(seconds, reason)
     error.cause = f"limits: {limit}"
     return error
+
+
+def _reached(limit: int, used: int) -> bool:
+    return limit > 0 and used >= limit

@@ -12,12 +12,7 @@ from websearch._aws import calls
 from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
 from websearch._contract.attempt import Attempt, Charge
-from websearch._contract.errors import (
-    InternalError,
-    QuotaExceeded,
-    SearchError,
-    Timeout,
-)
+from websearch._contract.errors import InternalError, QuotaExceeded, SearchError, Timeout
 from websearch._limits import quota
 from websearch._limits.limiter import Account, Limiter, Terms, Verdict, WriteInDoubt
 from websearch._store import counters, table
@@ -136,16 +131,17 @@ class Reservation:
         return own
 
     def _users_account(self, at: float) -> Account | None:
-        if self._user_budget and not self._limiter.records_table:
+        if not self._user:
+            return None
+        month = counters.month_of(at)
+        account = self._limiter.user(self._tenant.name, self._user, self._user_budget, month)
+        if self._user_budget and not account:
             raise InternalError(
                 "Users have budgets here, but no table to count them in. Tell the operator.",
                 retryable=False,
                 cause="records table: not set",
             )
-        if not self._user or not self._limiter.records_table:
-            return None
-        month = counters.month_of(at)
-        return self._limiter.user(self._tenant.name, self._user, self._user_budget, month)
+        return account
 
     def _claim_user(self, account: Account, terms: Terms) -> None:
         try:

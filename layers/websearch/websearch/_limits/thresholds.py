@@ -10,12 +10,11 @@ the time at which it lapses, or 0 once the event is sent.
 
 import json
 import time
-from collections.abc import Callable
 from typing import Any
 
 from websearch._contract.errors import InternalError
 from websearch._store import counters, shared, table
-from websearch._store.table import Item, Update, number
+from websearch._store.table import Item, Table, Update, number
 
 SOURCE = "websearch"
 DETAIL_TYPE = "Budget threshold reached"
@@ -39,50 +38,37 @@ def due(item: Item, budget: int, now: float) -> list[int]:
     ]
 
 
-class Announcer:
-    """Sends one stack's events. `open_events` gives the client, which most instances never need."""
-
-    def __init__(
-        self, dynamodb: Any, table_name: str, open_events: Callable[[], Any], stack: str
-    ) -> None:
-        self._dynamodb = dynamodb
-        self._table_name = table_name
-        self._events = open_events
-        self._stack = stack
-
-    def announce(self, item: Item, budget: int, now: float) -> None:
-        """Send whatever is due for a tenant's or a shared key's item, as a search saw it."""
-        for percent in due(item, budget, now):
-            marker = _marker(now, percent, budget)
-            if not self._write(item, _take(item, marker, now)):
-                continue
-            events = self._events()
-            began = time.monotonic()
-            try:
-                self._send(events, item, percent, budget, now)
-            except Exception:
-                if time.monotonic() - began < QUICK_SECONDS:
-                    self._write(item, _set(marker, lapses=1))
-                raise
-            self._write(item, _set(marker, lapses=_SENT))
-
-    def _send(self, events: Any, item: Item, percent: int, budget: int, now: float) -> None:
-        month, tenant = counters.month_of(now), counters.owner(item)
+def announce(
+    limits_table: Table, events: Any, stack: str, item: Item, budget: int, now: float
+) -> None:
+    """Send whatever is due for a tenant's or a shared key's item, as a search saw it."""
+    key, month, tenant = {"pk": item["pk"]}, counters.month_of(now), counters.owner(item)
+    for percent in due(item, budget, now):
+        marker = _marker(now, percent, budget)
+        if not limits_table.update(key, _take(item, marker, now)).applied:
+            continue
         detail = {
-            "stack": self._stack,
+            "stack": stack,
             **({"tenant": tenant} if tenant else {"shared_key": shared.provider_of(item)}),
             "month": month,
             "percent": percent,
             "searches": counters.searches(item, month),
             "monthly_budget": budget,
         }
-        event = {"Source": SOURCE, "DetailType": DETAIL_TYPE, "Detail": json.dumps(detail)}
-        if events.put_events(Entries=[event]).get("FailedEntryCount"):
-            raise InternalError(cause="event bus: FailedEntry")
+        began = time.monotonic()
+        try:
+            _send(events, detail)
+        except Exception:
+            if time.monotonic() - began < QUICK_SECONDS:
+                limits_table.update(key, _set(marker, lapses=1))
+            raise
+        limits_table.update(key, _set(marker, lapses=_SENT))
 
-    def _write(self, item: Item, update: Update) -> bool:
-        key = {"pk": item["pk"]}
-        return table.update_item(self._dynamodb, self._table_name, key, update).applied
+
+def _send(events: Any, detail: object) -> None:
+    event = {"Source": SOURCE, "DetailType": DETAIL_TYPE, "Detail": json.dumps(detail)}
+    if events.put_events(Entries=[event]).get("FailedEntryCount"):
+        raise InternalError(cause="event bus: FailedEntry")
 
 
 def _marker(now: float, percent: int, budget: int) -> str:

@@ -56,12 +56,8 @@ def state(item: Item) -> State:
 
 def limits(item: Item, defaults: Limits) -> Limits:
     """The limits in force: the item's own where it has them, and otherwise the defaults."""
-    return defaults._replace(**stored_limits(item))
-
-
-def stored_limits(item: Item) -> dict[str, int]:
-    """The limits that an item sets, by name. A plan's item holds them in the same way."""
-    return {name: whole_number(item, name) for name in Limits._fields if name in item}
+    own = {name: whole_number(item, name) for name in Limits._fields if name in item}
+    return defaults._replace(**own)
 
 
 def this_minute(item: Item, now: float) -> int:

@@ -21,7 +21,6 @@ from typing import Any, NamedTuple
 from pydantic import SecretStr
 
 from websearch._aws import calls
-from websearch._base.background import in_background
 from websearch._base.cache import MAX_ENTRIES, Cache
 from websearch._base.deadline import Deadline
 from websearch._contract.errors import InternalError, MissingSecret, NoKey
@@ -109,9 +108,10 @@ class KeyStore:
         seconds = send_by.remaining()
         if last_read:
             seconds = min(seconds / 3, OUTAGE_WAIT_SECONDS)
-        reading = in_background(lambda: self._read_and_cache(secret_id, key_name))
         try:
-            return calls.wait(reading, seconds, "key store")
+            return calls.within(
+                seconds, "key store", lambda: self._read_and_cache(secret_id, key_name)
+            )
         except InternalError as error:
             if not last_read or not error.retryable:
                 raise

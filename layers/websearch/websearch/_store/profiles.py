@@ -23,11 +23,9 @@ size of the whole item, and every KB of domains would cost every search.
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from websearch._base.background import in_background
 from websearch._base.cache import Cache
 from websearch._contract.attempt import Payer
 from websearch._contract.restrictions import (
@@ -39,7 +37,7 @@ from websearch._contract.restrictions import (
 )
 from websearch._settings import Limits
 from websearch._store import table
-from websearch._store.table import Attribute, Item, read_item
+from websearch._store.table import Attribute, Item, Table
 
 KEY_PREFIX = "restrictions#"
 PLAN_PREFIX = "plan#"
@@ -262,11 +260,8 @@ class ProfileStore:
     it in neither, so a profile that has just changed has its plan read again.
     """
 
-    def __init__(
-        self, client: Any, table_name: str, wall_clock: Callable[[], float] = time.time
-    ) -> None:
-        self._client = client
-        self._table_name = table_name
+    def __init__(self, limits_table: Table, wall_clock: Callable[[], float] = time.time) -> None:
+        self._table = limits_table
         self._tenants = Cache[Profile](CACHE_SECONDS, wall_clock)
         self._plans = Cache[Profile](CACHE_SECONDS, wall_clock)
         self._last_providers = Cache[tuple[Entry, ...]](REMEMBER_SECONDS, wall_clock)
@@ -279,19 +274,16 @@ class ProfileStore:
         plan = self._plans.get(own.plan)
         return own.on(plan) if plan else None
 
-    def start_reading(self, tenant: str) -> Future[Profile]:
-        """Start to read what holds for a tenant, so that the read can overlap that of its key."""
-        return in_background(lambda: self._read(tenant))
-
     def last_providers(self, tenant: str) -> tuple[Entry, ...]:
         """The list that a tenant had when it was last read. It is only good for a guess."""
         return self._last_providers.get(tenant) or ()
 
-    def _read(self, tenant: str) -> Profile:
+    def read(self, tenant: str) -> Profile:
+        """What holds for a tenant, with its plan. Whatever is not cached is read."""
         profile = self._tenants.get(tenant)
         if not profile:
             read_at = self._tenants.now()
-            item = read_item(self._client, self._table_name, item_key(tenant))
+            item = self._table.read(item_key(tenant))
             profile = from_item(item)
             if profile.plan and read_at < table.whole_number(item, HANDED_OVER) + CACHE_SECONDS:
                 self._plans.drop(profile.plan)
@@ -306,7 +298,7 @@ class ProfileStore:
 
     def _read_plan(self, name: str) -> Profile:
         read_at = self._plans.now()
-        item = read_item(self._client, self._table_name, plan_key(name))
+        item = self._table.read(plan_key(name))
         if not item:  # Going on without it would free the tenant from the plan's limits.
             raise _unreadable("plan")
         plan = from_item(item)

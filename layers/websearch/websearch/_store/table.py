@@ -161,34 +161,33 @@ def unchanged(item: Item, attributes: Iterable[str]) -> Iterator[Condition]:
             yield Condition("attribute_not_exists({})", name)
 
 
-def read_item(client: Any, table_name: str, key: Item) -> Item:
-    """An item, which is empty if there is none.
+class Table(NamedTuple):
+    """One table, with the client that reaches it."""
 
-    The read is consistent, so that a revoked token or a new restriction is never missed.
-    """
-    reply = calls.with_one_retry(
-        lambda: client.get_item(TableName=table_name, Key=key, ConsistentRead=True)
-    )
-    return dict(reply.get("Item", {}))
+    client: Any
+    name: str
 
+    def read(self, key: Item) -> Item:
+        """An item, which is empty if there is none.
 
-def update_item(client: Any, table_name: str, key: Item, update: Update) -> Written:
-    """Make one conditional write. It is sent again only if it is known not to have been applied."""
-    for pause in CONFLICT_PAUSES:
-        try:
-            return _send(client, table_name, key, update)
-        except Exception as error:
-            if calls.error_code(error) != "TransactionConflictException":
-                raise
-        time.sleep(pause)
-    return _send(client, table_name, key, update)
+        The read is consistent, so that a revoked token or a new restriction is never missed.
+        """
+        reply = calls.with_one_retry(
+            lambda: self.client.get_item(TableName=self.name, Key=key, ConsistentRead=True)
+        )
+        return dict(reply.get("Item", {}))
 
-
-def _send(client: Any, table_name: str, key: Item, update: Update) -> Written:
-    try:
-        reply = client.update_item(TableName=table_name, Key=key, **update)
-    except Exception as error:
-        if calls.error_code(error) != "ConditionalCheckFailedException":
-            raise
-        return Written(False, getattr(error, "response", {}).get("Item", {}))
-    return Written(True, reply.get("Attributes", {}))
+    def update(self, key: Item, update: Update) -> Written:
+        """Make one conditional write. It is sent again only if it is known to have done nothing."""
+        pauses = list(CONFLICT_PAUSES)
+        while True:
+            try:
+                reply = self.client.update_item(TableName=self.name, Key=key, **update)
+                return Written(True, reply.get("Attributes", {}))
+            except Exception as error:
+                code = calls.error_code(error)
+                if code == "ConditionalCheckFailedException":
+                    return Written(False, getattr(error, "response", {}).get("Item", {}))
+                if code != "TransactionConflictException" or not pauses:
+                    raise
+            time.sleep(pauses.pop(0))

@@ -12,14 +12,12 @@ import hashlib
 import hmac
 import os
 import time
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from websearch._aws import calls
-from websearch._base.background import in_background
 from websearch._contract.names import RANDOM_BYTES, make_token, named_tenant
 from websearch._store import table
-from websearch._store.table import Item, read_item
+from websearch._store.table import Item, Table
 
 KEY_PREFIX = "tokens#"
 _ATTRIBUTE_PREFIX = "token:"
@@ -101,30 +99,21 @@ def _from_attribute(stored: Item) -> StoredToken:
     )
 
 
-class TokenStore:
-    """Checks tokens against the table. It caches nothing, because the gateway does."""
+def check(limits_table: Table, token: str) -> TokenCheck:
+    """Say whose a token is. Raises `InternalError` if the table cannot be read.
 
-    def __init__(
-        self, client: Any, table_name: str, wall_clock: Callable[[], float] = time.time
-    ) -> None:
-        self._client = client
-        self._table_name = table_name
-        self._wall_clock = wall_clock
-
-    def check(self, token: str) -> TokenCheck:
-        """Say whose a token is. Raises `InternalError` if the table cannot be read."""
-        tenant = named_tenant(token)
-        if not tenant:
-            return TokenCheck("malformed")
-        name = token_id(token)
-        reading = in_background(lambda: read_item(self._client, self._table_name, item_key(tenant)))
-        item = calls.wait(reading, READ_SECONDS, table.STORE)
-        stored = from_item(item).get(name)
-        if not stored or not hmac.compare_digest(stored.hash, _hash(token)):
-            return TokenCheck("unknown", token_id=name, claimed_tenant=tenant if item else None)
-        if stored.expires is not None and stored.expires <= self._wall_clock():
-            return TokenCheck("expired", tenant, name, user=stored.user)
-        return TokenCheck("ok", tenant, name, user=stored.user)
+    Nothing is cached here, because the gateway keeps each verdict.
+    """
+    tenant = named_tenant(token)
+    if not tenant:
+        return TokenCheck("malformed")
+    name = token_id(token)
+    item = calls.within(READ_SECONDS, table.STORE, lambda: limits_table.read(item_key(tenant)))
+    stored = from_item(item).get(name)
+    if not stored or not hmac.compare_digest(stored.hash, _hash(token)):
+        return TokenCheck("unknown", token_id=name, claimed_tenant=tenant if item else None)
+    has_expired = stored.expires is not None and stored.expires <= time.time()
+    return TokenCheck("expired" if has_expired else "ok", tenant, name, user=stored.user)
 
 
 def _hash(token: str) -> str:
