@@ -38,7 +38,11 @@ def test_importing_every_public_name_loads_no_aws_code():
 
 @pytest.mark.parametrize(
     ("function", "unwanted"),
-    [("search", ()), ("api", ()), ("authorizer", ("pydantic.main", "websearch._core.service"))],
+    [
+        ("search", ("websearch._edges.gateway",)),
+        ("api", ("websearch._edges.invocation",)),
+        ("authorizer", ("pydantic.main", "websearch._core.service")),
+    ],
 )
 def test_a_cold_start_loads_no_client_and_no_other_protocol(monkeypatch, function, unwanted):
     monkeypatch.setenv("WEBSEARCH_LIMITS_TABLE", "limits")

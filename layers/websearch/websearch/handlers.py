@@ -14,8 +14,8 @@ __all__ = ["make_handler"]
 Handler = Callable[[object, Any], dict[str, Any]]
 
 _FUNCTIONS = {
-    "search": "websearch._function.searcher:SearchFunction",
-    "api": "websearch._function.searcher:ApiFunction",
+    "search": "websearch._function.searcher:search_function",
+    "api": "websearch._function.searcher:api_function",
     "authorizer": "websearch._function.authorizer:AuthorizerFunction",
 }
 

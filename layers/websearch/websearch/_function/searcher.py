@@ -1,7 +1,7 @@
 """Starts the search function or the API function: chooses the service's parts, and joins them."""
 
 import os
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -11,7 +11,6 @@ from websearch._aws.signing import function_signer
 from websearch._contract.request import DirectRequest, TimedRequest, parse
 from websearch._core.call import Call
 from websearch._core.service import Service
-from websearch._edges import gateway, invocation, routes
 from websearch._function import telemetry
 from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
@@ -27,14 +26,19 @@ from websearch.providers import check_may_be_usual, usual_providers
 REPLY_SECONDS = 0.15  # kept back from Lambda's own timeout, to release, log and reply
 
 
-class _Function(ABC):
+# Reads one kind of event and makes its reply. Each function imports only its own.
+Edge = Callable[[object, Call, Context | None], dict[str, Any]]
+
+
+class Function:
     """The service as Lambda runs it.
 
     The constructor does all the one-time work, because Lambda gives INIT a whole CPU and a call
     only a share of one. A bad setting raises `SettingsError`, which stops the start.
     """
 
-    def __init__(self, aws: FunctionClients, request_model: type[TimedRequest]) -> None:
+    def __init__(self, aws: FunctionClients, edge: Edge, request_model: type[TimedRequest]) -> None:
+        self._edge = edge
         self._log = Log()
         self.settings = Settings.load(os.environ)
         self._usual = usual_providers(self.settings)
@@ -51,13 +55,9 @@ class _Function(ABC):
         else:
             call = Call(self._service.value)
         try:
-            return self._answer(event, call, context)
+            return self._edge(event, call, context)
         finally:
             telemetry.record(self._log, call.report)
-
-    @abstractmethod
-    def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
-        """Read this function's kind of event, and make its reply."""
 
     def _build_service(self, aws: FunctionClients, to_close: ExitStack) -> Service:
         settings, table_name = self.settings, self.settings.limits_table
@@ -89,22 +89,19 @@ class _Function(ABC):
         return service
 
 
-class SearchFunction(_Function):
-    """Answers Lambdas and Step Functions."""
+def search_function(aws: FunctionClients) -> Function:
+    """The function that answers Lambdas and Step Functions."""
+    from websearch._edges import invocation
 
-    def __init__(self, aws: FunctionClients) -> None:
-        super().__init__(aws, DirectRequest)
-
-    def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
+    def edge(event: object, call: Call, context: Context | None) -> dict[str, Any]:
         return invocation.handle(event, call, getattr(context, "tenant_id", None))
 
+    return Function(aws, edge, DirectRequest)
 
-class ApiFunction(_Function):
-    """Answers API Gateway."""
 
-    def __init__(self, aws: FunctionClients) -> None:
-        super().__init__(aws, TimedRequest)
-        routes.load(routes.NATIVE)
+def api_function(aws: FunctionClients) -> Function:
+    """The function that answers API Gateway."""
+    from websearch._edges import gateway, routes
 
-    def _answer(self, event: object, call: Call, context: Context | None) -> dict[str, Any]:
-        return gateway.handle(event, call)
+    routes.load(routes.NATIVE)
+    return Function(aws, lambda event, call, _: gateway.handle(event, call), TimedRequest)
