@@ -42,13 +42,6 @@ def right_now(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def finished(value: T) -> Future[T]:
-    """A future for a value that is already at hand."""
-    future: Future[T] = Future()
-    future.set_result(value)
-    return future
-
-
 def _serve(inbox: _Inbox) -> None:
     while True:
         _run(*inbox.get())

@@ -20,13 +20,8 @@ class Deadline(NamedTuple):
         """Seconds until the deadline, and 0 once it has passed."""
         return max(0.0, self.at - time.monotonic())
 
-    def check(self) -> None:
-        """Raise `Timeout` if the deadline has passed."""
-        if not self.remaining():
-            raise Timeout
-
-    def socket_timeout(self) -> float:
-        """Seconds that a socket may wait. Raises `Timeout` for 0, which means "never block"."""
+    def remaining_or_raise(self) -> float:
+        """Seconds until the deadline, or `Timeout`. To a socket, 0 would mean "never block"."""
         seconds = self.remaining()
         if not seconds:
             raise Timeout

@@ -8,13 +8,12 @@ nothing, so that read goes back into the queue, and the batch runs fewer at once
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
-from websearch._base.memory import give_back_large_blocks
 from websearch._contract.errors import (
     Busy,
     InvalidRequest,
@@ -35,6 +34,8 @@ MAX_URLS = 20
 # A full batch then takes two rounds, and leaves some of the default 16 slots to other searches.
 MOST_AT_ONCE = 12
 PAUSE_SECONDS = 0.1  # after our own limits have refused a read
+_M_MMAP_THRESHOLD = -3  # the option's number in glibc's malloc.h
+_LARGE_BYTES = 128 * 1024  # glibc's own value at the start
 
 Outcome = PageText | SearchError
 
@@ -56,22 +57,17 @@ def read_all(call: Call, urls: Sequence[str], **fields: object) -> dict[str, Out
             if request not in requests.values():
                 requests[url] = request
     if len(requests) > 1:
-        give_back_large_blocks()
+        _give_back_large_blocks()
     outcomes = refused | (_Batch(call, requests).run() if requests else {})
     return {url: outcomes[url] for url in urls if url in outcomes}
 
 
-@dataclass
-class _Try:
+class _Try(NamedTuple):
     """One try at one page."""
 
     url: str
     report: Report
     outcome: Outcome
-
-    @property
-    def was_sent(self) -> bool:
-        return any(attempt.sent for attempt in self.report.attempts)
 
 
 class _Batch:
@@ -128,7 +124,7 @@ class _Batch:
         self._running -= 1
         self._tries.append(ended.report)
         self._has_had_a_turn |= not isinstance(ended.outcome, Busy | RateLimited)
-        if isinstance(ended.outcome, QuotaExceeded) and not ended.was_sent:
+        if isinstance(ended.outcome, QuotaExceeded) and not ended.report.was_sent:
             self._over_budget.append(ended)
         else:
             self._refunds += not ended.report.is_billed
@@ -147,7 +143,9 @@ class _Batch:
         self._waiting.appendleft(ended.url)
         self._at_once = max(self._running, 1)
         self._paused_until = max(self._paused_until, Deadline.after(pause))
-        if ended.was_sent:  # A wait under our own limits is not logged, but a provider's 429 is.
+        if (
+            ended.report.was_sent
+        ):  # A wait under our own limits is not logged, but a provider's 429 is.
             self._call.report.parts.append(ended.report)
 
     def _finish(self, ended: _Try) -> None:
@@ -162,7 +160,7 @@ class _Batch:
         if not (self._running or self._has_had_a_turn):
             return None
         wait = error.retry_after or 0
-        if ended.was_sent:
+        if ended.report.was_sent:
             return wait if wait < self._send_by.remaining() else None
         # Our own waits are rounded up to whole seconds.
         return PAUSE_SECONDS if wait - 1 < self._send_by.remaining() else None
@@ -196,3 +194,16 @@ def _budget_remaining(tries: Sequence[Report]) -> int | None:
         if each.budget_remaining is not None
     ]
     return max(0, max(found) - sum(each.is_billed for each in tries)) if found else None
+
+
+@cache
+def _give_back_large_blocks() -> None:
+    """From now on, have glibc return each large block to the system as soon as it is freed.
+
+    Left alone, it learns to keep blocks of up to 32 MiB, and does so for each thread apart. That
+    takes an instance from about 100 MiB to 300 over a few batches of large pages.
+    """
+    with suppress(ImportError, AttributeError, OSError, TypeError):  # It may not be glibc.
+        import ctypes  # Only a batch pays for this import.
+
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)

@@ -90,7 +90,7 @@ class Call:
             self.report.request = request
         key_stack = request.stack if isinstance(request, Direct) else None
         job = Job(self._service, self.report, self.seconds_for(request), key_stack, preferences)
-        job.deadline.check()
+        job.deadline.remaining_or_raise()
         self.report.begin("key")
         answer: A = WORK[operation](job, request)
         return answer

@@ -36,6 +36,11 @@ class Report:
     _phases: list[tuple[str, float]] = field(default_factory=list)
 
     @property
+    def was_sent(self) -> bool:
+        """Whether a request went to any provider."""
+        return any(attempt.sent for attempt in self.attempts)
+
+    @property
     def is_billed(self) -> bool:
         """Whether a provider may have billed the call."""
         return any(attempt.may_be_billed for attempt in self.attempts)

@@ -26,22 +26,22 @@ def record(log: Log, report: Report) -> None:
     if report.operation:
         _record_search(log, report)
     elif report.error:
-        _record_failure(log, report, report.error)
+        is_our_fault = report.error.blame == "service"
+        fields = _who_and_what(report, report.error.blame)
+        log.write("request", fields, STACK_FAULT if is_our_fault else {}, is_our_fault=is_our_fault)
 
 
-def _record_failure(log: Log, report: Report, error: SearchError) -> None:
-    is_our_fault = error.blame == "service"
-    fields = {
+def _who_and_what(report: Report, blame: Blame | None) -> dict[str, object]:
+    """The fields that every line has."""
+    return {
         "request_id": report.request_id,
         "tenant": report.tenant or None,
         "user": report.user,
         "token_id": report.token_id,
-        "outcome": _outcome(error),
-        "blame": error.blame,
-        "cause": _cause(error),
+        "outcome": _outcome(report.error),
+        "blame": blame,
+        "cause": _cause(report.error),
     }
-    metrics = STACK_FAULT if is_our_fault else {}
-    log.write("request", fields, metrics, is_our_fault=is_our_fault)
 
 
 def _outcome(error: SearchError | None) -> str:
@@ -56,10 +56,9 @@ def _cause(error: SearchError | None) -> str | None:
 
 
 def _record_search(log: Log, report: Report) -> None:
-    error, answer, attempt = report.error, report.answer, report.decisive
+    answer, attempt = report.answer, report.decisive
     seconds = report.seconds_by_phase()
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
-    outcome = _outcome(error)
     faults = _faults(report, sum(seconds.values()))
     # Failing over must not hide from the operator what only the operator can mend.
     parties = list(faults.values())
@@ -69,10 +68,10 @@ def _record_search(log: Log, report: Report) -> None:
 
     metrics = {
         "Searches": count(1),
-        f"Outcome.{outcome}": count(1),
+        f"Outcome.{_outcome(report.error)}": count(1),
         "Latency": milliseconds(round(sum(ms.values()), 2)),
     }
-    if any(each.sent for each in report.attempts):
+    if report.was_sent:
         metrics["ProviderLatency"] = milliseconds(ms["fetch"])
     if len(report.attempts) > 1:
         metrics["FellOver"] = count(1)
@@ -84,17 +83,10 @@ def _record_search(log: Log, report: Report) -> None:
     for fault in (each for each, party in faults.items() if party == "service"):
         metrics["SharedKeyFault" if fault.is_about_a_shared_key else "StackFault"] = count(1)
 
-    fields = {
-        "request_id": report.request_id,
-        "tenant": report.tenant or None,
-        "user": report.user,
-        "token_id": report.token_id,
+    fields = _who_and_what(report, blame) | {
         "provider": report.provider,
         "operation": report.operation,
         "kind": getattr(answer or report.request, "kind", None),
-        "outcome": outcome,
-        "blame": blame,
-        "cause": _cause(error),
         "stale_key": any(each.stale_key for each in report.attempts) or None,
         "provider_status": attempt.status if attempt else None,
         "attempts": list(map(_described, report.attempts)) or None,

@@ -51,7 +51,7 @@ class Dialer:
             raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if not self._tls:
                 return GuardedSocket(fileno=raw.detach())
-            raw.settimeout(deadline.socket_timeout())  # This bounds the handshake as a whole.
+            raw.settimeout(deadline.remaining_or_raise())  # This bounds the handshake as a whole.
             try:
                 return cast(GuardedSocket, self._tls.wrap_socket(raw, server_hostname=self.host))
             except ssl.SSLCertVerificationError as error:
@@ -83,12 +83,12 @@ class Dialer:
         """Share the time left among the addresses, so that a silent one cannot take it all."""
         *earlier, last = addresses
         for tried, address in enumerate(earlier):
-            share = deadline.socket_timeout() / (len(addresses) - tried)
+            share = deadline.remaining_or_raise() / (len(addresses) - tried)
             try:
                 return self._connect((address, self._port), share)
             except OSError:
                 continue
-        return self._connect((last, self._port), deadline.socket_timeout())
+        return self._connect((last, self._port), deadline.remaining_or_raise())
 
     # Tenants and models read these three messages, so they give away no host and no address.
 

@@ -19,7 +19,7 @@ from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
-from websearch._base.background import finished, in_background
+from websearch._base.background import in_background, right_now
 from websearch._base.deadline import Deadline
 from websearch._base.muting import muted
 from websearch._base.pool import Pool
@@ -67,9 +67,10 @@ class Endpoint:
     def __init__(
         self, url: str, dialer: Dialer, max_bytes: int, wall_clock: Callable[[], float] = time.time
     ) -> None:
-        self.root = urlsplit(url).path.rstrip("/")
-        self.origin = f"{urlsplit(url).scheme}://{urlsplit(url).netloc}"
-        self._host_header = urlsplit(url).netloc
+        parts = urlsplit(url)
+        self.root = parts.path.rstrip("/")
+        self.origin = f"{parts.scheme}://{parts.netloc}"
+        self._host_header = parts.netloc
         self._dialer = dialer
         self._max_bytes = max_bytes
         self._wall_clock = wall_clock
@@ -83,7 +84,7 @@ class Endpoint:
         quick refusals would start a connection each.
         """
         if idle := self._idle_connection():
-            return finished(idle)
+            return right_now(lambda: idle)
         if not self._opening_ahead.acquire(blocking=False):
             return None
         opening = in_background(lambda: self.connection(deadline))
@@ -130,7 +131,7 @@ class Endpoint:
         connection.sock.bytes_left = self._max_bytes + FRAMING_BYTES
         reusable = False
         try:
-            deadline.check()
+            deadline.remaining_or_raise()
             with _as_search_errors(), muted(["urllib3.connection"]):
                 progress.sent = True
                 headers = {"Host": self._host_header, **headers}

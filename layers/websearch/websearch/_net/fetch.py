@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 
 from pydantic import SecretStr
 
-from websearch._base.background import finished
+from websearch._base.background import right_now
 from websearch._base.deadline import Deadline
 from websearch._contract.errors import Timeout
 from websearch._net.dialer import Dialer
@@ -59,7 +59,7 @@ class Fetch:
     def wait_until_connected(self) -> Connection:
         """Return the open connection, or raise the reason why there is none in time."""
         if not self._connecting:
-            self._connecting = finished(self._endpoint.connection(self._connect_by))
+            self._connecting = right_now(lambda: self._endpoint.connection(self._connect_by))
         try:
             return self._connecting.result(self._connect_by.remaining())
         except TimeoutError:

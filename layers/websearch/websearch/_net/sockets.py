@@ -21,7 +21,7 @@ class GuardedSocket(socket.socket):
     bytes_left: int
 
     def recv_into(self, *args: Any, **kwargs: Any) -> int:
-        self.settimeout(self.deadline.socket_timeout())
+        self.settimeout(self.deadline.remaining_or_raise())
         received = super().recv_into(*args, **kwargs)
         self.bytes_left -= received
         if self.bytes_left < 0:
@@ -29,7 +29,7 @@ class GuardedSocket(socket.socket):
         return received
 
     def sendall(self, *args: Any) -> None:
-        self.settimeout(self.deadline.socket_timeout())
+        self.settimeout(self.deadline.remaining_or_raise())
         super().sendall(*args)
 
     def is_quiet(self) -> bool:
