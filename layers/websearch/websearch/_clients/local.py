@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from websearch._clients.base import BaseClient
@@ -20,10 +19,8 @@ from websearch._contract.request import Direct
 from websearch._core.call import Call
 from websearch._core.service import Service
 from websearch._net.client_dialer import ClientDialer
-from websearch._net.fetch import provider_endpoint
 from websearch._settings import Settings
 from websearch._store.keys import KeyStore, read_key
-from websearch._store.profiles import Profile
 from websearch.providers import usual_providers
 
 
@@ -62,16 +59,9 @@ class LocalClient(BaseClient):
             for name in provider.secrets
         }
         self._unset = {name for name, text in texts.items() if not read_key(text, name)}
-        open_endpoint = partial(provider_endpoint, settings=loaded, dialer=ClientDialer)
         keys = KeyStore(None, loaded.secret_prefix, texts)
         self._service = Service(
-            loaded,
-            providers,
-            open_endpoint,
-            keys,
-            signer=signer,
-            is_personal=True,
-            common_profile=Profile(reading=True),
+            loaded, providers, keys, dialer=ClientDialer, signer=signer, is_personal=True
         )
 
     def check_key(self) -> None:

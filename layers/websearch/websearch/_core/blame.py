@@ -4,8 +4,6 @@ Each class of error has a usual party. It is changed here where the attempt show
 rule: nothing that a single tenant can bring about is the service's or the provider's fault.
 """
 
-from typing import NamedTuple
-
 from websearch._contract.errors import (
     AccountBlocked,
     Blame,
@@ -31,41 +29,30 @@ FAIR_SECONDS = 2.5
 FAIR_SHARE = 0.8  # of the operator's deadline, if that is less
 
 
-class Circumstances(NamedTuple):
-    """What is known of an attempt, beside its error.
-
-    Attributes:
-        made: The request as the caller made it.
-        asked: The request as the provider was asked it, under the tenant's restrictions.
-        was_hurried: Whether the provider had too little time, by `is_hurried`.
-        ran_out_of_time: Whether earlier attempts left it too little time to be sent.
-    """
-
-    made: Fields | None
-    asked: Fields
-    was_hurried: bool
-    ran_out_of_time: bool
-
-
 def is_hurried(seconds_given: float, operators_deadline: float) -> bool:
     """Whether a short deadline or a wait for a turn left a provider too little time."""
     return seconds_given < min(FAIR_SECONDS, FAIR_SHARE * operators_deadline)
 
 
-def party(error: SearchError, attempt: Circumstances) -> Blame | None:
-    """Who is to blame for an attempt on any key."""
-    if attempt.ran_out_of_time and isinstance(error, InternalError) and error.retryable:
+def party(
+    error: SearchError, made: Fields | None, *, was_hurried: bool, ran_out_of_time: bool
+) -> Blame | None:
+    """Who is to blame for an attempt on any key, at the request that the caller `made`.
+
+    It `ran_out_of_time` if earlier attempts left it too little time to be sent.
+    """
+    if ran_out_of_time and isinstance(error, InternalError) and error.retryable:
         return None
     if error.blame != "provider":
         return error.blame
-    if isinstance(error, Timeout) and attempt.was_hurried:
-        return "tenant" if getattr(attempt.made, "timeout", None) else None
-    if isinstance(attempt.asked, ReadRequest) and isinstance(error, Timeout | ResponseTooLarge):
+    if isinstance(error, Timeout) and was_hurried:
+        return "tenant" if getattr(made, "timeout", None) else None
+    if isinstance(made, ReadRequest) and isinstance(error, Timeout | ResponseTooLarge):
         return None  # The tenant chose a page that is slow or large.
     return "provider"
 
 
-def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) -> SearchError:
+def on_a_shared_key(error: SearchError, made: Fields | None, asked: Fields) -> SearchError:
     """A shared key's failure, in words for a tenant, who has no key to mend.
 
     A key that is missing, refused or spent is the service's fault. A rate that one tenant's burst
@@ -92,7 +79,7 @@ def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) ->
                 field=error.field,
                 cause=error.cause,
             )
-            blame = "tenant" if attempt and _was_chosen(error.field, attempt) else "service"
+            blame = "tenant" if _was_chosen(error.field, made, asked) else "service"
         case _:
             return error
     ours.blame = blame
@@ -101,12 +88,11 @@ def on_a_shared_key(error: SearchError, attempt: Circumstances | None = None) ->
     return ours
 
 
-def _was_chosen(field: str | None, attempt: Circumstances) -> bool:
-    """Whether the caller may have chosen what was refused.
+def _was_chosen(field: str | None, made: Fields | None, asked: Fields) -> bool:
+    """Whether the caller may have chosen what was refused, in what the provider was `asked`.
 
     It did not if the operator's restrictions gave the field its value, or if the search was plain.
     """
-    made, asked = attempt.made, attempt.asked
     if field:
         return getattr(asked, field, None) == getattr(made, field, None)
     choices = (*OPTIONS, "kind", "include_domains", "exclude_domains")

@@ -1,12 +1,12 @@
 """Tries a lineup's entries in turn until one answers or may have billed, and counts that once."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import SecretStr
 
 from websearch._base.deadline import Deadline
+from websearch._contract.answer import Answer
 from websearch._contract.attempt import Attempt, Charge, OperationName, Response, decisive
 from websearch._contract.errors import (
     InternalError,
@@ -15,6 +15,7 @@ from websearch._contract.errors import (
     SearchError,
     as_search_error,
 )
+from websearch._contract.reading import PageText
 from websearch._core import blame
 from websearch._core.job import Job, Keys
 from websearch._core.lineup import Place, R, refusal
@@ -22,16 +23,17 @@ from websearch._core.service import Upstream
 from websearch._limits.reservation import Reservation
 from websearch._net.endpoint import Progress
 from websearch._net.fetch import Fetch, Signer
-from websearch._store.profiles import Entry, Profile
+from websearch._store.profiles import Profile
 from websearch.providers.adapter import Adapter
 from websearch.providers.interface import NeedsConfig, Outbound
 
 MIN_KEY_BYTES = 16  # A shorter one could stand in a reply by chance.
 
 T = TypeVar("T")
+A = TypeVar("A", bound=Answer | PageText)
 
 
-class Steps(NamedTuple, Generic[R, T]):
+class Steps(NamedTuple, Generic[R, A]):
     """What one operation does around a fetch.
 
     Attributes:
@@ -42,23 +44,33 @@ class Steps(NamedTuple, Generic[R, T]):
 
     name: OperationName
     build: Callable[[Adapter, R, Mapping[str, SecretStr], float], Outbound]
-    finish: Callable[[Adapter, R, Response], T]
+    finish: Callable[[Adapter, R, Response], A]
 
 
-def fail_over(job: Job, profile: Profile, places: Iterable[Place[R]], steps: Steps[R, T]) -> T:
+def fail_over(job: Job, profile: Profile, places: Iterable[Place[R]], steps: Steps[R, A]) -> A:
     """The first answer that one of a lineup's places gives, or the failure that matters most."""
-    report, answer = job.report, None
+    report, limiter = job.report, job.service.limiter
+    reservation = answer = None
+    if limiter:
+        reservation = Reservation(
+            limiter, report.tenant, profile, job.deadline, job.send_by, report.user
+        )
     passed_over = []
-    with _reservation(job, profile) as reservation:
+    try:
         for place in places:
             if place.reason:
                 passed_over.append(place)
-                _report_if_the_operators(job, place.entry, place.reason, steps.name)
+                _report_if_the_operators(job, place, place.reason, steps.name)
                 continue
             attempt, answer = _attempt(job, place, steps, reservation)
             report.attempts.append(attempt)
             if not attempt.may_fail_over or not job.send_by.remaining():
                 break
+    finally:
+        if reservation and reservation.has_claims:
+            report.begin("release")
+            report.release_failure = reservation.release(report.attempts)
+            report.budget_remaining = reservation.budget_remaining(report.attempts)
 
     if not report.attempts:
         entry, _, reason, _ = refusal(passed_over)
@@ -68,48 +80,31 @@ def fail_over(job: Job, profile: Profile, places: Iterable[Place[R]], steps: Ste
     report.provider = report.decisive.charge.provider
     if answer is None:
         raise report.decisive.error or InternalError
+    report.answer = answer
     return answer
 
 
-@contextmanager
-def _reservation(job: Job, profile: Profile) -> Iterator[Reservation | None]:
-    """Make room for one reservation, and release it however the search ends."""
-    report, limiter = job.report, job.service.limiter
-    if not limiter:
-        yield None
-        return
-    reservation = Reservation(
-        limiter, report.tenant, profile, job.deadline, job.send_by, report.user
-    )
-    try:
-        yield reservation
-    finally:
-        if reservation.has_claims:
-            report.begin("release")
-            report.release_failure = reservation.release(report.attempts)
-            report.budget_remaining = reservation.budget_remaining(report.attempts)
-
-
 def _report_if_the_operators(
-    job: Job, entry: Entry, reason: SearchError, operation: OperationName
+    job: Job, place: Place[R], reason: SearchError, operation: OperationName
 ) -> None:
     """An entry that the operator has yet to set up is a failed attempt, for the log to show."""
-    error = blame.on_a_shared_key(reason) if entry.is_shared else reason
+    entry, made = place.entry, job.report.request
+    error = blame.on_a_shared_key(reason, made, place.request) if entry.is_shared else reason
     if error.blame == "service":
         charge = Charge(entry.provider, entry.payer, operation, None)
         job.report.attempts.append(Attempt(charge, error))
 
 
 def _attempt(
-    job: Job, place: Place[R], steps: Steps[R, T], reservation: Reservation | None
-) -> tuple[Attempt, T | None]:
+    job: Job, place: Place[R], steps: Steps[R, A], reservation: Reservation | None
+) -> tuple[Attempt, A | None]:
     """Try one entry. Only a refusal under the tenant's own limits is raised."""
     entry, request, _, followers = place
-    service, report = job.service, job.report
+    service, settings, report = job.service, job.service.settings, job.report
     upstream = service.upstreams[entry.provider]
     provider = upstream.adapter
     report.provider = provider.name
-    base_price = service.settings.prices.get((provider.name.lower(), steps.name))
+    base_price = settings.prices.get((provider.name.lower(), steps.name))
     charge = Charge(provider.name, entry.payer, steps.name, provider.price(request, base_price))
 
     keys: Keys = {}
@@ -146,12 +141,11 @@ def _attempt(
     if isinstance(error, ProviderAuth):
         for key in keys.values():
             service.keys.refused(key)
-    was_hurried = blame.is_hurried(seconds_given, service.settings.timeout)
     if error:
+        made, was_hurried = report.request, blame.is_hurried(seconds_given, settings.timeout)
         ran_out = bool(report.attempts) and not progress.sent and not job.send_by.remaining()
-        circumstances = blame.Circumstances(report.request, request, was_hurried, ran_out)
-        error.blame = blame.party(error, circumstances)
-        error = blame.on_a_shared_key(error, circumstances) if entry.is_shared else error
+        error.blame = blame.party(error, made, was_hurried=was_hurried, ran_out_of_time=ran_out)
+        error = blame.on_a_shared_key(error, made, request) if entry.is_shared else error
     attempt = Attempt(
         charge,
         error,

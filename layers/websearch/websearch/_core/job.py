@@ -15,7 +15,7 @@ from websearch._core.service import Service
 from websearch._net.fetch import Signer
 from websearch._store import shared, table
 from websearch._store.keys import Key
-from websearch._store.profiles import Entry, Profile
+from websearch._store.profiles import PLAIN, Entry, Profile
 from websearch.providers.adapter import Adapter
 
 MIN_FETCH_SECONDS = 1.0  # Providers answer in 0.3 to 1 s.
@@ -57,7 +57,7 @@ class Job:
         """What holds for the tenant. While that is read, its likeliest key can be read too."""
         store, tenant = self.service.profiles, self.report.tenant
         if not store:
-            return self.service.common_profile
+            return Profile(reading=True) if self.service.is_personal else PLAIN
         if profile := store.cached(tenant):
             return profile
         if is_key_needed:
@@ -70,6 +70,7 @@ class Job:
         service, profile = self.service, self.profile(is_key_needed=is_key_needed)
         if not profile.providers:
             profile = profile._replace(providers=service.usual)
+        self.report.provider = profile.providers[0].provider
         # Nothing depends on the key of a list's only entry. Its attempt reads that key while the
         # connection opens, and fails as the lineup would have if there is none.
         has_key = self._has_key if len(profile.providers) > 1 else lambda _: True

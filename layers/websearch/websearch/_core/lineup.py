@@ -209,9 +209,10 @@ class Lineup:
             provider = self.provider(entry.provider)
             try:
                 if not provider:
-                    raise _not_set_up(entry)
+                    raise _unusable(entry, "is not set up", cause="is not set up")
                 if provider.traits.aws_service and not (entry.is_shared or self.is_personal):
-                    raise _only_shared(entry)
+                    rule = f"serves only as {entry.provider}:shared"
+                    raise _unusable(entry, rule, cause="is not shared")
                 places.append(Place(entry, suited(request, provider)))
             except (InvalidRequest, InternalError) as reason:
                 places.append(Place(entry, request, reason))
@@ -316,23 +317,14 @@ def _if_it_reads(request: ReadRequest, provider: Adapter) -> ReadRequest:
     return request
 
 
-def _only_shared(entry: Entry) -> InternalError:
-    return InternalError(
-        f"The provider {entry.provider} serves only as {entry.provider}:shared.",
-        advice="Tell the operator.",
-        retryable=False,
-        cause=f"providers: {entry.provider} is not shared",
-    )
-
-
 def _no_key() -> NoKey:
     return NoKey("The tenant has no key.", advice="Ask the operator to store one.", cause="ABSENT")
 
 
-def _not_set_up(entry: Entry) -> InternalError:
+def _unusable(entry: Entry, fact: str, *, cause: str) -> InternalError:
     return InternalError(
-        f"The provider {entry.provider} is not set up.",
+        f"The provider {entry.provider} {fact}.",
         advice="Tell the operator.",
         retryable=False,
-        cause=f"providers: {entry.provider} is not set up",
+        cause=f"providers: {entry.provider} {cause}",
     )

@@ -39,7 +39,6 @@ _Keys = Mapping[str, SecretStr]
 def search(job: Job, request: TimedRequest) -> Answer:
     """Search with the first of the tenant's providers that answers."""
     settings, report, lineup = job.service.settings, job.report, job.lineup()
-    report.provider = lineup.profile.providers[0].provider
 
     def build(adapter: Adapter, asked: TimedRequest, keys: _Keys, _seconds: float) -> Outbound:
         return adapter.provider.build(adapter.steered(asked), keys)
@@ -61,14 +60,12 @@ def search(job: Job, request: TimedRequest) -> Answer:
         )
 
     places = lineup.for_search(request, job.preferences)
-    report.answer = fail_over(job, lineup.profile, places, Steps("search", build, finish))
-    return report.answer
+    return fail_over(job, lineup.profile, places, Steps("search", build, finish))
 
 
 def read(job: Job, request: ReadRequest) -> PageText:
     """Read one piece of a page, with the first of the tenant's providers that fetches it."""
     settings, report, lineup = job.service.settings, job.report, job.lineup()
-    report.provider = lineup.profile.providers[0].provider
 
     def build(adapter: Adapter, asked: ReadRequest, keys: _Keys, seconds: float) -> Outbound:
         reader = cast(PageReader, adapter.reader)
@@ -99,14 +96,13 @@ def read(job: Job, request: ReadRequest) -> PageText:
 
     places = lineup.for_read(request)
     try:
-        report.answer = fail_over(job, lineup.profile, places, Steps("read", build, finish))
+        return fail_over(job, lineup.profile, places, Steps("read", build, finish))
     except ResponseTooLarge as error:
         error.message = (
             f"The page is over the limit of {settings.max_response_bytes} bytes, so no part of it "
             "can be read. Choose another page, or ask the operator to raise the limit."
         )
         raise
-    return report.answer
 
 
 def capabilities(job: Job, _: Fields) -> Capabilities:

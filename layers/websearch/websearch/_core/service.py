@@ -16,11 +16,13 @@ from websearch._contract.errors import (
     Timeout,
 )
 from websearch._limits.limiter import Limiter
+from websearch._net.dialer import Dialer
+from websearch._net.egress import Policy
 from websearch._net.endpoint import Endpoint, Progress
 from websearch._net.fetch import Fetch, Signer
 from websearch._settings import Settings
 from websearch._store.keys import KeyStore
-from websearch._store.profiles import PLAIN, Entry, Profile, ProfileStore
+from websearch._store.profiles import Entry, ProfileStore
 from websearch.providers import Provider, open_provider
 from websearch.providers.adapter import Adapter
 from websearch.providers.interface import NeedsConfig
@@ -33,9 +35,10 @@ CONFIG_SECONDS = 600  # how long a provider's account of its own set-up is kept
 class Upstream:
     """A provider, the connections to it, and what this instance has lately learnt of it."""
 
-    def __init__(self, provider: Provider, endpoint: Endpoint) -> None:
+    def __init__(self, provider: Provider, settings: Settings, dialer: type[Dialer]) -> None:
+        url, policy = provider.endpoint, Policy(settings.allowed_networks, settings.denied_domains)
+        self.endpoint = Endpoint(url, dialer(url, policy), settings.max_response_bytes)
         self.adapter = Adapter(provider)
-        self.endpoint = endpoint
         self._configured = Cache[Adapter](CONFIG_SECONDS)
         self._outages = 0
         self._last_outage = 0.0
@@ -93,26 +96,25 @@ class Service:
     Args:
         settings: The operator's settings.
         usual: The providers of a tenant that has no list. Others are loaded when a list names them.
-        open_endpoint: Makes the endpoint for a provider's root URL. It dials nothing.
         keys: The store of keys.
+        dialer: What opens the connections to providers.
         signer: Gives a signer for an AWS service, by a deadline. Without it, none can be called.
-        is_personal: Whether the caller owns the AWS credentials that sign, as on a laptop.
+        is_personal: Whether the caller owns the keys and the AWS credentials, and so may read too.
         limiter: What counts searches. Without a table there is none.
-        profiles: The store of profiles. Without it, every tenant has the `common_profile`.
+        profiles: The store of profiles. Without it, nothing is set for any tenant.
     """
 
     def __init__(
         self,
         settings: Settings,
         usual: Sequence[Provider],
-        open_endpoint: Callable[[str], Endpoint],
         keys: KeyStore,
         *,
+        dialer: type[Dialer] = Dialer,
         signer: Callable[[str, Deadline], Signer] | None = None,
         is_personal: bool = False,
         limiter: Limiter | None = None,
         profiles: ProfileStore | None = None,
-        common_profile: Profile = PLAIN,
     ) -> None:
         self.settings = settings
         self.keys = keys
@@ -120,11 +122,10 @@ class Service:
         self.is_personal = is_personal
         self.limiter = limiter
         self.profiles = profiles
-        self.common_profile = common_profile
-        self._open_endpoint = open_endpoint
+        self._dialer = dialer
         self._loading = Lock()
         self.cleaning_a_page = Lock()
-        self.upstreams = {provider.name: self._join(provider) for provider in usual}
+        self.upstreams = {provider.name: Upstream(provider, settings, dialer) for provider in usual}
         self.usual = tuple(map(Entry, self.upstreams))
 
     def provider(self, name: str) -> Adapter | None:
@@ -132,7 +133,8 @@ class Service:
         with self._loading:
             if name not in self.upstreams:
                 try:
-                    self.upstreams[name] = self._join(open_provider(name, self.settings))
+                    provider = open_provider(name, self.settings)
+                    self.upstreams[name] = Upstream(provider, self.settings, self._dialer)
                 except SettingsError:
                     return None
             return self.upstreams[name].adapter
@@ -141,6 +143,3 @@ class Service:
         """Close the idle connections to every provider."""
         for upstream in list(self.upstreams.values()):
             upstream.endpoint.close()
-
-    def _join(self, provider: Provider) -> Upstream:
-        return Upstream(provider, self._open_endpoint(provider.endpoint))

@@ -16,7 +16,6 @@ from websearch._function.lifecycle import Context, Restorable
 from websearch._function.log import Log
 from websearch._limits.limiter import Limiter
 from websearch._limits.thresholds import announce
-from websearch._net.fetch import provider_endpoint
 from websearch._settings import Settings
 from websearch._store.keys import KeyStore
 from websearch._store.profiles import ProfileStore
@@ -74,16 +73,9 @@ class Function:
         fallback = os.environ if settings.env_fallback else {}
         keys = KeyStore(secrets, settings.secret_prefix, fallback)
 
-        open_endpoint = partial(provider_endpoint, settings=settings)
         signer = partial(function_signer, aws.credentials, settings.aws_search_region)
         service = Service(
-            settings,
-            self._usual,
-            open_endpoint,
-            keys,
-            signer=signer,
-            limiter=limiter,
-            profiles=profiles,
+            settings, self._usual, keys, signer=signer, limiter=limiter, profiles=profiles
         )
         to_close.callback(service.close)
         return service

@@ -10,19 +10,10 @@ from pydantic import SecretStr
 from websearch._base.background import right_now
 from websearch._base.deadline import Deadline
 from websearch._contract.errors import Timeout
-from websearch._net.dialer import Dialer
-from websearch._net.egress import Policy
 from websearch._net.endpoint import Connection, Endpoint, Progress
-from websearch._settings import Settings
 from websearch.providers import Outbound, Response
 
 _HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "websearch"}
-
-
-def provider_endpoint(url: str, settings: Settings, dialer: type[Dialer] = Dialer) -> Endpoint:
-    """The provider's endpoint, under the operator's rules for addresses and sizes."""
-    policy = Policy(settings.allowed_networks, settings.denied_domains)
-    return Endpoint(url, dialer(url, policy), settings.max_response_bytes)
 
 
 class Signer(Protocol):
