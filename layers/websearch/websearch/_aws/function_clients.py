@@ -10,14 +10,14 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from botocore.exceptions import ClientError, NoRegionError
 from botocore.httpsession import get_cert_path
 
 from websearch._aws import calls
 from websearch._aws.signing import Signer
-from websearch._aws.urls import url_of
+from websearch._aws.urls import TITLES, url_of
 from websearch._base.background import in_background
 from websearch._base.deadline import Deadline
 from websearch._net.dialer import Dialer
@@ -28,17 +28,11 @@ CALL_SECONDS = 2
 CONNECT_AHEAD_SECONDS = 0.5
 MAX_REPLY_BYTES = 1 << 20  # A table item is at most 400 KB, and a secret 64 KB.
 
-
-class _Api(NamedTuple):
-    title: str
-    target_prefix: str
-    json_version: str
-
-
-_APIS = {
-    "dynamodb": _Api("DynamoDB", "DynamoDB_20120810", "1.0"),
-    "events": _Api("EventBridge", "AWSEvents", "1.1"),
-    "secretsmanager": _Api("Secrets Manager", "secretsmanager", "1.1"),
+# Each service's prefix for the names of its operations, and its version of AWS's JSON protocol.
+_PROTOCOLS = {
+    "dynamodb": ("DynamoDB_20120810", "1.0"),
+    "events": ("AWSEvents", "1.1"),
+    "secretsmanager": ("secretsmanager", "1.1"),
 }
 
 
@@ -50,7 +44,6 @@ class JsonClient:
     """
 
     def __init__(self, service: str, region: str, credentials: Any) -> None:
-        self._api = _APIS[service]
         self._service, self._region, self._credentials = service, region, credentials
         self._url = url_of(service, region, credentials and credentials.account_id)
         self.endpoint = Endpoint(self._url, _dialer(self._url), MAX_REPLY_BYTES)
@@ -59,10 +52,11 @@ class JsonClient:
         return partial(self._call, method.title().replace("_", ""))
 
     def _call(self, operation: str, **arguments: object) -> dict[str, Any]:
+        prefix, version = _PROTOCOLS[self._service]
         body = json.dumps(arguments).encode()
         headers = {
-            "Content-Type": f"application/x-amz-json-{self._api.json_version}",
-            "X-Amz-Target": f"{self._api.target_prefix}.{operation}",
+            "Content-Type": f"application/x-amz-json-{version}",
+            "X-Amz-Target": f"{prefix}.{operation}",
         }
         path = self.endpoint.root or "/"
         current = self._credentials and self._credentials.get_frozen_credentials()
@@ -74,7 +68,7 @@ class JsonClient:
         if response.status >= 300:
             raise _refusal(operation, response.status, answer or {})
         if answer is None:
-            raise calls.broken_reply(self._api.title, operation)
+            raise calls.broken_reply(TITLES[self._service], operation)
         return answer
 
 

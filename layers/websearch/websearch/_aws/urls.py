@@ -18,16 +18,14 @@ _DOMAINS = {
 }
 _COMMERCIAL_DOMAINS = ("amazonaws.com", "api.aws")
 
-_OVERRIDES = {
-    "dynamodb": "AWS_ENDPOINT_URL_DYNAMODB",
-    "events": "AWS_ENDPOINT_URL_EVENTBRIDGE",
-    "secretsmanager": "AWS_ENDPOINT_URL_SECRETS_MANAGER",
-}
+# Each service's name in AWS's own models, from which the SDKs make the name of its variable.
+TITLES = {"dynamodb": "DynamoDB", "events": "EventBridge", "secretsmanager": "Secrets Manager"}
 
 
 def url_of(service: str, region: str, account: str | None = None) -> str:
     """A service's URL, by the environment variables that every AWS SDK obeys."""
-    override = os.environ.get(_OVERRIDES[service]) or os.environ.get("AWS_ENDPOINT_URL")
+    variable = "AWS_ENDPOINT_URL_" + TITLES[service].upper().replace(" ", "_")
+    override = os.environ.get(variable) or os.environ.get("AWS_ENDPOINT_URL")
     if override and not _is_on("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"):
         return override
     return f"https://{_host(service, region, account)}"

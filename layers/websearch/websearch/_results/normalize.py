@@ -43,17 +43,6 @@ def normalize(
     gives orders, and `on_broken_rule` is called with the name of the rule that each one broke.
     If there are hits and none has a usable URL, this raises `InvalidResponse`.
     """
-    answer = _convert(request, page, provider, denied)
-    answer.request_id = request_id
-    for rule in _screen(answer, suspicious):
-        if on_broken_rule:
-            on_broken_rule(rule)
-    fit(answer, request.max_bytes)
-    return answer
-
-
-def _convert(request: Request, page: Page, provider: str, denied: Collection[str]) -> Answer:
-    """Keep the first `count` usable hits, in order. `denied` domains are never results."""
     converter = _Converter(request, denied)
     hits = list(page.hits)
     results = converter.results(hits, request.count, page.html)
@@ -64,7 +53,7 @@ def _convert(request: Request, page: Page, provider: str, denied: Collection[str
             cause="NoUsableHit",
         )
     corrected_query = converter.corrected_query(page.corrected_query)
-    return Answer(
+    answer = Answer(
         query=request.query,
         kind=request.kind,
         provider=provider,
@@ -74,7 +63,14 @@ def _convert(request: Request, page: Page, provider: str, denied: Collection[str
         corrected_query=corrected_query,
         more=page.more,
         news=stories or None,
+        request_id=request_id,
     )
+    if suspicious != "off":
+        for result in (*answer.results, *(answer.news or ())):
+            if (rule := _screen(result, suspicious)) and on_broken_rule:
+                on_broken_rule(rule)
+    fit(answer, request.max_bytes)
+    return answer
 
 
 class _Converter:
@@ -168,25 +164,15 @@ def _rfc3339(value: object) -> str | None:
     return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if moment else None
 
 
-def _screen(answer: Answer, action: OnSuspicious) -> list[str]:
-    """Mark the answer's suspicious results in place, and return the rule that each one broke."""
-    if action == "off":
-        return []
-    broken_rules = []
-    for result in (*answer.results, *(answer.news or ())):
-        if rule := _first_broken_rule(result):
-            broken_rules.append(rule)
-            result.suspicious = True
-            if action == "withhold":
-                _withhold(result)
-    return broken_rules
-
-
-def _first_broken_rule(result: Result) -> str | None:
+def _screen(result: Result, action: OnSuspicious) -> str | None:
+    """Mark a result in place if it is suspicious, and return the first rule that it broke."""
     # Each passage is read alone. A whole page nearly always has the words that set a rule running.
     summary = (result.title, result.description, result.age or "", *(result.extra_snippets or ()))
     for text in ("\n".join(summary), *(result.passages or ())):
         if rule := broken_rule(text):
+            result.suspicious = True
+            if action == "withhold":
+                _withhold(result)
             return rule
     return None
 
