@@ -41,6 +41,19 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Collect garbage between tests, and not while one of them is watching a deadline.
+
+    A fixture would switch the collector on while pytest still held the test's objects.
+    """
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.enable()
+
+
 @pytest.fixture(scope="session")
 def trust(tmp_path_factory):
     bundle = tmp_path_factory.mktemp("tls") / "bundle.pem"
@@ -81,14 +94,6 @@ def only_loopback(monkeypatch, trust):
     monkeypatch.setenv("WEBSEARCH_ALLOWED_NETWORKS", "127.0.0.1")
     monkeypatch.setenv("SSL_CERT_FILE", trust.bundle)
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
-
-
-@pytest.fixture(autouse=True)
-def no_pauses():
-    """Collect garbage between tests, and not while one of them is watching a deadline."""
-    gc.disable()
-    yield
-    gc.enable()
 
 
 @pytest.fixture(autouse=True)
