@@ -9,7 +9,7 @@ DEV := $(ENVS)/dev/bin
 SAM := SAM_CLI_TELEMETRY=0 $(ENVS)/sam/bin/sam
 LAYER_SOURCES := $(shell find layers/websearch -type f -not -path '*/__pycache__/*')
 SOURCE_PATH := PYTHONPATH=layers/websearch
-# Two processes, so that on two cores each test still has one to itself.
+# Two processes, for the tests that start programs of their own.
 PYTEST := $(DEV)/pytest --numprocesses 2
 # These watch the clock while many processes run, so nothing runs beside them.
 TIMED := tests/stack/test_layer.py tests/stack/test_races.py
@@ -29,8 +29,9 @@ demo: export DEMO_FAIL_OVER := $(FAIL_OVER)
 demo: $(ENVS)/demo/ready
 	@$(SOURCE_PATH) $(ENVS)/demo/bin/python -m tests.demo
 
+# A third process keeps two cores busy while a test waits for a deadline.
 test: $(ENVS)/dev/ready
-	$(PYTEST) --dist worksteal
+	$(DEV)/pytest --numprocesses 3 --dist worksteal
 
 lint: $(ENVS)/dev/ready $(ENVS)/sam/ready
 	$(DEV)/ruff check
