@@ -7,7 +7,6 @@ providers goes in `Lineup`. What one provider can do by itself is for its `Adapt
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress, product
 from typing import Generic, NamedTuple, TypeVar
@@ -51,8 +50,7 @@ class Place(NamedTuple, Generic[R]):
     followers: int = 0
 
 
-@dataclass(frozen=True)
-class Lineup:
+class Lineup(NamedTuple):
     """One tenant's entries, lined up for any request. Nothing here does any I/O of its own.
 
     A lineup starts with the entries that cannot serve the request, and goes on with the others in
@@ -132,7 +130,7 @@ class Lineup:
         """What the tenant can do. One that has no key at all is told what it could do with them."""
         restrictions = self.profile.restrictions
         has_any_key = any(map(self.has_key, self.profile.providers))
-        lineup = self if has_any_key else replace(self, has_key=lambda _: True)
+        lineup = self if has_any_key else self._replace(has_key=lambda _: True)
         kinds = tuple(
             kind for kind in restrictions.kinds if _serves(partial(lineup.for_kind, kind))
         )
@@ -286,10 +284,12 @@ def _with_the_most_preferences(
 ) -> TimedRequest:
     """Give up as few preferences as the provider needs, starting with the least wanted."""
     held = [name for name in preferences if getattr(request, name) != DEFAULTS[name]]
-    if held:
-        doubts = provider.doubts(request)
-        request = _without([name for name in held if name in doubts], request)
-        held = [name for name in held if name not in doubts]
+    if not held:
+        provider.check(request)
+        return request
+    doubts = provider.doubts(request)
+    request = _without([name for name in held if name in doubts], request)
+    held = [name for name in held if name not in doubts]
     # For a, b and c, those given up are: none, c, b, b c, a, a c, a b, and at last all.
     *choices, last = (
         _without(list(compress(held, chosen)), request)
