@@ -8,7 +8,7 @@ import boto3
 import pytest
 
 from tests.standins.events import http_api
-from tests.standins.server import http
+from tests.standins.server import hang_up, http
 from tests.support import EVENT, KEY
 from websearch.admin import AdminError, UnknownTenant
 
@@ -95,6 +95,30 @@ def test_attempts_that_a_later_provider_made_up_for_are_marked(admin, start, tav
         (2, "provider_error", "tavily ans", True),
         (1, "provider_error", "tavily ans", False),
     }
+
+
+def test_a_provider_that_gives_no_reply_is_named_even_once_it_is_passed_over(
+    admin, start, brave, tavily, ship
+):
+    admin.set_key("acme", tavily.key, provider="tavily")
+    admin.set_providers("acme", "brave,tavily")
+    brave.always = hang_up()
+    search = start(limits_table="limits")
+    assert [search(EVENT)["ok"] for _ in range(5)] == [False] * 3 + [True] * 2
+    ship()
+    assert [(each.count, each.cause.split(".")[0], each.outlived) for each in admin.failures()] == [
+        (3, "brave did not answer", False),
+        (2, "brave had been failing, and was not tried", True),
+    ]
+
+
+def test_each_user_whose_budget_is_spent_has_a_row(admin, start, ship):
+    admin.limit("acme", user_budget=1)
+    search = start(limits_table="limits", records_table="records")
+    for user in ("ada", "ada", "ada", "bob", "bob"):
+        search(EVENT | {"user": user})
+    ship()
+    assert [(each.user, each.count) for each in admin.failures()] == [("ada", 2), ("bob", 1)]
 
 
 def test_all_tenants_failures_are_apart_with_the_tenant_and_the_user(admin, start, ship, run):

@@ -60,6 +60,7 @@ def _record_search(log: Log, report: Report) -> None:
     seconds = report.seconds_by_phase()
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
     faults = _faults(report, sum(seconds.values()))
+    tried = {attempt.charge.provider for attempt in report.attempts}
     # Failing over must not hide from the operator what only the operator can mend.
     parties = list(faults.values())
     if report.down - {report.provider}:
@@ -90,6 +91,7 @@ def _record_search(log: Log, report: Report) -> None:
         "stale_key": any(each.stale_key for each in report.attempts) or None,
         "provider_status": attempt.status if attempt else None,
         "attempts": list(map(_described, report.attempts)) or None,
+        "passed_over_as_down": sorted(report.down - tried) or None,
         "hits": report.hits,
         "results": answer.count if isinstance(answer, Answer) else None,
         "truncated": answer.truncated if answer else None,

@@ -19,7 +19,9 @@ _PERIOD = re.compile(
 )
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 # A search goes on to a second attempt only if its first has failed.
-_HAS_A_FAILURE = '$.outcome != "ok" || $.attempts[0].outcome != "ok"'
+# One that passes over a provider that is down has no failed attempt, and blames that provider.
+_HAS_A_FAILURE = '$.outcome != "ok" || $.attempts[0].outcome != "ok" || $.blame = "provider"'
+_NO_REPLY = ("timeout", "dns_failed", "connection_failed")
 # A key that is refused, has no credit, or whose account is blocked.
 _OF_THE_KEY = ("provider_auth", "quota_exceeded", "provider_error")
 # A key that fails every search shows in the last minute, which spares reading an hour of them.
@@ -42,7 +44,7 @@ class Failures:
         outlived: Whether these were attempts that their callers never heard of, because another
             attempt of the same search answered or gave the error.
         tenant: The tenant, or `None` for calls that named none.
-        user: The user of the latest one, if it had any.
+        user: The user of the latest one, if it had any. Each spent budget has a row of its own.
     """
 
     outcome: str
@@ -67,7 +69,8 @@ def grouped(stack: Stack, tenant: str | None, since: str | timedelta) -> list[Fa
         whose = line.get("tenant") or line.get("claimed_tenant")
         is_wanted = whose == tenant if tenant else not _probes.is_nobody(whose)
         for outcome, cause, outlived in _failures_in(line) if is_wanted else ():
-            kind = (whose, outcome, cause, outlived)
+            whose_budget = line.get("user") if cause == "limits: user_budget" else None
+            kind = (whose, outcome, cause, outlived, whose_budget)
             groups[kind] = Failures(
                 outcome=outcome,
                 cause=cause,
@@ -151,6 +154,8 @@ def _failures_in(line: Fields) -> Iterator[tuple[str, str | None, bool]]:
         yield *_what_the_caller_got(line, decisive), False
     for attempt in failed:
         yield attempt["outcome"], _cause_of_attempt(attempt), True
+    for provider in line.get("passed_over_as_down", ()):
+        yield "provider_error", plain(f"{provider} had been failing, and was not tried."), True
 
 
 def _gave_the_error(attempt: Fields, line: Fields) -> bool:
@@ -161,7 +166,7 @@ def _what_the_caller_got(line: Fields, decisive: Fields | None) -> tuple[str, st
     if line.get("message") == "authorize":
         unproved = "revoked, or never made. The sender is unproved"
         return f"{line['outcome']}_token", unproved if "claimed_tenant" in line else None
-    if decisive and "status" in decisive:
+    if decisive and ("status" in decisive or decisive["outcome"] in _NO_REPLY):
         return line["outcome"], _cause_of_attempt(decisive)
     return line["outcome"], plain(line.get("cause") or "") or None
 
