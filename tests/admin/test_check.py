@@ -59,9 +59,21 @@ def test_a_tenant_with_no_key_is_healthy_until_the_shared_budget_is_spent(admin,
     admin.limit_shared_key("brave", monthly_budget=2)
     failure = run("check acme").err
     assert "failed: brave:shared (payer: operator): quota_exceeded" in failure
-    assert "websearch shared list" in failure
+    assert "budget is spent. To raise it, run: websearch shared limit brave" in failure
     assert "set-key" not in failure
-    assert "websearch shared list" in doctor()["brave:shared"].advice
+    assert "websearch shared limit brave" in doctor()["brave:shared"].advice
+
+
+def test_a_shared_key_with_no_credit_is_told_from_a_spent_budget(admin, run, brave):
+    brave.fault = "no_credit"
+    assert "has no credit left" in run("check brave", group="shared").err
+
+
+def test_a_search_that_finds_nothing_points_to_the_restrictions(acme, run):
+    assert "found nothing" not in run("check acme").err
+    acme.restrict("acme", include_domains="exmaple.org")
+    checked = run("check acme")
+    assert (checked.code, "found nothing" in checked.err) == (0, True)
 
 
 def test_a_tenant_with_no_key_at_all_fails(admin, run, doctor):

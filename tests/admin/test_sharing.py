@@ -30,7 +30,7 @@ def test_only_listed_tenants_use_the_key_and_they_share_its_budget(sharing, sear
     sharing.create("globex", providers="brave:shared", monthly_budget=9)
     assert search() == search(tenant="globex") == "ok"
     assert search(tenant="globex") == "quota_exceeded"
-    assert "websearch shared list" in run("check globex").err
+    assert "websearch shared limit brave" in run("check globex").err
     run("limit brave --monthly-budget 3", group="shared")
     assert search() == "ok"
 

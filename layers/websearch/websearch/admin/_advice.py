@@ -96,11 +96,11 @@ def for_a_shared_key(stack: Stack, error: SearchError, provider: str) -> Iterato
         yield stack.how_to_share(provider)
     elif isinstance(error, MissingSecret | ProviderAuth):
         yield f"To store a key, run: {stack.suggest('shared', 'set-key', provider)}"
+    elif isinstance(error, QuotaExceeded) and error.status:
+        yield f"The shared key has no credit left. Add some with {provider}."
     elif isinstance(error, QuotaExceeded):
-        yield (
-            "The shared key's budget, or its credit with the provider, is spent. "
-            f"To see its use, run: {stack.suggest('shared', 'list')}"
-        )
+        raising = stack.suggest("shared", "limit", provider, monthly_budget="N")
+        yield f"The shared key's monthly budget is spent. To raise it, run: {raising}"
 
 
 def for_a_removed_tenant(stack: Stack, tenant: str) -> str:

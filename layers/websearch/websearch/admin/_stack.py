@@ -161,11 +161,11 @@ class Stack:
 
     def how_to_share(self, provider: str) -> str:
         """A sentence that says how a provider gets its shared key."""
+        limits = {"rate_per_second": "N", "monthly_budget": "N"}
         if not self.is_signed(provider):
-            return f"To store one, run: {self.suggest('shared', 'set-key', provider)}"
+            return f"To store one, run: {self.suggest('shared', 'set-key', provider, **limits)}"
         first = "" if self.aws_search_region else "deploy the stack with AwsSearchRegion, and "
-        limit = self.suggest("shared", "limit", provider, rate_per_second="N", monthly_budget="N")
-        return f"To set it up, {first}run: {limit}"
+        return f"To set it up, {first}run: {self.suggest('shared', 'limit', provider, **limits)}"
 
     @cached_property
     def all_key_names(self) -> list[str]:

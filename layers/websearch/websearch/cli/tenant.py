@@ -138,6 +138,9 @@ def _check_one(admin: Admin, arguments: Namespace, tried: Prospect | None) -> bo
         output.note(plain(f"{what}: {described(error)}"), *advice)
         return False
     print(f"ok: {tried.entry if tried else answer.provider} answered for {tenant}{payer}")
+    if not answer.results:
+        showing = stack.suggest("tenant", "show", tenant)
+        output.note(f"Note: it found nothing. To see the tenant's restrictions, run: {showing}")
     with suppress(AdminError), ignoring(DENIED):  # A search needs no right to see secrets.
         if key_stack and not admin.find_key(tenant, key_stack, provider=answer.provider):
             output.note(f"Note: {tenant} has no key for {key_stack}, so this did not try one.")
