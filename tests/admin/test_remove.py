@@ -54,9 +54,13 @@ def test_an_interrupted_removal_has_switched_off_and_can_be_run_again(acme, aws,
     assert acme.remove("acme").keys == 0
 
 
-def test_a_general_key_that_is_not_yet_listed_is_deleted(acme, aws):
+def test_keys_that_are_not_yet_listed_are_deleted_or_named(acme, aws):
+    acme.set_key("acme", KEY, "prod")
+    acme.set_key("acme", KEY, name="OTHER_KEY")
     aws.next_replies("ListSecrets", http(200, {"SecretList": []}))
-    assert acme.remove("acme").keys == 1
+    removal = acme.remove("acme")
+    assert removal.deleted == (SECRET, "websearch/acme/prod/BRAVE_SEARCH_KEY")
+    assert removal.left == ("websearch/acme/OTHER_KEY",)
 
 
 def test_an_unknown_name_is_not_removed(acme):

@@ -41,6 +41,7 @@ from websearch.admin._types import AdminError, KeyLocation
 
 KEY_PREFIX = "history#"
 KEPT = timedelta(days=400)
+_LISTING_LAG = timedelta(hours=1)  # AWS says five minutes, and writers' clocks differ.
 
 # Taking access away must work even without STS, and on a stack that has no records table yet.
 _URGENT = ("disable", "revoke token")
@@ -155,6 +156,12 @@ def listed(stack: Stack, subject: Subject | None, since: timedelta | None) -> li
         items = stack.records.query_all(KEY_PREFIX, start)
     records = (record for item in items for record in _in_item(item))
     return sorted(records, key=lambda record: record.time, reverse=True)
+
+
+def keys_just_stored(stack: Stack, tenant: str) -> set[str]:
+    """A tenant's keys that may be too new for AWS to list, each as `NAME` or `stack/NAME`."""
+    records = listed(stack, Subject("tenant", tenant), _LISTING_LAG) if stack.keeps_records else []
+    return {str(record.after.get("key")) for record in records if record.action == "store key"}
 
 
 def find(stack: Stack, record_id: object) -> Record:

@@ -85,16 +85,19 @@ class Secrets:
         places = (_location(secret["Name"]) for secret in self._listing(tenant, deleted=deleted))
         return filter(None, places)
 
-    def delete_all(self, tenant: str, key_names: Collection[str]) -> tuple[set[str], set[str]]:
+    def delete_all(
+        self, tenant: str, key_names: Collection[str], newest: Iterable[str]
+    ) -> tuple[set[str], set[str]]:
         """Delete a tenant's keys of these names. Return the secrets deleted, and those left.
 
-        Other programs may keep secrets of their own under the same prefix.
+        Other programs may keep secrets of their own under the same prefix. A key can be too new to
+        be listed, so the general ones and the `newest`, as `stack/NAME`, are asked for by name.
         """
-        general = [self._secret_id(KeyLocation(tenant, None, name)) for name in key_names]
+        names = (secret_name(self._prefix, tenant, None, key) for key in (*key_names, *newest))
+        named = [name for name in names if (where := _location(name)) and self.exists(where)]
         listed = [secret["Name"] for secret in self._listing(tenant, deleted=True)]
         deleted, left = set(), set()
-        # Asking by name finds a general key that is too new to be listed.
-        for secret_id in {*general, *listed}:
+        for secret_id in {*named, *listed}:
             where = _location(secret_id)
             if not where or where.name not in key_names:
                 left.add(secret_id)

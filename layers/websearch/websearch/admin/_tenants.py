@@ -272,7 +272,8 @@ def remove(stack: Stack, tenant: str, key_names: Collection[str]) -> Removal:
         if made.before == made.after:  # Otherwise the removal's own record stands for its keys.
             _history.record_key(stack, made.subject, "remove key", None)
         revoked += _tokens.revoke_all(stack, tenant)
-        deleted_now, left = stack.secrets.delete_all(tenant, key_names)
+        unlisted = _history.keys_just_stored(stack, tenant)
+        deleted_now, left = stack.secrets.delete_all(tenant, key_names, unlisted)
         deleted |= deleted_now
         if View(stack).tenant(tenant).state == "removed":  # It may have been enabled meanwhile.
             return Removal(len(deleted), revoked, tuple(sorted(deleted)), tuple(sorted(left)))
