@@ -66,6 +66,16 @@ def test_it_replaces_what_it_names_whole_and_never_enables(applied):
     assert applied.export() == FILE | {"tenants": FILE["tenants"] | {"late": late}}
 
 
+def test_a_list_that_is_left_out_does_not_leave_a_tenant_with_no_key(keyed):
+    keyed.create("initech", providers="brave:shared", monthly_budget=5)
+    file = {"tenants": {"initech": {"monthly_budget": 500}}}
+    with pytest.raises(AdminError, match=r"1 tenant with no usable key: initech\..*--force"):
+        keyed.apply(file)
+    assert keyed.show("initech").providers == ("brave:shared",)
+    keyed.apply(file, force=True)
+    assert keyed.show("initech").providers == ("brave",)
+
+
 def test_it_says_that_a_tenant_stays_disabled(applied, run):
     file = {"tenants": {"late": {"disabled": False, "max_in_flight": "off"}}}
     result = run("-", json.dumps(file), group="apply")

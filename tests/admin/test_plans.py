@@ -134,6 +134,16 @@ def test_a_key_stacks_key_counts_and_one_that_a_floor_rules_out_does_not(free, s
     assert free.set_plan("free", providers="brave").providers == ("brave",)
 
 
+def test_a_plans_name_in_another_case_makes_no_second_plan(free):
+    with pytest.raises(AdminError, match="Did you mean the plan free"):
+        free.set_plan("Free", monthly_budget=5)
+    with pytest.raises(AdminError, match="Did you mean the plan free"):
+        free.apply({"plans": {"FREE": {}}}, new=True)
+    with pytest.raises(AdminError, match="No plan is named Free"):
+        free.history(plan="Free")
+    assert [plan.name for plan in free.plans()] == ["free"]
+
+
 def test_a_key_that_is_too_new_to_be_listed_counts(free, aws):
     free.create("acme", plan="free")
     free.set_key("acme", KEY)

@@ -98,6 +98,13 @@ def test_a_shared_key_touches_the_tenants_whose_list_in_force_has_it(school, run
     assert aws.calls("UpdateSecret") == aws.calls("PutItem") == []
 
 
+def test_a_plan_touches_no_tenant_whose_own_setting_wins(school, run):
+    school.limit("c", monthly_budget=5)
+    dry_run = "set school --dry-run --monthly-budget 7"
+    assert "touches 2 tenants" in run(dry_run, group="plan").out
+    assert "touches 3 tenants" in run(f"{dry_run} --kinds web", group="plan").out
+
+
 def test_a_long_list_shows_what_is_added_and_dropped(acme, run):
     hosts = [f"{number}.org" for number in range(1000)]
     acme.restrict("acme", exclude_domains=hosts)

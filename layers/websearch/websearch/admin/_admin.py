@@ -659,8 +659,11 @@ class Admin:
             subject = Subject("shared key", _inputs.provider(self.stack, shared).name)
         period = None if since is None else _failures.period(since)
         records = _history.listed(self.stack, subject, period)
+        # A mistyped name must not pass for one that nobody has changed.
         if tenant and not records:
             _tenants.look_up(self.stack, tenant)
+        elif plan and not records:
+            _plans.look_up(self.stack, plan)
         return records
 
     def undo(self, id: str, *, force: bool = False) -> None:

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from websearch._contract.hints import first_few, near_miss, printable
 from websearch._contract.text import plain
 from websearch._store import shared
+from websearch._store.profiles import Profile
 from websearch.admin import (
     _changes,
     _checks,
@@ -96,6 +97,10 @@ class Application:
         self.previews: list[Preview] = []
 
         changes = [change for change in self._read(data) if change.before != change.after]
+        tenants = [
+            c.subject.name for c in changes if c.subject.kind == "tenant" and c.before.exists
+        ]
+        held = {tenant: self._in_force(tenant) for tenant in tenants}
         if not self._problems:
             self._rehearse(sorted(changes, key=self._turn))
         if self._problems:
@@ -103,6 +108,9 @@ class Application:
             if len(self._problems) > MAX_PROBLEMS:
                 lines.append(f"There are {len(self._problems) - MAX_PROBLEMS} more problems.")
             raise AdminError("\n".join(lines))
+        if not force:  # A list or a plan is easily left out of a file, and is then cleared.
+            lists = {tenant: (held[tenant], self._in_force(tenant)) for tenant in tenants}
+            _checks.check_keys_remain(self._view, lists)
         if stack.review:
             stack.review(self.previews)
 
@@ -204,6 +212,9 @@ class Application:
         if subject.kind == "shared key" and len(after.settings) < len(shared.LIMITS):
             raise AdminError(f"It needs {' and '.join(shared.LIMITS)}, each a number or off.")
         return Change(before, after)
+
+    def _in_force(self, tenant: str) -> Profile:
+        return self._view.readable_in_force(self._view.tenant(tenant))
 
     def _turn(self, change: Change) -> tuple[int, Subject]:
         """What moves between a plan and its tenants is added before it is lifted."""

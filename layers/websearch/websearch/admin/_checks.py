@@ -26,6 +26,8 @@ def check(view: View, change: Change, *, force: bool) -> None:
         check_unused(view, subject)
     if change.is_a_start and subject.kind == "tenant" and before.state:
         _check_can_come_back(view, after)
+    if change.is_a_start and subject.kind == "plan":
+        _check_is_no_twin(view, subject.name)
     for needed in change.needs:
         check_exists(view.stack, view.config(needed))
     if subject.kind == "shared key":
@@ -67,6 +69,13 @@ def check_unused(view: View, subject: Subject) -> None:
 def some_of(names: Collection[str]) -> str:
     """Stored names for a sentence, with only the first few of many."""
     return first_few(sorted(names), _NAMES_IN_A_MESSAGE)
+
+
+def _check_is_no_twin(view: View, name: str) -> None:
+    """A change that is meant for a plan must not make a second one instead."""
+    for plan in view.existing("plan"):
+        if plan.subject.name != name and plan.subject.name.lower() == name.lower():
+            raise AdminError(f"Names are case-sensitive. Did you mean {plan.subject}?")
 
 
 def _check_can_come_back(view: View, tenant: Config) -> None:
@@ -139,20 +148,31 @@ def _check_members(view: View, change: Change, *, force: bool) -> None:
         return
     stack = view.stack
     faults: dict[str, str] = {}
-    at_risk: dict[str, tuple[Profile, Profile]] = {}
+    lists: dict[str, tuple[Profile, Profile]] = {}
     for member in view.users(change.subject):
         old, new = (with_a_list(stack, member.on(plan)) for plan in (change.before, change.after))
         if (fault := _serving.fault(stack, new)) and not _serving.fault(stack, old):
             faults[member.subject.name] = fault
-        if _serving.able(stack, old) - _serving.able(stack, new):
-            at_risk[member.subject.name] = old, new
+        lists[member.subject.name] = old, new
     if faults:
         raise AdminError(
             f"That would stop every search of {some_of(faults)}. {faults[min(faults)]}"
         )
     # While a plan is missing, none of its tenants can search.
-    if change.before.state and not force and (cut_off := _left_with_no_key(view, at_risk)):
-        raise _about_keys(view, with_a_list(stack, change.after.readable), cut_off)
+    if change.before.state and not force:
+        check_keys_remain(view, lists)
+
+
+def check_keys_remain(view: View, lists: Mapping[str, tuple[Profile, Profile]]) -> None:
+    """Refuse to leave tenants with no usable key. Each is given with what held, and what will."""
+    stack = view.stack
+    at_risk = {
+        tenant: (old, new)
+        for tenant, (old, new) in lists.items()
+        if _serving.able(stack, old) - _serving.able(stack, new)
+    }
+    if cut_off := _left_with_no_key(view, at_risk):
+        raise _about_keys(view, at_risk[min(cut_off)][1], cut_off)
 
 
 def _left_with_no_key(view: View, at_risk: Mapping[str, tuple[Profile, Profile]]) -> list[str]:
@@ -186,11 +206,11 @@ def _left_with_no_key(view: View, at_risk: Mapping[str, tuple[Profile, Profile]]
     return list(filter(is_cut_off, in_doubt))
 
 
-def _about_keys(view: View, plan: Profile, cut_off: Collection[str]) -> AdminError:
+def _about_keys(view: View, profile: Profile, cut_off: Collection[str]) -> AdminError:
     tenants = counted(len(cut_off), "tenant", "tenants")
     message = f"That would leave {tenants} with no usable key: {some_of(cut_off)}."
-    for provider, _ in plan.providers:
+    for provider, _ in profile.providers:
         entry = Entry(provider, is_shared=True)
-        if entry not in plan.providers and view.config(Subject("shared key", provider)).exists:
+        if entry not in profile.providers and view.config(Subject("shared key", provider)).exists:
             message += f" To use the shared key, put {entry} in the list."
     return AdminError(f"{message} To go ahead anyway, give --force (in Python, force=True).")

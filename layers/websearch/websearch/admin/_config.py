@@ -254,6 +254,10 @@ class View:
             profile = profile._replace(providers=(), reading=None)
         return with_a_list(self.stack, profile)
 
+    def readable_in_force(self, config: Config) -> Profile:
+        """The same, but what is damaged or missing is left out, and is not refused."""
+        return with_a_list(self.stack, config.on(self.plan_of(config)))
+
     def names(self, kind: Kind) -> list[str]:
         """The names of all subjects of a kind, removed ones included. It may take a scan."""
         return sorted(name for each, name in self.whole._subjects or () if each == kind)

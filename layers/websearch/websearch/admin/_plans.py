@@ -36,6 +36,13 @@ def exists(stack: Stack, name: str) -> bool:
     return View(stack).config(Subject("plan", name)).exists
 
 
+def look_up(stack: Stack, name: str) -> None:
+    """Refuse a name that no plan has ever had."""
+    config = View(stack).config(Subject("plan", name))
+    if not config.state:
+        _checks.check_exists(stack, config)
+
+
 def why_no_reading(stack: Stack, name: str) -> str | None:
     """Why a tenant with only this plan's settings could read no page, whatever keys it had."""
     view = View(stack)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from websearch._contract.hosts import within
 from websearch._contract.restrictions import LEVELS, RESTRICTION_NAMES
 from websearch._store import profiles
-from websearch._store.profiles import Entry, Profile
+from websearch._store.profiles import Entry
 from websearch.admin import _snapshot
-from websearch.admin._config import Change, Config, Damage, Subject, View, with_a_list
+from websearch.admin._config import Change, Config, Damage, View
 from websearch.admin._snapshot import USER_PREFIX, Snapshot
 from websearch.admin._types import Preview
 
@@ -19,7 +19,7 @@ def of(view: View, change: Change) -> Preview:
     own_before, own_after = _snapshot.of(before), _snapshot.of(after)
     touched = _snapshot.differing(own_before, own_after)
     names = dict.fromkeys([*touched, *_snapshot.differing(old, new)])
-    tenants = 1 if subject.kind == "tenant" else _tenants_under(view.whole, subject)
+    tenants = 1 if subject.kind == "tenant" else _tenants_under(view.whole, change)
     kept = own_after.keys() - {"state", *touched} if "plan" in touched else set()
     return Preview(
         subject=subject.label,
@@ -35,7 +35,7 @@ def loosened(view: View, change: Change) -> tuple[str, ...]:
     """The restrictions that would allow something new, and `reading` if it is switched on."""
     if not change.before.state:
         return ()
-    before, after = _profile(view, change.before), _profile(view, change.after)
+    before, after = map(view.readable_in_force, (change.before, change.after))
     old, new = before.restrictions, after.restrictions
     has_new_sites = not new.include_domains or not _covers(old.include_domains, new.include_domains)
     is_looser = {
@@ -50,13 +50,18 @@ def loosened(view: View, change: Change) -> tuple[str, ...]:
     return tuple(name for name, is_so in is_looser.items() if is_so)
 
 
-def _tenants_under(view: View, subject: Subject) -> int:
-    """How many tenants are on a plan, or have a shared key in the list that holds for them."""
-    tenants = view.existing("tenant")
+def _tenants_under(view: View, change: Change) -> int:
+    """How many tenants a plan's change reaches, or have a shared key in the list that holds.
+
+    A tenant's own setting wins over its plan's, unless it is a restriction.
+    """
+    tenants, subject = view.existing("tenant"), change.subject
     if subject.kind == "plan":
-        return sum(subject in tenant.named for tenant in tenants)
+        members = (tenant for tenant in tenants if subject in tenant.named)
+        reaches_all = change.is_a_start or not change.settings.isdisjoint(RESTRICTION_NAMES)
+        return sum(reaches_all or not change.settings <= each.settings.keys() for each in members)
     entry = Entry(subject.name, is_shared=True)
-    return sum(entry in _profile(view, tenant).providers for tenant in tenants)
+    return sum(entry in view.readable_in_force(tenant).providers for tenant in tenants)
 
 
 def _covers(domains: tuple[str, ...], others: tuple[str, ...]) -> bool:
@@ -64,14 +69,10 @@ def _covers(domains: tuple[str, ...], others: tuple[str, ...]) -> bool:
     return all(within(other, wider) for other in others)
 
 
-def _profile(view: View, config: Config) -> Profile:
-    return with_a_list(view.stack, config.on(view.plan_of(config)))
-
-
 def _in_effect(view: View, config: Config) -> Snapshot:
     if config.subject.kind == "shared key":
         return _snapshot.of(config)
-    plan, merged = view.plan_of(config), profiles.settings_of(_profile(view, config))
+    plan, merged = view.plan_of(config), profiles.settings_of(view.readable_in_force(config))
     settings = {
         **view.stack.default_limits._asdict(),
         "user_budget": 0,
