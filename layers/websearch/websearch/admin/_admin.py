@@ -630,7 +630,7 @@ class Admin:
 
         Its usage stays for the bill, and its settings for `enable`. So does any secret that is no
         provider's key. `name` is one more key's name, as for `set_key`. It is safe to run again, as
-        it must be after an interruption, or if a key stack's key was too new to be listed.
+        it must be after an interruption.
         """
         return _tenants.remove(self.stack, tenant, self._key_names_with(name))
 

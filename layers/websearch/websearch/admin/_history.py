@@ -160,7 +160,7 @@ def listed(stack: Stack, subject: Subject | None, since: timedelta | None) -> li
 
 def keys_just_stored(stack: Stack, tenant: str) -> set[str]:
     """A tenant's keys that may be too new for AWS to list, each as `NAME` or `stack/NAME`."""
-    records = listed(stack, Subject("tenant", tenant), _LISTING_LAG) if stack.keeps_records else []
+    records = listed(stack, Subject("tenant", tenant), _LISTING_LAG)
     return {str(record.after.get("key")) for record in records if record.action == "store key"}
 
 

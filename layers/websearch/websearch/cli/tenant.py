@@ -414,7 +414,6 @@ def remove(admin: Admin, arguments: Namespace) -> None:
             "Warning: with TenantLimits=false, no tenant can be switched off. A cached key may "
             f"work for {KEY_SECONDS} s, and a provider that needs no key still serves this tenant."
         )
-    print("AWS can take five minutes to list a new key. If one was just stored, run this again.")
 
 
 @commands.add("restore-key", _TENANT, *_WHICH_KEY)
