@@ -299,6 +299,13 @@ def test_after_a_restore_the_doctors_commands_bring_the_table_up_to_date(
     assert [token.id for token in admin.tokens("acme") + admin.tokens("again")] == [kept.id]
 
 
+def test_apply_brings_back_a_tenant_of_which_a_restore_left_only_the_key(acme, dynamodb):
+    dynamodb.delete_item(TableName="limits", Key={"pk": {"S": "acme"}})
+    assert history_check(acme).status == "failed"
+    acme.apply(acme.export(from_history=True), new=True)
+    assert history_check(acme).status == "ok"
+
+
 def test_a_change_beside_the_doctor_is_not_taken_for_a_lost_one(acme, before):
     before("Scan history#", lambda: acme.limit("acme", monthly_budget=5))
     assert history_check(acme).status == "ok"

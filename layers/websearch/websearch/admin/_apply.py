@@ -96,7 +96,9 @@ class Application:
         self._last_steps: list[Change] = []
         self.previews: list[Preview] = []
 
-        changes = [change for change in self._read(data) if change.before != change.after]
+        # A tenant of which a restore left only the key gets its item back, even with no settings.
+        is_stored = self._view.is_stored
+        changes = [c for c in self._read(data) if c.before != c.after or not is_stored(c.subject)]
         tenants = [
             c.subject.name for c in changes if c.subject.kind == "tenant" and c.before.exists
         ]

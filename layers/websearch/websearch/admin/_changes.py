@@ -62,7 +62,7 @@ def make(
         if not is_reviewed and change not in shown:
             review(view, [change])
             shown.append(change)
-        needs_an_item = is_known and not view.item(subject.layouts[0].key)
+        needs_an_item = is_known and not view.is_stored(subject)
         if change.before == change.after and not needs_an_item:
             return change
         if first := _handover.first_step(view, change):

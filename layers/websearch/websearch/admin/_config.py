@@ -225,6 +225,10 @@ class View:
             self._items[name] = self.stack.table.get(key)
         return self._items.get(name, {})
 
+    def is_stored(self, subject: Subject) -> bool:
+        """Whether the table has any item for a subject."""
+        return any(self.item(layout.key) for layout in subject.layouts)
+
     def config(self, subject: Subject) -> Config:
         """What is set for a subject."""
         if subject not in self._configs:

@@ -61,8 +61,7 @@ def did_you_mean(tenant: str, names: Collection[str]) -> str:
 
 
 def _is_known(view: View, tenant: str) -> bool:
-    is_stored = view.item(table.item_key(tenant)) or view.tenant(tenant).state
-    return bool(is_stored) or _has_secret(view.stack, tenant)
+    return view.is_stored(Subject("tenant", tenant)) or _has_secret(view.stack, tenant)
 
 
 def _has_secret(stack: Stack, tenant: str) -> bool:
