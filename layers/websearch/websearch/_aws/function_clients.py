@@ -60,9 +60,8 @@ class JsonClient:
         }
         path = self.endpoint.root or "/"
         current = self._credentials and self._credentials.get_frozen_credentials()
-        headers = Signer(current, self._service, self._region).sign(
-            "POST", self._url, headers, body
-        )
+        signer = Signer(current, self._service, self._region)
+        headers = signer.sign("POST", self._url, headers, body)
         response = self.endpoint.request("POST", path, headers, body, Deadline.after(CALL_SECONDS))
         answer = calls.json_object(response.body)
         if response.status >= 300:

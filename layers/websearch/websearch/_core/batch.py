@@ -143,9 +143,8 @@ class _Batch:
         self._waiting.appendleft(ended.url)
         self._at_once = max(self._running, 1)
         self._paused_until = max(self._paused_until, Deadline.after(pause))
-        if (
-            ended.report.was_sent
-        ):  # A wait under our own limits is not logged, but a provider's 429 is.
+        # A wait under our own limits is not logged, but a provider's 429 is.
+        if ended.report.was_sent:
             self._call.report.parts.append(ended.report)
 
     def _finish(self, ended: _Try) -> None:

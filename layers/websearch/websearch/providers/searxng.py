@@ -157,9 +157,8 @@ class Searxng(BuiltIn):
         that list is no outage. But `general` also has engines such as a currency converter, which
         skip most queries and so never fail. Where some are in the category `web`, only those count.
         """
-        if any(
-            str(dig(each, "engine")).startswith("answerer") for each in list_at(reply, "answers")
-        ):
+        answers = list_at(reply, "answers")
+        if any(str(dig(each, "engine")).startswith("answerer") for each in answers):
             rule = "is one that SearXNG answers itself, with no search. Add a word to it."
             raise InvalidRequest.about("query", rule, cause="answered by the provider itself")
         failures = list_at(reply, "unresponsive_engines")  # each a name, and then a reason
