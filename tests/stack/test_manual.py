@@ -100,8 +100,7 @@ def tutorial(terminal):
 
 @pytest.fixture(scope="module")
 def readme(terminal, tutorial):
-    """What the README's deploy and first search printed. The tutorial had removed acme."""
-    terminal.sh("websearch tenant enable acme")
+    """What the README's deploy and first search printed."""
     printed = terminal.sh(samples("README.md", "sh")[0])
     printed += terminal.python(samples("README.md", "python")[0])
     terminal.sh("export WEBSEARCH_TOKEN=$(websearch tenant token create acme)")
@@ -111,14 +110,14 @@ def readme(terminal, tutorial):
 def test_the_tutorial(tutorial):
     assert " 2. " in tutorial["search"]
     assert "TokenApiUrl" in tutorial["deploy"]
-    assert "ok: brave answered for acme" in tutorial["sign up"]
+    assert "ok: brave answered for oscorp" in tutorial["sign up"]
     assert "ok: aws:shared answered for wayne" in tutorial["sign up"]
     assert json.loads(tutorial["curl"])["count"] == 2
     assert tutorial["tavily"].startswith("https://")
     assert json.loads(tutorial["agent"].splitlines()[1])["results"][0]["passages"]
     bill = csv.DictReader(tutorial["bill"].splitlines()[:3])
     assert {row["tenant"]: (row["payer"], row["searches"]) for row in bill} == {
-        "acme": ("tenant", "1"),
+        "oscorp": ("tenant", "1"),
         "wayne": ("operator", "4"),
     }
 
