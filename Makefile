@@ -13,6 +13,9 @@ SOURCE_PATH := PYTHONPATH=layers/websearch
 PYTEST := $(DEV)/pytest --numprocesses 2
 # These watch the clock while many processes run, so nothing runs beside them.
 TIMED := tests/stack/test_layer.py tests/stack/test_races.py
+# These take longest, so they start first, and neither process is left to finish one alone.
+LONG := $(patsubst %,tests/stack/test_%.py,manual state_machine upgrade snapstart updates tokens)
+SHORT := $(filter-out $(TIMED) $(LONG),$(wildcard tests/stack/test_*.py))
 
 # Without bytecode, each process that a test starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -53,7 +56,7 @@ deploy: $(ENVS)/sam/ready
 
 test-stack: layer $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready $(ENVS)/runtime/ready
 	$(DEV)/pytest $(TIMED)
-	$(PYTEST) --dist loadfile tests/stack $(addprefix --ignore=,$(TIMED))
+	$(PYTEST) --dist loadfile --no-loadscope-reorder $(LONG) $(SHORT)
 
 # Needs chromium, and Node.js 22 or newer for MCP's conformance suite.
 test-interop: $(ENVS)/dev/ready $(ENVS)/sam/ready $(ENVS)/ministack/ready \

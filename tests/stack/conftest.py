@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import venv
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ from joserfc.jwk import RSAKey
 from tests.stack.cloud import ministack
 from tests.standins.brave import Brave, Plan
 from tests.standins.server import Server, http
-from tests.support import KEY
+from tests.support import KEY, LAST_RELEASE, outcome
 
 KEYS = {"acme": KEY, "initech": "key-of-initech-0123456789"}
 ORIGIN = "https://app.example.com"
@@ -36,6 +37,10 @@ def alarm_topic(cloud):
     return arn
 
 
+def search(cloud, outputs, tenant="acme", **fields):
+    return outcome(cloud.invoke(outputs["SearchFunction"], tenant=tenant, query="class", **fields))
+
+
 def keys_used(provider):
     return [seen.headers["x-subscription-token"] for seen in provider.seen]
 
@@ -56,13 +61,20 @@ def shared_brave():
 def deployed(cloud, shared_brave):
     """The default stack, with IAM auth and two tenants."""
     shared_brave.plans = {key: Plan() for key in KEYS.values()}
-    venv.create(cloud.folder / "venv", with_pip=True)
+    venv.create(cloud.folder / "venv")
     cloud.environment["PATH"] = f"{cloud.folder / 'venv/bin'}{os.pathsep}{os.environ['PATH']}"
-    cloud.run("pip", "install", ".")
+    pip = [sys.executable, "-m", "pip", "--python", cloud.folder / "venv"]
+    cloud.run(*pip, "install", "--no-compile", ".")  # Most of its modules are never imported.
     cloud.run("make", "deploy", f"PARAMETERS=BraveUrl={shared_brave.url} AllowedNetworks=127.0.0.1")
     for tenant, key in KEYS.items():
         cloud.run("websearch", "tenant", "set-key", tenant, stdin=key)
     return SimpleNamespace(**cloud.outputs("websearch"))
+
+
+@pytest.fixture(scope="session")
+def release(cloud, deployed, tmp_path_factory):
+    """The last release, built."""
+    return cloud.release(LAST_RELEASE, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.stack.conftest import reaching
 from tests.standins.aws_search import AwsSearch
-from tests.support import KEY, LAST_RELEASE, QUERY, outcome
+from tests.support import KEY, QUERY, outcome
 from websearch.admin import Admin
 from websearch.providers.aws import ACTION
 
@@ -20,7 +20,7 @@ def server():
 
 
 def test_the_role_may_search_only_in_its_region_and_a_rollback_spares_other_tenants(
-    cloud, environment, provider, server, tmp_path
+    cloud, environment, provider, server, release
 ):
     def may_search(function, region):
         """The emulator has no such service, so its IAM is asked about the role instead."""
@@ -55,7 +55,7 @@ def test_the_role_may_search_only_in_its_region_and_a_rollback_spares_other_tena
     }
 
     billed = server.billed
-    cloud.deploy(NAME, cloud.release(LAST_RELEASE, tmp_path).template, **reaching(provider))
+    cloud.deploy(NAME, release.template, **reaching(provider))
     replies = {
         tenant: cloud.invoke(function, tenant=tenant, query=QUERY)
         for tenant in ("acme", "mixed", "keyless")

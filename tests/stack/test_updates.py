@@ -4,14 +4,10 @@ import json
 
 import pytest
 
-from tests.stack.conftest import reaching
-from tests.support import KEY, outcome
+from tests.stack.conftest import reaching, search
+from tests.support import KEY
 
 BODY = json.dumps({"query": "class"})
-
-
-def search(cloud, outputs, tenant="acme", **fields):
-    return outcome(cloud.invoke(outputs["SearchFunction"], tenant=tenant, query="class", **fields))
 
 
 def items(cloud, table):

@@ -6,17 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.stack.conftest import KEYS, keys_used, reaching
+from tests.stack.conftest import KEYS, keys_used, reaching, search
 from tests.standins.brave import Plan
-from tests.support import KEY, LAST_RELEASE, outcome, samples
+from tests.support import KEY, samples
 
 STACK = "veteran"
 BODY = json.dumps({"query": "class"})
-
-
-@pytest.fixture(scope="module")
-def release(cloud, deployed, tmp_path_factory):
-    return cloud.release(LAST_RELEASE, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +40,6 @@ def upgraded(cloud, release, shared_brave):
     return SimpleNamespace(
         old=old, new=new, before=before, after=after, token=token, revoked=revoked, caller=caller
     )
-
-
-def search(cloud, outputs, tenant, **fields):
-    return outcome(cloud.invoke(outputs["SearchFunction"], tenant=tenant, query="class", **fields))
 
 
 def stored(cloud, outputs):
