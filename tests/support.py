@@ -19,6 +19,10 @@ def outcome(reply):
     return "ok" if reply["ok"] else reply["error"]["code"].removeprefix("txco_web_")
 
 
+def stored_key(secrets, name=SECRET):
+    return secrets.get_secret_value(SecretId=name)["SecretString"]
+
+
 def eventually(check):
     return any(check() or time.sleep(0.05) for _ in range(100))
 

@@ -10,17 +10,13 @@ import tomllib
 import pytest
 
 from tests.standins.aws import set_limits
-from tests.support import KEY, OTHER_KEY, ROOT, SECRET, samples
+from tests.support import KEY, OTHER_KEY, ROOT, SECRET, samples, stored_key
 from websearch.admin import AdminError, Restrictions
 
 
 @pytest.fixture
 def typed_key(monkeypatch):
     monkeypatch.setattr("websearch.cli.output.getpass", lambda prompt: f" {OTHER_KEY} ")
-
-
-def stored_key(secrets):
-    return secrets.get_secret_value(SecretId=SECRET)["SecretString"]
 
 
 def test_help_does_not_load_boto3():

@@ -11,14 +11,10 @@ import pytest
 from pydantic import SecretStr
 
 from tests.standins.aws import error
-from tests.support import KEY, OTHER_KEY, ROOT, SECRET
+from tests.support import KEY, OTHER_KEY, ROOT, SECRET, stored_key
 from websearch.admin import AdminError, KeyLocation
 
 KMS_KEY = "arn:aws:kms:us-east-1:123456789012:key/1234"
-
-
-def stored(secrets, name=SECRET):
-    return secrets.get_secret_value(SecretId=name)["SecretString"]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +42,7 @@ def test_a_stacks_key_is_stored_apart(acme, search):
 def test_an_empty_stack_does_not_mean_the_general_key(acme, secrets):
     with pytest.raises(AdminError, match="stack must be"):
         acme.set_key("acme", OTHER_KEY, stack="")
-    assert stored(secrets) == KEY
+    assert stored_key(secrets) == KEY
 
 
 NOT_KEYS = {
@@ -95,7 +91,7 @@ def test_what_is_no_key_is_refused_unseen_and_replaces_none(acme, secrets):
             with pytest.raises(AdminError, match=f"not a key: .*{cause}") as refusal:
                 acme.set_key("acme", value)
             assert len(str(value)) < 7 or value not in str(refusal.value)
-    assert stored(secrets) == KEY
+    assert stored_key(secrets) == KEY
 
 
 @pytest.mark.parametrize(
@@ -103,14 +99,14 @@ def test_what_is_no_key_is_refused_unseen_and_replaces_none(acme, secrets):
 )
 def test_a_key_needs_no_prefix(admin, secrets, key):
     admin.set_key("acme", key)
-    assert stored(secrets) == key
+    assert stored_key(secrets) == key
 
 
 def test_a_short_key_that_is_stored_already_can_be_restored(admin, secrets):
     secrets.create_secret(Name=SECRET, SecretString="short")
     admin.set_key("acme", KEY)
     admin.restore_key("acme")
-    assert stored(secrets) == "short"
+    assert stored_key(secrets) == "short"
 
 
 def test_a_replaced_key_can_be_restored(acme, search):
@@ -124,13 +120,13 @@ def test_storing_the_same_key_twice_keeps_the_way_back(acme, secrets):
     acme.set_key("acme", OTHER_KEY)
     assert acme.set_key("acme", OTHER_KEY).outcome == "unchanged"
     acme.restore_key("acme")
-    assert stored(secrets) == KEY
+    assert stored_key(secrets) == KEY
 
 
 def test_a_role_that_may_not_read_keys_can_replace_one(acme, aws, secrets):
     aws.next_replies("GetSecretValue", error("AccessDeniedException"))
     acme.set_key("acme", OTHER_KEY)
-    assert stored(secrets) == OTHER_KEY
+    assert stored_key(secrets) == OTHER_KEY
 
 
 @pytest.mark.parametrize(("stack", "cause"), [(None, "never been replaced"), ("prod", "No key")])
@@ -174,7 +170,7 @@ def test_a_secret_that_is_scheduled_for_deletion_is_taken_back(admin, secrets, s
 def test_a_deletion_that_is_under_way_is_waited_out(admin, aws, secrets, pauses):
     aws.next_replies("CreateSecret", *[error("InvalidRequestException")] * 3)
     admin.set_key("acme", KEY)
-    assert stored(secrets) == KEY
+    assert stored_key(secrets) == KEY
 
 
 def test_the_wait_for_a_deleted_name_ends_only_after_two_minutes(admin, aws, pauses):
@@ -208,7 +204,7 @@ def test_a_users_provider_names_its_own_key(deploy, secrets, tmp_path, monkeypat
     admin.set_key("acme", "id:short")
     with pytest.raises(AdminError, match="placeholder"):
         admin.set_key("acme", "unchanged")
-    assert stored(secrets, "websearch/acme/FINDER_KEY") == "id:short"
+    assert stored_key(secrets, "websearch/acme/FINDER_KEY") == "id:short"
     assert admin.remove("acme").deleted == ("websearch/acme/FINDER_KEY",)
 
 

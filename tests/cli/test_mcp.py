@@ -147,10 +147,11 @@ def test_bad_lines_get_errors_and_the_next_one_works(brave):
 
 
 def test_it_searches_through_the_api_with_a_token(start):
-    with Gateway(start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
-        with server("--url", gateway.url, WEBSEARCH_TOKEN="jwt") as process:
-            printed, _ = process.communicate(line(1))
+    with (
+        Gateway(start("api")) as gateway,
+        server("--url", gateway.url, WEBSEARCH_TOKEN="jwt") as process,
+    ):
+        printed, _ = process.communicate(line(1))
     assert len(json.loads(printed)["result"]["structuredContent"]["results"]) == 10
 
 
@@ -206,10 +207,11 @@ def test_the_model_reads_only_what_it_was_shown(tavily):
 
 def test_the_provider_is_the_options_and_the_model_names_no_user(platform, brave):
     platform.tenant(providers="brave,exa")
-    with Gateway(platform.start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
-        with server("--url", gateway.url, "--provider", "exa", WEBSEARCH_TOKEN="jwt") as process:
-            found = call(process, "web_search", query="lambda", user="bob")
+    with (
+        Gateway(platform.start("api")) as gateway,
+        server("--url", gateway.url, "--provider", "exa", WEBSEARCH_TOKEN="jwt") as process,
+    ):
+        found = call(process, "web_search", query="lambda", user="bob")
     assert found["structuredContent"]["ignored"] == ["user"]
     assert b"bob" not in gateway.seen[0].body
     assert platform.bill() == {"exa tenant": 1}

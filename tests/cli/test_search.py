@@ -139,7 +139,6 @@ def test_a_search_goes_through_the_api_with_a_token_or_with_iam(
 ):
     monkeypatch.setenv("WEBSEARCH_TOKEN", token)
     with Gateway(start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
         assert cli(f"search class --url {gateway.url} {tenant}").out.startswith(" 1. ")
 
 
@@ -171,7 +170,6 @@ def test_a_tenants_search_picks_one_provider_from_its_list(cli, platform, monkey
     platform.tenant(providers="brave,exa")
     monkeypatch.setenv("WEBSEARCH_TOKEN", "jwt")
     with Gateway(platform.start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
         search = f"search lambda --json --url {gateway.url} --provider"
         assert json.loads(cli(f"{search} exa").out)["provider"] == "exa"
         assert "must be one name" in cli(f"{search} exa,brave").err

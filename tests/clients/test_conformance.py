@@ -33,7 +33,6 @@ def connect(request, start, brave, aws):
     """Makes a client whose searches all end in one way: with `FOUND`, or with an error."""
     aws.function = start()
     with Gateway(start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
 
         def connect(error=None):
             failures = {

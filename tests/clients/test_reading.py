@@ -33,14 +33,14 @@ def client(request, platform, aws, tavily):
     tavily.pages[URL] = WebPage(LONG, "Tides")
     aws.function = platform.start()
     with Gateway(platform.start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
-        with {
+        clients = {
             "invoke": lambda: Client("search"),
             "bearer": lambda: HttpClient(gateway.url, token="jwt"),
             "iam": lambda: HttpClient(gateway.url, tenant="acme"),
             "local": lambda: LocalClient(tavily.key, provider="tavily"),
             "fake": lambda: FakeClient(pages={URL: {"text": LONG, "title": "Tides"}}),
-        }[request.param]() as client:
+        }
+        with clients[request.param]() as client:
             yield client
 
 
@@ -130,7 +130,6 @@ def test_the_reading_tool_has_each_vendors_form_and_is_a_function():
 @pytest.fixture
 def remote(platform):
     with Gateway(platform.start("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
         gateway.client = HttpClient(gateway.url, token="jwt")
         yield gateway
 

@@ -42,7 +42,6 @@ def started(start, dynamodb):
 @pytest.fixture
 def gateway(started):
     with Gateway(started("api")) as gateway:
-        gateway.tokens["jwt"] = "acme"
         yield gateway
 
 

@@ -11,14 +11,15 @@ class Gateway(Server):
     """`handler` and `authorizer` each take an event and return a reply.
 
     A route under /token goes to the authorizer. On the others, `tokens` maps each bearer token to
-    its tenant claim, and any signed request passes as IAM. With `open_as` set, a request without
-    credentials passes as that tenant, for clients that cannot be given any.
+    its tenant claim, and starts with `jwt` for acme. Any signed request passes as IAM. With
+    `open_as` set, a request without credentials passes as that tenant, for clients that cannot be
+    given any.
     """
 
     def __init__(self, handler, authorizer=None, tls=None, remember=None):
         super().__init__(tls, remember)
         self.handler, self.authorizer = handler, authorizer
-        self.tokens = {}
+        self.tokens = {"jwt": "acme"}
         self.open_as = None
 
     def answer(self, seen):
