@@ -4,6 +4,7 @@ import json
 import time
 from collections import Counter
 from functools import partial
+from threading import Event
 from types import SimpleNamespace
 
 import pytest
@@ -200,6 +201,36 @@ def test_a_budget_is_used_to_its_end_and_no_further(
     spent = extract(URLS)
     assert (spent.status, tavily.billed) == (432, 5)
     assert "used up" in spent.body["detail"]["error"]
+
+
+def test_the_rest_of_two_budgets_is_right_in_whichever_order_reads_reach_them(
+    open_api, platform, dynamodb, aws
+):
+    platform.set("acme", monthly_budget=100)
+    extract = open_api()
+    profile = profiles.Profile(providers=(profiles.Entry("tavily"),), reading=True, user_budget=100)
+    dynamodb.put_item(TableName="limits", Item=profiles.to_item(profiles.item_key("acme"), profile))
+    claims, first_has_asked, second_has_claimed = Counter(), Event(), Event()
+
+    def answer(seen):
+        """The read that is first at the tenant's count is second at the user's."""
+        call = json.loads(seen.body)
+        if "ReturnValues" not in call:
+            return aws.sound_answer(seen)
+        claims[table := call["TableName"]] += 1
+        claim = table, claims[table]
+        if claim == ("limits", 2):
+            first_has_asked.wait(1)
+        if claim == ("records", 1):
+            first_has_asked.set()
+            second_has_claimed.wait(1)
+        reply = aws.sound_answer(seen)
+        if claim == ("records", 2):
+            second_has_claimed.set()
+        return reply
+
+    aws.answer = answer
+    assert extract(URLS[:2], caller=ADA).remaining == "98"
 
 
 def test_slots_that_others_hold_make_the_whole_call_busy(open_api, platform, dynamodb, tavily):

@@ -102,7 +102,7 @@ class _Batch:
             self._finish(ended)
         for url in self._waiting:
             self._outcomes[url] = _given_up(self._call, _out_of_time())
-        self._call.report.budget_remaining = _budget_remaining(self._tries)
+        self._call.report.budget_rests = _budget_rests(self._tries)
         return self._outcomes
 
     def _start_some(self) -> None:
@@ -182,17 +182,17 @@ def _out_of_time() -> Timeout:
     return error
 
 
-def _budget_remaining(tries: Sequence[Report]) -> int | None:
-    """What the first try found left of the budget, less all that the batch was billed.
+def _budget_rests(tries: Sequence[Report]) -> dict[str | None, int]:
+    """What the first try to reach each budget found left of it, less all that was billed.
 
     The last try's figure would not do, since it counts others that were then refunded.
     """
-    found = [
-        each.budget_remaining + each.is_billed
-        for each in tries
-        if each.budget_remaining is not None
-    ]
-    return max(0, max(found) - sum(each.is_billed for each in tries)) if found else None
+    found: dict[str | None, int] = {}
+    for each in tries:
+        for owner, rest in each.budget_rests.items():
+            found[owner] = max(found.get(owner, 0), rest + each.is_billed)
+    billed = sum(each.is_billed for each in tries)
+    return {owner: max(0, rest - billed) for owner, rest in found.items()}
 
 
 @cache

@@ -70,7 +70,7 @@ def fail_over(job: Job, profile: Profile, places: Iterable[Place[R]], steps: Ste
         if reservation and reservation.has_claims:
             report.begin("release")
             report.release_failure = reservation.release(report.attempts)
-            report.budget_remaining = reservation.budget_remaining(report.attempts)
+            report.budget_rests = reservation.budget_rests(report.attempts)
 
     if not report.attempts:
         entry, _, reason, _ = refusal(passed_over)

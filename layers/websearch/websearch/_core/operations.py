@@ -122,7 +122,7 @@ def usage(job: Job, request: UsageRequest) -> MonthlyUsage:
         if not user:
             raise _not_counted()
     reading = partial(_read_usage, tenant, user, month)
-    found, report.budget_remaining = calls.within(job.deadline.remaining(), table.STORE, reading)
+    found, report.budget_rests = calls.within(job.deadline.remaining(), table.STORE, reading)
     return found
 
 
@@ -136,8 +136,8 @@ def _not_counted() -> InvalidRequest:
 
 def _read_usage(
     tenant: Account, user: Account | None, month: str
-) -> tuple[MonthlyUsage, int | None]:
-    """The usage, and how many more searches every budget that binds the caller has room for."""
+) -> tuple[MonthlyUsage, dict[str | None, int]]:
+    """The usage, and what is left of each budget that binds the caller."""
     own = tenant.read()
     if counters.state(own) == "removed":
         raise Disabled("The tenant has been removed.", cause="limits: removed")
@@ -159,8 +159,7 @@ def _read_usage(
     usages = [figures(tenant, own)]
     if user:
         usages.append(figures(user, user.read()))
-    rests = [each.remaining for each in usages if each.remaining is not None]
-    return usages[-1], min(rests, default=None)
+    return usages[-1], {each.user: each.remaining for each in usages if each.remaining is not None}
 
 
 def _by_day(tenant: Account, own: Item, month: str) -> list[DailyUsage]:

@@ -28,7 +28,8 @@ class Report:
     broken_rules: list[str] = field(default_factory=list)
     answer: Answer | PageText | None = None
     error: SearchError | None = None
-    budget_remaining: int | None = None
+    # What is left of each budget that binds the caller, by its user. The tenant's is under `None`.
+    budget_rests: dict[str | None, int] = field(default_factory=dict)
     release_failure: str | None = None
     parts: list["Report"] = field(default_factory=list)  # the reads of a batch
     _ended: float | None = None

@@ -20,8 +20,8 @@ def handle(raw_event: object, call: Call) -> HttpReply:
     reply = public.answer(event, call.settings) or _serve(event, call)
     if allowed := call.settings.allowed_origins:
         reply["headers"] |= public.cors_headers(event, allowed)
-    if call.report.budget_remaining is not None:
-        reply["headers"][public.BUDGET_HEADER] = str(call.report.budget_remaining)
+    if rests := call.report.budget_rests:
+        reply["headers"][public.BUDGET_HEADER] = str(min(rests.values()))
     return reply
 
 

@@ -101,17 +101,17 @@ class Reservation:
         warning_failure = _wait(warnings, WARNING_SECONDS, last_moment, "budget warning")
         return release_failure or warning_failure
 
-    def budget_remaining(self, attempts: Sequence[Attempt]) -> int | None:
-        """What this search leaves of the tenant's budget or of the user's, whichever is less."""
-        rests = []
+    def budget_rests(self, attempts: Sequence[Attempt]) -> dict[str | None, int]:
+        """What this search leaves of the user's budget, and under `None` of the tenant's."""
+        rests = {}
         for verdict in filter(None, (self._own, self._users)):
             if budget := verdict.limits.monthly_budget:
                 searches = counters.searches(verdict.item, counters.month_of(verdict.claim.now))
                 is_refunded = not verdict.refusal and not _billed(attempts)
-                rests.append(max(0, budget - searches + is_refunded))
-        if self._user_budget and not self._users and any(rests):
-            return None  # The tenant was refused first, so the user's rest is not known.
-        return min(rests, default=None)
+                rests[verdict.account.user] = max(0, budget - searches + is_refunded)
+        if self._user_budget and not self._users and any(rests.values()):
+            return {}  # The tenant was refused first, so the user's rest is not known.
+        return rests
 
     def _claim_tenant_and_user(self, charge: Charge, terms: Terms) -> Verdict:
         if account := self._users_account(self._limiter.now()):
