@@ -10,7 +10,7 @@ import pytest
 
 from tests.standins.aws import error
 from tests.standins.server import http
-from tests.support import KEY, OTHER_KEY
+from tests.support import KEY, OTHER_KEY, SECRET
 from websearch.admin import AdminError, BadRows, ImportSummary
 
 A, B, C = (f"{OTHER_KEY}-{letter}" for letter in "abc")
@@ -282,6 +282,16 @@ def test_a_provider_without_keys_takes_tenants_and_refuses_keys(deploy):
         load(admin, CLEAN)
     load(admin, "tenant,monthly_budget\nacme,5", new=True)
     assert budgets(admin) == {"acme": 5}
+
+
+def test_at_a_terminal_it_asks_before_it_replaces_a_key(acme, run, secrets, tmp_path):
+    file = tmp_path / "tenants.csv"
+    file.write_text(f"tenant,key\nacme,{OTHER_KEY}\n")
+    refused = run(f"import {file}", "n\n", terminal=True)
+    assert (refused.code, "That replaces 1 stored key." in refused.err) == (1, True)
+    assert secrets.get_secret_value(SecretId=SECRET)["SecretString"] == KEY
+    assert run(f"import {file}", "y\n", terminal=True).code == 0
+    assert secrets.get_secret_value(SecretId=SECRET)["SecretString"] == OTHER_KEY
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

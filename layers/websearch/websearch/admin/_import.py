@@ -116,6 +116,8 @@ class Import:
     def write(self, progress: OnProgress | None) -> None:
         """Write every tenant. A failure or Ctrl-C stops it, and says how far it got."""
         self._stack.require_records()
+        if self.summary.existing_keys:
+            self._stack.before_replacing(self.summary.existing_keys)
         waiting, stop = deque(self._entries), Event()
         begun, written = set[str](), set[str]()
         outcomes = SimpleQueue[tuple[str, Exception | None]]()

@@ -39,6 +39,7 @@ class Stack:
         actor: The person that records name, beside the AWS identity.
         review: What is shown changes before they are written. It stops them by raising.
         before_waiting: What is called before a change waits for instances to catch up.
+        before_replacing: What is told how many keys an import will replace. It stops it by raising.
     """
 
     def __init__(self, name: str, session: Any = None, actor: str = "") -> None:
@@ -47,6 +48,7 @@ class Stack:
         self.actor = actor
         self.review: Callable[[Sequence[Preview]], None] | None = None
         self.before_waiting: Callable[[], None] = lambda: None
+        self.before_replacing: Callable[[int], None] = lambda _: None
         self.chosen_by: dict[str, str | None] = {"stack_name": name}
         if session:
             profile = None if session.profile_name == "default" else session.profile_name

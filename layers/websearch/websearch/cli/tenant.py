@@ -11,6 +11,7 @@ from dataclasses import fields
 from operator import attrgetter
 
 from websearch._contract.errors import SearchError, described
+from websearch._contract.hints import counted
 from websearch._contract.text import plain
 from websearch._store.keys import KEY_SECONDS
 from websearch._store.profiles import CACHE_SECONDS
@@ -364,6 +365,8 @@ def failures(admin: Admin, arguments: Namespace) -> None:
 )
 def import_csv(admin: Admin, arguments: Namespace) -> None:
     """store many tenants' keys, limits, plans and lists from a CSV file"""
+    if output.may_ask(arguments):
+        admin.stack.before_replacing = _ask_before_replacing
     with options.opened(arguments.file) as file:
         summary = admin.import_csv(
             file,
@@ -470,6 +473,10 @@ def _print_bill(lines: Iterable[object], arguments: Namespace) -> None:
     if arguments.format == "table" and arguments.by != "user":  # Users may be too many to hold.
         lines = sorted(lines, key=attrgetter("tenant"))
     output.print_rows(arguments.format, columns, map(attrgetter(*columns), lines))
+
+
+def _ask_before_replacing(keys: int) -> None:
+    output.confirm(f"That replaces {counted(keys, 'stored key', 'stored keys')}. Go ahead?")
 
 
 def _show_progress(done: int, total: int) -> None:
