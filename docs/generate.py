@@ -180,8 +180,8 @@ def commands_page() -> Iterator[str]:
     yield "# Command reference\n"
     yield (
         "A failure is a message on standard error and exit status 1. A mistake in the arguments\n"
-        "is status 2. A key or a token is never an argument, because a machine's other users\n"
-        "can see arguments. `websearch --version` prints the version.\n"
+        "is status 2. Never give a key or a token as an argument, because a machine's other\n"
+        "users can see arguments. `websearch --version` prints the version.\n"
     )
     commands = list(_commands(build_parser()))
     uses = Counter(_row(action) for parser in commands for action in _options(parser))

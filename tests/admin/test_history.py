@@ -427,6 +427,10 @@ def test_the_advice_to_remove_a_tenant_says_what_that_deletes(admin):
         admin.undo(latest(admin))
 
 
+def test_a_tenant_that_is_named_without_its_option_is_told_of_it(acme, run):
+    assert "To name a tenant, give --tenant." in run("acme", group="history").err
+
+
 @pytest.mark.parametrize("wrong", ["", KEY, f"tenant:acme:{'0' * 25}"])
 def test_an_unknown_id_is_not_repeated(acme, run, wrong):
     result = run(f"'{wrong}'", group="undo")

@@ -55,9 +55,9 @@ def test_budgets_that_are_set_at_the_same_time_are_both_kept(acme, before):
     ("options", "cause"),
     [
         ("--user '' --monthly-budget 5", "user must be"),
-        ("--user ada", "monthly_budget alone"),
-        ("--user ada --monthly-budget 5 --rate-per-second 1", "monthly_budget alone"),
-        ("--user ada --user-budget 5", "monthly_budget alone"),
+        ("--user ada", "--monthly-budget alone"),
+        ("--user ada --monthly-budget 5 --rate-per-second 1", "--monthly-budget alone"),
+        ("--user ada --user-budget 5", "--monthly-budget alone"),
         ("--user ada --monthly-budget 0", "ambiguous"),
         ("--user-budget 0", "ambiguous"),
     ],

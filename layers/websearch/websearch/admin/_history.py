@@ -172,7 +172,10 @@ def find(stack: Stack, record_id: object) -> Record:
         for record in _in_item(item) if item else ():
             if record.id == match[0]:
                 return record
-    raise AdminError(f"No record has that id. To see the ids, run: {stack.suggest('history')}")
+    raise AdminError(
+        "No record has that id. An id starts with its subject, such as tenant:acme:. "
+        f"To see the ids, run: {stack.suggest('history')}"
+    )
 
 
 def change_in(record: Record) -> tuple[Subject, Snapshot, Snapshot]:

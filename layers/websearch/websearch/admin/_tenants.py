@@ -230,7 +230,10 @@ def change(
 def limit_user(stack: Stack, tenant: str, user: str, edits: Edits, *, new: bool) -> None:
     """Set or clear one user's budget, and keep those of the tenant's other users."""
     if edits.keys() != {"monthly_budget"}:
-        raise AdminError("A user has only a monthly budget. With user, give monthly_budget alone.")
+        raise AdminError(
+            "A user has only a monthly budget. "
+            "Give --monthly-budget alone (in Python, monthly_budget)."
+        )
     stack.require_table()
 
     def edit(config: Config) -> Config:

@@ -106,6 +106,8 @@ def _about_unexpected(words: list[str], arguments: Namespace) -> str:
         if nearest := near_miss(word.partition("=")[0], options):
             return f"unknown option. Did you mean {nearest}?"
     message = "unexpected arguments; see --help. A key or a token is never an argument."
+    if "--tenant" in options and "words" not in arguments:
+        message += " To name a tenant, give --tenant."
     if "words" in arguments:
         message += " If a word of the query starts with a minus, put -- before the query."
     return message
