@@ -99,7 +99,7 @@ def for_a_shared_key(stack: Stack, error: SearchError, provider: str) -> Iterato
     elif isinstance(error, QuotaExceeded) and error.status:
         yield f"The shared key has no credit left. Add some with {provider}."
     elif isinstance(error, QuotaExceeded):
-        raising = stack.suggest("shared", "limit", provider, monthly_budget="N")
+        raising = _budgets.command(stack, Subject("shared key", provider))
         yield f"The shared key's monthly budget is spent. To raise it, run: {raising}"
 
 
