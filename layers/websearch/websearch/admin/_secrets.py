@@ -93,16 +93,16 @@ class Secrets:
         Other programs may keep secrets of their own under the same prefix. A key can be too new to
         be listed, so the general ones and the `newest`, as `stack/NAME`, are asked for by name.
         """
-        names = (secret_name(self._prefix, tenant, None, key) for key in (*key_names, *newest))
-        named = [name for name in names if (where := _location(name)) and self.exists(where)]
-        listed = [secret["Name"] for secret in self._listing(tenant, deleted=True)]
+        named = {secret_name(self._prefix, tenant, None, key) for key in (*key_names, *newest)}
+        listed = {secret["Name"] for secret in self._listing(tenant, deleted=True)}
         deleted, left = set(), set()
-        for secret_id in {*named, *listed}:
+        for secret_id in named | listed:
             where = _location(secret_id)
-            if not where or where.name not in key_names:
+            if where and where.name in key_names:
+                if self.delete(where):
+                    deleted.add(secret_id)
+            elif secret_id in listed or (where and self.exists(where)):
                 left.add(secret_id)
-            elif self.delete(where):
-                deleted.add(secret_id)
         return deleted, left
 
     def delete(self, where: KeyLocation) -> bool:
