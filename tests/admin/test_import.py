@@ -10,7 +10,7 @@ import pytest
 
 from tests.standins.aws import error
 from tests.standins.server import http
-from tests.support import KEY, OTHER_KEY, SECRET
+from tests.support import KEY, OTHER_KEY, stored_key
 from websearch.admin import AdminError, BadRows, ImportSummary
 
 A, B, C = (f"{OTHER_KEY}-{letter}" for letter in "abc")
@@ -289,9 +289,9 @@ def test_at_a_terminal_it_asks_before_it_replaces_a_key(acme, run, secrets, tmp_
     file.write_text(f"tenant,key\nacme,{OTHER_KEY}\n")
     refused = run(f"import {file}", "n\n", terminal=True)
     assert (refused.code, "That replaces 1 stored key." in refused.err) == (1, True)
-    assert secrets.get_secret_value(SecretId=SECRET)["SecretString"] == KEY
+    assert stored_key(secrets) == KEY
     assert run(f"import {file}", "y\n", terminal=True).code == 0
-    assert secrets.get_secret_value(SecretId=SECRET)["SecretString"] == OTHER_KEY
+    assert stored_key(secrets) == OTHER_KEY
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
