@@ -1,4 +1,4 @@
-"""Whose fault a failed attempt is, which decides the alarm that it counts toward.
+"""Whose fault a failure is, which decides the alarm that it counts toward.
 
 Each class of error has a usual party. It is changed here where the attempt shows better, by one
 rule: nothing that a single tenant can bring about is the service's or the provider's fault.
@@ -21,6 +21,8 @@ from websearch._contract.errors import (
 )
 from websearch._contract.reading import ReadRequest
 from websearch._contract.request import OPTIONS, Fields
+from websearch._core.job import MIN_FETCH_SECONDS, seconds_to_send
+from websearch._core.report import Report
 from websearch._store import shared
 from websearch.providers.adapter import DEFAULTS
 
@@ -97,3 +99,25 @@ def _was_chosen(field: str | None, made: Fields | None, asked: Fields) -> bool:
         return getattr(asked, field, None) == getattr(made, field, None)
     choices = (*OPTIONS, "kind", "include_domains", "exclude_domains")
     return isinstance(made, ReadRequest) or any(getattr(made, n) != DEFAULTS[n] for n in choices)
+
+
+def faults_of(report: Report, elapsed: float) -> dict[SearchError, Blame | None]:
+    """The caller's failure and whose it is, and then those that failing over hid from the caller.
+
+    A tenant's own key that failed over harmed nobody, so only the other two parties' are added.
+    """
+    faults = {report.error: _callers_party(report.error, report, elapsed)} if report.error else {}
+    for error in (attempt.error for attempt in report.attempts):
+        if error and error not in faults and error.blame in ("service", "provider"):
+            faults[error] = error.blame
+    return faults
+
+
+def _callers_party(error: SearchError, report: Report, elapsed: float) -> Blame | None:
+    """A caller who allows less time than any search needs must not set off the other alarms."""
+    allowed = report.request.timeout if report.request else None
+    if allowed and allowed < MIN_FETCH_SECONDS:
+        was_sent = report.decisive and report.decisive.sent
+        if elapsed >= (allowed if was_sent else seconds_to_send(allowed)):
+            return "tenant"
+    return error.blame

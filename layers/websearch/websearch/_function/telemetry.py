@@ -12,7 +12,7 @@ from websearch._contract.errors import (
     SearchError,
     published_class,
 )
-from websearch._core.job import MIN_FETCH_SECONDS, seconds_to_send
+from websearch._core.blame import faults_of
 from websearch._core.report import Report
 from websearch._function.log import STACK_FAULT, Log, count, milliseconds
 
@@ -59,7 +59,7 @@ def _record_search(log: Log, report: Report) -> None:
     answer, attempt = report.answer, report.decisive
     seconds = report.seconds_by_phase()
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
-    faults = _faults(report, sum(seconds.values()))
+    faults = faults_of(report, sum(seconds.values()))
     tried = {attempt.charge.provider for attempt in report.attempts}
     # Failing over must not hide from the operator what only the operator can mend.
     parties = list(faults.values())
@@ -112,25 +112,3 @@ def _described(attempt: Attempt) -> dict[str, object]:
         "billed": attempt.may_be_billed,
     }
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _faults(report: Report, elapsed: float) -> dict[SearchError, Blame | None]:
-    """The caller's failure and whose it is, and then those that failing over hid from the caller.
-
-    A tenant's own key that failed over harmed nobody, so only the other two parties' are added.
-    """
-    faults = {report.error: _blame(report.error, report, elapsed)} if report.error else {}
-    for error in (attempt.error for attempt in report.attempts):
-        if error and error not in faults and error.blame in ("service", "provider"):
-            faults[error] = error.blame
-    return faults
-
-
-def _blame(error: SearchError, report: Report, elapsed: float) -> Blame | None:
-    """A caller who allows less time than any search needs must not set off the other alarms."""
-    allowed = report.request.timeout if report.request else None
-    if allowed and allowed < MIN_FETCH_SECONDS:
-        was_sent = report.decisive and report.decisive.sent
-        if elapsed >= (allowed if was_sent else seconds_to_send(allowed)):
-            return "tenant"
-    return error.blame
