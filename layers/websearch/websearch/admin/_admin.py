@@ -657,7 +657,7 @@ class Admin:
             subject = Subject("plan", _inputs.plan_name(plan))
         elif shared is not None:
             subject = Subject("shared key", _inputs.provider(self.stack, shared).name)
-        period = None if since is None else _failures.period(since)
+        period = None if since is None else _inputs.period(since)
         records = _history.listed(self.stack, subject, period)
         # A mistyped name must not pass for one that nobody has changed.
         if tenant and not records:

@@ -1,6 +1,5 @@
 """Reads failures from the functions' log: tenants', and those of shared keys."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,14 +9,9 @@ from websearch._aws.calls import json_object
 from websearch._contract.text import plain
 from websearch._store import shared
 from websearch._store.profiles import Entry
-from websearch.admin import _probes
+from websearch.admin import _inputs, _probes
 from websearch.admin._stack import Stack
-from websearch.admin._types import AdminError
 
-_PERIOD = re.compile(
-    r"(?P<count>[0-9]{1,5}) *(?P<unit>m(in(ute)?s?)?|h(ours?)?|d(ays?)?|w(eeks?)?)"
-)
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 # A search goes on to a second attempt only if its first has failed.
 # One that passes over a provider that is down has no failed attempt, and blames that provider.
 _HAS_A_FAILURE = '$.outcome != "ok" || $.attempts[0].outcome != "ok" || $.blame = "provider"'
@@ -64,7 +58,7 @@ def grouped(stack: Stack, tenant: str | None, since: str | timedelta) -> list[Fa
     pattern = _HAS_A_FAILURE
     if tenant:
         pattern = f'($.tenant = "{tenant}" || $.claimed_tenant = "{tenant}") && ({pattern})'
-    start = datetime.now(UTC).timestamp() - period(since).total_seconds()
+    start = datetime.now(UTC).timestamp() - _inputs.period(since).total_seconds()
     for time, line in _lines(stack, pattern, max(start, 0)):
         whose = line.get("tenant") or line.get("claimed_tenant")
         is_wanted = whose == tenant if tenant else not _probes.is_nobody(whose)
@@ -118,15 +112,6 @@ def _on_shared_keys(stack: Stack, pattern: str, start: float) -> Iterator[tuple[
         for attempt in line.get("attempts", ()):
             if attempt["payer"] == "operator":
                 yield time, attempt
-
-
-def period(since: str | timedelta) -> timedelta:
-    """How far back to look."""
-    if isinstance(since, str) and (match := _PERIOD.fullmatch(since.strip().lower())):
-        since = timedelta(**{_UNITS[match["unit"][0]]: int(match["count"])})
-    if not isinstance(since, timedelta) or since <= timedelta():
-        raise AdminError("since must be a period such as 30m, 12h, 1d or 2w.")
-    return since
 
 
 def _lines(stack: Stack, pattern: str, start: float) -> Iterator[tuple[float, Fields]]:

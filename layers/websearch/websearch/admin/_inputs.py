@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
+from datetime import timedelta
 
 from websearch._contract import values
 from websearch._contract.errors import InvalidRequest
@@ -29,6 +30,10 @@ NEW_ADVICE = " If a new tenant is meant, give --new (in Python, new=True)."
 
 _BETWEEN_ENTRIES = re.compile(r" ?[,;] ?| ")
 _WORD = re.compile(r"[\w-]+")
+_PERIOD = re.compile(
+    r"(?P<count>[0-9]{1,5}) *(?P<unit>m(in(ute)?s?)?|h(ours?)?|d(ays?)?|w(eeks?)?)"
+)
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 # Settings
@@ -200,6 +205,15 @@ def month(value: object) -> str:
         return checked_month(value)
     except InvalidRequest as error:
         raise AdminError(error.message) from None
+
+
+def period(since: str | timedelta) -> timedelta:
+    """How far back to look."""
+    if isinstance(since, str) and (match := _PERIOD.fullmatch(since.strip().lower())):
+        since = timedelta(**{_UNITS[match["unit"][0]]: int(match["count"])})
+    if not isinstance(since, timedelta) or since <= timedelta():
+        raise AdminError("since must be a period such as 30m, 12h, 1d or 2w.")
+    return since
 
 
 def note(what: str, value: object, most_chars: int) -> str:
