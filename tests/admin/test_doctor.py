@@ -120,3 +120,10 @@ def test_a_stack_that_has_no_outputs_yet_fails_with_its_status(deploy, run):
     boto3.client("cloudformation").create_stack(StackName="new", TemplateBody='{"Resources": {}}')
     done = run("--stack-name new", group="doctor")
     assert (done.code, "It is CREATE_" in done.out) == (1, True)
+
+
+def test_search_is_to_be_switched_on_only_after_the_other_faults_are_mended(deploy):
+    """A restored table has revoked tokens until the steps under the history's check are taken."""
+    check = checks(deploy(Enabled="false"))["stack"]
+    assert check.status == "failed"
+    assert check.advice.startswith("Mend any other check that fails, and then deploy")

@@ -54,7 +54,10 @@ def _status(stack: Stack) -> str:
             "Find the first failure among the stack's events, mend it, and deploy again.",
         )
     if not stack.is_enabled:
-        raise Problem("Search is switched off for every tenant.", "Deploy with Enabled=true.")
+        raise Problem(
+            "Search is switched off for every tenant.",
+            "Mend any other check that fails, and then deploy with Enabled=true.",
+        )
     return f"It is {status}."
 
 
