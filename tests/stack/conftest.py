@@ -45,6 +45,14 @@ def keys_used(provider):
     return [seen.headers["x-subscription-token"] for seen in provider.seen]
 
 
+def reset(brave):
+    """Make a stand-in know `KEYS`, and forget its faults and what it has seen."""
+    brave.plans = {key: Plan() for key in KEYS.values()}
+    brave.always = brave.fault = None
+    brave.script.clear()
+    brave.seen.clear()
+
+
 @pytest.fixture(scope="session")
 def cloud(tmp_path_factory):
     with ministack(tmp_path_factory.mktemp("cloud")) as cloud:
@@ -60,7 +68,7 @@ def shared_brave():
 @pytest.fixture(scope="session")
 def deployed(cloud, shared_brave):
     """The default stack, with IAM auth and two tenants."""
-    shared_brave.plans = {key: Plan() for key in KEYS.values()}
+    reset(shared_brave)
     venv.create(cloud.folder / "venv")
     cloud.environment["PATH"] = f"{cloud.folder / 'venv/bin'}{os.pathsep}{os.environ['PATH']}"
     pip = [sys.executable, "-m", "pip", "--python", cloud.folder / "venv"]
@@ -102,12 +110,13 @@ def execute(cloud, deployed, provider):
 
 @pytest.fixture
 def provider(shared_brave):
-    """The deployed functions' Brave, with nothing remembered."""
-    shared_brave.plans = {key: Plan() for key in KEYS.values()}
-    shared_brave.always = None
-    shared_brave.script.clear()
-    shared_brave.seen.clear()
-    return shared_brave
+    """The deployed functions' Brave, with nothing remembered.
+
+    It is reset afterwards too, because the next module's fixtures may search before any test does.
+    """
+    reset(shared_brave)
+    yield shared_brave
+    reset(shared_brave)
 
 
 @pytest.fixture(scope="session")

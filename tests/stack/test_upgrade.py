@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.stack.conftest import KEYS, keys_used, reaching, search
-from tests.standins.brave import Plan
 from tests.support import KEY, samples
 
 STACK = "veteran"
@@ -17,7 +16,6 @@ BODY = json.dumps({"query": "class"})
 @pytest.fixture(scope="module")
 def upgraded(cloud, release, shared_brave):
     """The stack after the upgrade, with all that it held and handed out before."""
-    shared_brave.plans = {key: Plan() for key in KEYS.values()}
     parameters = {"ApiTokens": "true", "Architecture": "x86_64", "RatePerMinute": 77}
     old = cloud.deploy(STACK, release.template, **reaching(shared_brave), **parameters)
     for tenant in ("acme", "capped", "school", "barred", "gone"):
