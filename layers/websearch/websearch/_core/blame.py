@@ -113,6 +113,17 @@ def faults_of(report: Report, elapsed: float) -> dict[SearchError, Blame | None]
     return faults
 
 
+def parties_of(report: Report, faults: dict[SearchError, Blame | None]) -> list[Blame | None]:
+    """All who are at fault in a call, including a provider that was put last as failing.
+
+    The service comes first, so that failing over cannot hide what only the operator can mend.
+    """
+    parties = list(faults.values())
+    if report.down - {report.provider}:
+        parties.append("provider")
+    return sorted(parties, key=lambda each: each != "service")
+
+
 def _callers_party(error: SearchError, report: Report, elapsed: float) -> Blame | None:
     """A caller who allows less time than any search needs must not set off the other alarms."""
     allowed = report.request.timeout if report.request else None

@@ -12,7 +12,7 @@ from websearch._contract.errors import (
     SearchError,
     published_class,
 )
-from websearch._core.blame import faults_of
+from websearch._core.blame import faults_of, parties_of
 from websearch._core.report import Report
 from websearch._function.log import STACK_FAULT, Log, count, milliseconds
 
@@ -61,11 +61,8 @@ def _record_search(log: Log, report: Report) -> None:
     ms = {phase: round(value * 1000, 2) for phase, value in seconds.items()}
     faults = faults_of(report, sum(seconds.values()))
     tried = {attempt.charge.provider for attempt in report.attempts}
-    # Failing over must not hide from the operator what only the operator can mend.
-    parties = list(faults.values())
-    if report.down - {report.provider}:
-        parties.append("provider")
-    blame = "service" if "service" in parties else next(iter(parties), None)
+    parties = parties_of(report, faults)
+    blame = next(iter(parties), None)
 
     metrics = {
         "Searches": count(1),
